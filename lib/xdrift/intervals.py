@@ -1,0 +1,188 @@
+"""Estimates whose 95% intervals respect time order.
+
+Rows close in time are dependent, so a window is cut into consecutive batches and the batch is the unit
+of evidence. An `Estimate` remembers what it would have been with each batch left out (a block
+jackknife). For a mean that is exactly the t interval of the batch means, and it carries through
+ratios, differences and any other function, with the pairing of rows kept.
+"""
+
+import operator
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+BATCHES = 10
+LEVEL = 0.05
+
+Verdict = Literal["yes", "no", "unclear"]
+
+
+@dataclass(frozen=True, repr=False)
+class Interval:
+    """A value with its 95% limits, which are NaN where they cannot be had."""
+
+    value: float
+    low: float = np.nan
+    high: float = np.nan
+
+    def __format__(self, spec: str) -> str:
+        if np.isnan(self.value):
+            return "undefined"
+        value, low, high = (format(x, spec or ".3g") for x in (self.value, self.low, self.high))
+        return value if np.isnan(self.low) else f"{value} ({low} to {high})"
+
+    def __repr__(self) -> str:
+        return format(self)
+
+    def judge(self, side: int, margin: float, null: float = 0.0) -> Verdict:
+        """Is the truth above `null` (side 1) or below it (side -1)?
+
+        Yes if the interval lies on that side. No if it lies on the other side, or within `margin`
+        of `null`. Otherwise unclear.
+        """
+        near, far = sorted((side * (self.low - null), side * (self.high - null)))
+        if near > 0:
+            return "yes"
+        return "no" if far < 0 or (-margin <= near and far <= margin) else "unclear"
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Estimate:
+    """A value with its leave-one-out replicates, for each independent source of noise.
+
+    A source is usually a window, whose batches are left out in turn, or the seeds of a forest.
+    Estimates combine with ``+ - * /``, and `interval` gives the limits.
+    """
+
+    value: Any
+    replicates: Mapping[str, np.ndarray] = field(default_factory=dict)
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+
+    @classmethod
+    def mean(
+        cls, values: Any, source: str = "rows", *, where: Any = None, batches: int = BATCHES
+    ) -> "Estimate":
+        """The mean of `values`, which are in time order, or of those that `where` marks."""
+        values = np.asarray(values, dtype=float)
+        counted = np.ones(len(values), bool) if where is None else np.asarray(where, bool)
+        batch = batch_of(len(values), batches)
+        totals = np.bincount(batch, np.where(counted, values, 0))
+        return cls.from_totals(totals, np.bincount(batch, counted), source)
+
+    @classmethod
+    def from_totals(cls, totals: np.ndarray, counts: np.ndarray, source: str) -> "Estimate":
+        """A mean, from each batch's total and number of rows. A total may be a vector."""
+        counts = counts.reshape(-1, *[1] * (totals.ndim - 1))
+        with np.errstate(invalid="ignore", divide="ignore"):
+            value = totals.sum(axis=0) / counts.sum()
+            return cls(value, {source: (totals.sum(axis=0) - totals) / (counts.sum() - counts)})
+
+    def within(self, low: float, high: float) -> "Estimate":
+        """The same estimate, with limits that stop at what the quantity can be."""
+        return replace(self, bounds=(low, high))
+
+    @cached_property
+    def _noise(self) -> tuple[float, float]:
+        """The standard error, and Satterthwaite's degrees of freedom."""
+        sizes = np.array([len(each) for each in self.replicates.values()])
+        if (
+            not len(sizes)
+            or sizes.min() < 2
+            or not all(np.isfinite(r).all() for r in self.replicates.values())
+        ):
+            return np.nan, np.nan
+        parts = (sizes - 1) * np.array([np.var(each) for each in self.replicates.values()])
+        if not parts.any():
+            return 0.0, 1.0
+        return np.sqrt(parts.sum()), 1 / ((parts / parts.sum()) ** 2 / (sizes - 1)).sum()
+
+    def interval(self, level: float = LEVEL) -> Interval:
+        """The t interval that misses with probability `level`."""
+        error, freedom = self._noise
+        half = special.stdtrit(freedom, 1 - level / 2) * error
+        low, high = np.clip([self.value - half, self.value + half], *self.bounds)
+        return Interval(float(self.value), float(low), float(high))
+
+    def p_above_zero(self) -> float:
+        """The one-sided p-value against a true value of zero."""
+        error, freedom = self._noise
+        return float(special.stdtr(freedom, -self.value / error)) if error > 0 else 1.0
+
+    def __format__(self, spec: str) -> str:
+        return format(self.interval(), spec)
+
+    def __repr__(self) -> str:
+        return format(self)
+
+    def __add__(self, other: Any) -> "Estimate":
+        return combine(operator.add, self, other)
+
+    def __sub__(self, other: Any) -> "Estimate":
+        return combine(operator.sub, self, other)
+
+    def __rsub__(self, other: Any) -> "Estimate":
+        return combine(operator.sub, other, self)
+
+    def __mul__(self, other: Any) -> "Estimate":
+        return combine(operator.mul, self, other)
+
+    def __truediv__(self, other: Any) -> "Estimate":
+        return combine(np.divide, self, other)
+
+
+def batch_of(n_rows: int, batches: int = BATCHES) -> np.ndarray:
+    """For each row, the number of its consecutive batch."""
+    return np.arange(n_rows) * min(batches, n_rows) // max(n_rows, 1)
+
+
+def combine(function: Callable[..., Any], *inputs: Any) -> Estimate:
+    """`function` of some estimates and plain numbers, as an estimate."""
+    parts = [each if isinstance(each, Estimate) else Estimate(each) for each in inputs]
+    sizes = {source: len(values) for part in parts for source, values in part.replicates.items()}
+
+    def without(source: str, i: int) -> Any:
+        return function(*(p.replicates[source][i] if source in p.replicates else p.value for p in parts))
+
+    with np.errstate(invalid="ignore", divide="ignore"):
+        replicates = {source: np.array([without(source, i) for i in range(n)]) for source, n in sizes.items()}
+        return Estimate(function(*(part.value for part in parts)), replicates)
+
+
+def average(estimates: Iterable[Estimate]) -> Estimate:
+    """The mean of the estimates that are defined."""
+    defined = [each for each in estimates if np.isfinite(each.value)]
+    return combine(lambda *values: sum(values) / len(values), *defined) if defined else Estimate(np.nan)
+
+
+def share(hits: int, trials: int) -> Interval:
+    """A share of independent trials, with Wilson's interval."""
+    if not trials:
+        return Interval(np.nan)
+    z2 = special.ndtri(1 - LEVEL / 2) ** 2
+    centre = (hits + z2 / 2) / (trials + z2)
+    half = np.sqrt(z2 * (hits * (trials - hits) / trials + z2 / 4)) / (trials + z2)
+    return Interval(hits / trials, max(centre - half, 0.0), min(centre + half, 1.0))
+
+
+def limits(estimate: Estimate | Interval | float) -> Interval:
+    """Any kind of estimate as an interval."""
+    if isinstance(estimate, Estimate):
+        return estimate.interval()
+    return estimate if isinstance(estimate, Interval) else Interval(float(estimate))
+
+
+def spread(table: pd.DataFrame) -> pd.DataFrame:
+    """`table` with its ``estimate`` column as three columns of numbers: estimate, low and high."""
+    if "estimate" not in table or "low" in table:
+        return table
+    found = [limits(each) for each in table["estimate"]]
+    return table.assign(
+        estimate=[each.value for each in found],
+        low=[each.low for each in found],
+        high=[each.high for each in found],
+    )
