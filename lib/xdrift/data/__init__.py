@@ -1,0 +1,1 @@
+"""Tables in: the reader, datasets, simulators, periods and preprocessing."""

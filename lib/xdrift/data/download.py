@@ -1,0 +1,48 @@
+"""Files that are fetched once, checked against their SHA-256 and kept."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from xdrift.errors import MissingData
+
+TIMEOUT = 10
+
+
+@dataclass(frozen=True)
+class Source:
+    """A dataset's file. Without a checksum it may not be redistributed, and the user must fetch it."""
+
+    name: str
+    address: str
+    sha256: str | None = None
+
+
+def data_folder() -> Path:
+    """Where datasets are kept: ``XDRIFT_DATA``, or else the user's cache."""
+    return Path(os.environ.get("XDRIFT_DATA") or pooch.os_cache("xdrift") / "data").expanduser().absolute()
+
+
+def fetch(source: Source) -> Path:
+    """The path of a checked copy, downloaded if need be. ``XDRIFT_OFFLINE`` forbids downloads."""
+    path = data_folder() / source.name
+    remedy = f"Get it from {source.address} and put it in {path.parent}"
+    if path.exists():
+        if source.sha256 and pooch.file_hash(path) != source.sha256:
+            raise MissingData(f"The file {source.name} has the wrong checksum, so it was not read. {remedy}")
+        return path
+    if not source.sha256 or os.environ.get("XDRIFT_OFFLINE"):
+        raise MissingData(f"The file {source.name} is missing. {remedy}")
+    try:
+        # pooch downloads to a temporary name, and moves the file into place only if its checksum is right.
+        downloader = pooch.HTTPDownloader(timeout=TIMEOUT)
+        pooch.retrieve(source.address, source.sha256, source.name, path.parent, downloader=downloader)
+    except OSError as error:
+        cause = f"could not be downloaded ({type(error).__name__})"
+    except ValueError:
+        cause = "its download had the wrong checksum"
+    else:
+        return path
+    raise MissingData(f"The file {source.name} is missing, and {cause}. {remedy}")

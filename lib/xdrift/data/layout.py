@@ -1,0 +1,106 @@
+"""Where a table starts and ends among the titles, units and totals that exports put around it."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from xdrift.data.options import Options
+from xdrift.errors import InputError
+
+HEAD_ROWS = 100
+UNNAMED = "unnamed column"
+_VALUE = re.compile(r"[-+−(.$€£\s]*\d")
+_TOTAL = re.compile(r"((grand|sub)\s*)?(totals?|sum|summe|gesamt)\b.{0,20}", re.IGNORECASE)
+
+
+def same_name(a: object, b: object) -> bool:
+    """Whether two column names differ at most in case and outer spaces."""
+    return str(a).strip().casefold() == str(b).strip().casefold()
+
+
+def is_role(name: str, options: Options) -> bool:
+    """Whether `name` is the time or the label column."""
+    return any(same_name(name, role) for role in (options.time, options.label) if role is not None)
+
+
+def find_header(
+    rows: list[list[str]], source: str, options: Options, notes: list[str]
+) -> tuple[list[str], int]:
+    """The column names, and the number of rows before the data."""
+    filled = [[cell.strip() for cell in row if cell.strip()] for row in rows[:HEAD_ROWS]]
+    if not any(filled):
+        raise InputError(f"{source} is empty. Export the table again.")
+    width = max(map(len, filled))
+    wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > width]
+    first_values = next((i for i in wide if any(map(_VALUE.match, filled[i]))), wide[0])
+    # A header names the columns that the user asked for; failing that, it is the fullest row of
+    # distinct words above the values.
+    named = [i for i in wide if any(is_role(cell, options) for cell in filled[i])]
+    candidates = named or [i for i in wide if i < first_values] or [first_values]
+    header = max(candidates, key=lambda i: len(set(filled[i])))
+    if not named and _holds_values(filled[header]):
+        raise InputError(f"{source} starts with values, not names, in row {header + 1}. Add a header row.")
+    if above := sum(map(bool, filled[:header])):
+        notes.append(f"Skipped {above} row(s) of text above the header, which is row {header + 1}.")
+    start = header + 1
+    if first_values == start + 1 and filled[start] and not any(map(_VALUE.match, filled[start])):
+        notes.append(f"Skipped row {start + 1}, under the header, which holds no numbers (units, perhaps).")
+        start += 1
+
+    names = rows[header]
+    for number, row in enumerate(rows[start:], start + 1):
+        if any(cell.strip() for cell in row[len(names) :]):
+            raise InputError(
+                f"Row {number} of {source} has {len(row)} cells, and its header has {len(names)}. "
+                "Put quotes round cells that contain the separator, or name every column."
+            )
+    extra = max(map(len, rows[header:])) - len(names)
+    return unique_names([*names, *[""] * extra], notes), start
+
+
+def unique_names(names: Sequence[object], notes: list[str]) -> list[str]:
+    """Names as text on one line, with a name for the unnamed and a number on the repeated."""
+    found: dict[str, None] = {}
+    for position, given in enumerate(names, 1):
+        name = " ".join(str(given).split()) or f"{UNNAMED} {position}"
+        if name in found:
+            notes.append(f"Column {position} repeats the name {name!r}, and is called '{name} ({position})'.")
+            name = f"{name} ({position})"
+        found[name] = None
+    return list(found)
+
+
+def numbered(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame with rows counted from 1, and with a named or dated index kept as a column."""
+    meaningful = any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex)
+    frame = frame.reset_index(drop=not meaningful or frame.index.name in frame.columns)
+    return frame.set_axis(frame.index + 1)
+
+
+def without_footer(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """`cells` without its empty rows and unnamed empty columns, or a total or remark at the bottom."""
+    used = cells.notna()
+    cells = cells.drop(columns=[n for n in cells if n.startswith(UNNAMED) and not used[n].any()])
+    counts = used.sum(axis="columns")
+    spaces = [row for row in counts.index[counts == 1] if not str(cells.loc[row].dropna().iloc[0]).strip()]
+    rows = counts.index[counts > 0].difference(spaces)
+    if len(rows) and (gaps := rows[-1] - cells.index[0] + 1 - len(rows)):
+        notes.append(f"Skipped {gaps:,} empty row(s) inside the table.")
+    while len(rows) > 1:
+        last = cells.loc[rows[-1]].dropna()
+        first = str(last.iloc[0]).strip()
+        is_remark = len(last) == 1 and cells.shape[1] > 2 and not any(map(str.isdigit, first[:1]))
+        is_total = _TOTAL.fullmatch(first) and (cells[last.index[0]] == last.iloc[0]).sum() == 1
+        if not (is_remark or is_total):
+            break
+        notes.append(f"Skipped row {rows[-1]}, a total or remark below the table that starts with {first!r}.")
+        rows = rows[:-1]
+    return cells if len(rows) == len(cells) else cells.loc[rows]
+
+
+def _holds_values(cells: list[str]) -> bool:
+    """Whether a row is all numbers and dates, other than a run such as 0, 1, 2 or 2021, 2022."""
+    if all(cell.isdecimal() for cell in cells) and len({int(c) - i for i, c in enumerate(cells)}) == 1:
+        return False
+    return all(re.fullmatch(r"[-+\d.,:/ eETZ]*\d[Z]?", cell) for cell in cells)

@@ -1,0 +1,77 @@
+"""A column of cells as numbers, however its owner's spreadsheet spelled them."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from xdrift.errors import InputError
+
+TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "false": 0.0, "no": 0.0, "n": 0.0}
+
+_CURRENCY = r"(?:[$€£¥₹]|(?:USD|EUR|GBP|CHF|R\$)\s?)"
+_PARTS = re.compile(
+    rf"^(?P<before>[-+(]?\s?{_CURRENCY}?\s?[-(]?)"
+    r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)"
+    r"(?P<after>[-)]?)\s?(?P<unit>[^\d\s)][^\d)]{0,11}?)?\)?$"
+)
+_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def _spelling(decimal: str) -> str:
+    mark, groups = re.escape(decimal), "[,' ]" if decimal == "." else "[.' ]"
+    whole = rf"(?:\d*|[1-9]\d{{0,2}}(?:{groups}\d{{2}})*(?:{groups}\d{{3}})+)"
+    return rf"[-+]?{whole}(?:{mark}\d*)?(?:[eE][-+]?\d+)?"
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The decimal mark that most cells prove; None if none does (1,234 proves nothing)."""
+    point, comma = re.compile(_spelling(".")), re.compile(_spelling(","))
+    votes = [bool(point.fullmatch(cell)) - bool(comma.fullmatch(cell)) for cell in cells]
+    return None if not any(votes) else "." if sum(votes) >= 0 else ","
+
+
+def read_numbers(cells: pd.Series, decimal: str | None) -> tuple[pd.Series, pd.Series, str]:
+    """The numbers, the cells that could not be read, and the unit that was taken off (or "").
+
+    `decimal` is the table's decimal mark. A column that proves another follows its own.
+    """
+    if cells.dtype.kind in "biuf":
+        return cells.astype(float), cells.iloc[:0], ""
+    if cells.dtype.kind == "m":
+        return cells.dt.total_seconds(), cells.iloc[:0], "seconds"
+    if cells.dtype.kind == "M":
+        return pd.Series(np.nan, cells.index), cells.dropna(), ""
+    cells = cells.astype(object)
+    # Spreadsheets and chunked parsers mix real numbers with text; only the text has a spelling.
+    is_text = cells.map(lambda cell: isinstance(cell, str)).astype(bool)
+    values = pd.to_numeric(cells.mask(is_text), errors="coerce").astype(float)
+    codes, distinct = pd.factorize(cells[is_text])
+    text = pd.Series(distinct, dtype=object).str.normalize("NFKC").str.strip()
+    parsed, unit = _parse(text, np.bincount(codes), decimal, str(cells.name)) if len(text) else (text, "")
+    values[is_text] = parsed.to_numpy(float)[codes]
+    unread = cells[values.isna() & cells.notna()]
+    return values, unread[unread.map(str).astype(object).str.strip() != ""], unit
+
+
+def _parse(text: pd.Series, counts: np.ndarray, decimal: str | None, name: str) -> tuple[pd.Series, str]:
+    parts = text.str.replace("[−–]", "-", regex=True).str.replace("’", "'").str.extract(_PARTS).fillna("")
+    # A unit belongs to the column only if most of its cells carry it: "12 approx" stays unread.
+    carried = pd.Series(counts).groupby(parts["unit"].to_numpy()).sum()
+    unit = carried.idxmax() if 2 * carried.max() > counts.sum() > 2 else ""
+    digits = parts["digits"].where(parts["unit"].isin(["", unit]), "")
+    decimal = decimal_mark(digits.head(2000)) or decimal
+    if decimal is None and len(doubtful := digits[digits.str.fullmatch(_EITHER)]):
+        raise InputError(
+            f"In column {name!r}, {doubtful.iloc[0]!r} may have a decimal mark or a thousands separator. "
+            "Say which with --decimal . or --decimal ,"
+        )
+    decimal = decimal or "."
+    plain = digits.where(digits.str.fullmatch(_spelling(decimal)), "")
+    plain = plain.str.replace("[,' ]" if decimal == "." else "[.' ]", "", regex=True).str.replace(",", ".")
+    negative = parts["before"].str.contains("[-(]") | (parts["after"] == "-")
+    values = pd.to_numeric(plain, errors="coerce") * np.where(negative, -1, 1)
+    words = text.str.casefold()
+    values = values.mask(words.str.fullmatch("[-+]?inf(inity)?"), np.inf)
+    return (words.map(TRUTH) if words.isin([*TRUTH, ""]).all() and not words.empty else values), unit

@@ -1,0 +1,99 @@
+"""Small simulated tables with one planted kind of drift, and a record of what it changes."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import signal, special
+
+from xdrift.data.dataset import Dataset
+from xdrift.errors import InputError, unknown
+
+DISTRIBUTIONS = ("P(X)", "P(Y)", "P(Y|X)")
+SCENARIOS = {
+    "none": (),
+    "autocorrelated": (),
+    "sudden": ("P(X)", "P(Y)"),
+    "gradual": ("P(X)", "P(Y)"),
+    "label": ("P(X)", "P(Y)", "P(Y|X)"),
+    "concept": ("P(Y|X)",),
+    "missingness": ("P(X)",),
+}
+"""What each scenario changes. Shifting a feature that drives the label moves the label rate too, and
+changing the rate while each class keeps its look moves everything."""
+AUTOCORRELATION = 0.9
+RAMP_START, ONSET = 0.6, 0.8
+
+
+def simulate(
+    scenario: str, *, size: float = 1.0, n_rows: int = 4000, n_features: int = 8, rng: Any = None
+) -> Dataset:
+    """A table with planted drift, whose ``changes`` says which of P(X), P(Y) and P(Y|X) move.
+
+    Features x1, x2, ... are independent standard normals, and the log-odds of the label are
+    ``2.5 * (|x1| + |x2|) - 7.5``, so positives are outliers. Sudden changes start after 80% of the
+    rows, and gradual ones grow from 60% to the end.
+
+    Parameters
+    ----------
+    scenario : str
+        ``"none"``; ``"autocorrelated"`` (no drift, but every feature is AR(0.9)); ``"sudden"`` or
+        ``"gradual"`` (x1 and x3 rise by `size` standard deviations); ``"label"`` (the odds of a positive
+        are multiplied by 1 + 2 `size`); ``"concept"`` (in a share `size` of rows, x4 takes over from x2
+        as a cause); ``"missingness"`` (x3 and x4 gradually lose a share `size` / 2 of their values).
+    size : float
+        0 plants nothing. At most 1 for ``"concept"`` and 2 for ``"missingness"``.
+    n_rows, n_features : int
+    rng : int, numpy.random.Generator or None
+
+    Returns
+    -------
+    Dataset
+
+    Examples
+    --------
+    >>> import xdrift as xd
+    >>> xd.simulate("concept", rng=0).changes
+    {'P(X)': False, 'P(Y)': False, 'P(Y|X)': True}
+    """
+    if scenario not in SCENARIOS:
+        raise unknown("scenario", scenario, SCENARIOS)
+    largest = {"concept": 1, "missingness": 2}.get(scenario, np.inf)
+    if not 0 <= size <= largest:
+        raise InputError(f"size is {size}; for {scenario!r} it must be between 0 and {largest}.")
+    if n_features < 4:
+        raise InputError(f"n_features is {n_features}; a scenario needs at least 4.")
+    rng = np.random.default_rng(rng)
+    position = np.arange(n_rows) / n_rows
+    late, ramp = position >= ONSET, np.maximum(position - RAMP_START, 0) / (1 - RAMP_START)
+
+    X = rng.standard_normal((n_rows, n_features))
+    if scenario == "autocorrelated":
+        X[1:] *= np.sqrt(1 - AUTOCORRELATION**2)
+        X = signal.lfilter([1], [1, -AUTOCORRELATION], X, axis=0)
+    elif scenario in ("sudden", "gradual"):
+        X[:, [0, 2]] += size * (late if scenario == "sudden" else ramp)[:, None]
+    switched = (scenario == "concept") & late & (rng.random(n_rows) < size)
+    y = _labels(X[:, 0], np.where(switched, X[:, 3], X[:, 1]), rng)
+    if scenario == "label":
+        pool = rng.standard_normal((20 * n_rows, n_features))
+        pool_y = _labels(pool[:, 0], pool[:, 1], rng)
+        weight = 1 + 2 * size * pool_y
+        chosen = rng.choice(len(pool), late.sum(), replace=False, p=weight / weight.sum())
+        X[late], y[late] = pool[chosen], pool_y[chosen]
+    elif scenario == "missingness":
+        X[:, 2:4][rng.random((n_rows, 2)) < size / 2 * ramp[:, None]] = np.nan
+
+    names = [f"x{i + 1}" for i in range(n_features)]
+    return Dataset(
+        scenario,
+        pd.DataFrame(X, columns=names),
+        y=pd.Series(y, name="y"),
+        keep=tuple(names),
+        simulated=True,
+        changes={name: size > 0 and name in SCENARIOS[scenario] for name in DISTRIBUTIONS},
+    )
+
+
+def _labels(first: np.ndarray, second: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return (rng.random(len(first)) < special.expit(2.5 * (abs(first) + abs(second)) - 7.5)).astype(float)

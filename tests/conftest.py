@@ -1,0 +1,47 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import xdrift as xd
+from xdrift.data import catalog
+from xdrift.errors import MissingData
+
+
+@pytest.fixture(autouse=True, scope="session")
+def isolated(tmp_path_factory):
+    """No test reaches the network, the user's cache or a cluster."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDRIFT_OFFLINE", "1")
+        patch.setenv("XDRIFT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("MPLBACKEND", "agg")
+        patch.delenv("XDRIFT_SCHEDULER", raising=False)
+        yield
+
+
+@pytest.fixture(scope="session")
+def inputs():
+    return Path(__file__).parent / "inputs"
+
+
+@pytest.fixture(scope="session")
+def awkward(inputs):
+    def read(name, **options):
+        return xd.split(xd.load(inputs / f"{name}.csv", **{"time": "date", "label": "fraud"} | options))
+
+    return read
+
+
+@pytest.fixture
+def downloaded():
+    """Load a real dataset. Where XDRIFT_DATA promises the files, their absence is a failure."""
+
+    def load(name):
+        try:
+            return catalog.load(name)
+        except MissingData as error:
+            if os.environ.get("XDRIFT_DATA"):
+                raise
+            pytest.skip(str(error))
+
+    return load

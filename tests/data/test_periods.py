@@ -1,0 +1,43 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import xdrift as xd
+
+
+def test_later_rows_change_nothing_that_was_fitted():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"a": rng.normal(size=500), "constant": 1.0, "sparse": np.nan, "clock": np.arange(500.0)}
+    )
+    table.loc[::7, "a"] = np.nan
+    changed = table.copy()
+    changed[300:] = rng.normal(50, 9, (200, 4))
+    before, after = (xd.split(xd.load(each)) for each in (table, changed))
+    assert before.features == after.features == ["a"] and before.dropped == after.dropped
+    assert before.medians["a"] == after.medians["a"] == np.float32(table["a"][:300].median())
+    np.testing.assert_array_equal(before.train.values, after.train.values)
+    assert before.windows[0].X["a"][1] == before.medians["a"]
+    assert before.fingerprint != after.fingerprint
+
+
+def test_equal_times_keep_the_files_order():
+    table = pd.DataFrame({"t": np.tile([2, 1], 50), "x": range(100)})
+    assert xd.load(table, time="t").X["x"].tolist() == [*range(1, 100, 2), *range(0, 100, 2)]
+
+
+@pytest.mark.parametrize("windows", [1, 7, 50])
+def test_windows_are_equal_and_cover_every_row(windows):
+    sizes = [len(period) for period in xd.split(xd.simulate("none", n_rows=2003, rng=0), windows=windows).all]
+    assert (sizes[0], sum(sizes), len(sizes)) == (1201, 2003, windows + 1) and np.ptp(sizes[1:]) <= 1
+
+
+def test_calendar_windows_are_whole_months(inputs):
+    data = xd.load(inputs / "clean.csv", time="date")
+    periods = xd.split(data, windows="months")
+    assert [len(period) for period in periods.all] == [244, 30, 31, 30, 31, 34]
+    assert "1 month(s) were joined" in periods.notes[-1]
+    with pytest.raises(xd.InputError, match="need dates"):
+        xd.split(xd.load(inputs / "clean.csv"), windows="month")
+    with pytest.raises(xd.InputError, match="Did you mean 'quarter'"):
+        xd.split(data, windows="quater")

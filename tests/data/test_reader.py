@@ -1,0 +1,178 @@
+import gzip
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import xdrift as xd
+from xdrift.data import limits
+
+
+@pytest.fixture(scope="module")
+def clean(inputs):
+    return pd.read_csv(inputs / "clean.csv", parse_dates=["date"])
+
+
+@pytest.fixture
+def read(tmp_path):
+    def load(content, name="table.csv", **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return xd.load(tmp_path / name, **{"time": "date", "label": "fraud"} | options)
+
+    return load
+
+
+def assert_same(data, clean):
+    np.testing.assert_allclose(data.X, clean.drop(columns=["date", "fraud"]), rtol=1e-12)
+    np.testing.assert_array_equal(data.y, clean["fraud"])
+    assert data.time.tolist() == clean["date"].tolist()
+
+
+def csv(table, **options):
+    return table.to_csv(index=False, **options)
+
+
+@pytest.mark.parametrize("name", ["clean", "day-first", "european", "shuffled", "word-labels"])
+def test_files_that_hold_the_clean_table(inputs, clean, name):
+    data = xd.load(inputs / f"{name}.csv", time="date", label="fraud")
+    assert_same(data, clean)
+    assert [len(period) for period in xd.split(data).all] == [240, 40, 40, 40, 40]
+    assert (data.X.shape[1], data.y.sum(), data.notes, data.dropped) == (6, 31, [], {})
+
+
+def spelled(column, spell, **options):
+    return lambda table: csv(table.assign(**{column: table[column].map(spell)}), **options)
+
+
+SPELLINGS = {
+    "tabs in UTF-16": lambda t: csv(t, sep="\t").encode("utf-16"),
+    "Windows-1252": lambda t: csv(t.rename(columns={"age": "âge"}), lineterminator="\r\n").encode("cp1252"),
+    "old Mac": lambda t: csv(t, lineterminator="\r"),
+    "title and total": lambda t: "Orders, 2024\n\n" + csv(t) + "Total,1,2,3,4,5,6,7\n",
+    "units": lambda t: csv(t).replace("\n", "\n,EUR,km,n,years,EUR,,\n", 1),
+    "group names": lambda t: "when,what,what,who,who,who,who,label\n" + csv(t),
+    "trailing separator": lambda t: csv(t).replace("\n", ",\n") + ",,,,,,,,\n",
+    "capitals and spaces": lambda t: csv(t.rename(columns=lambda name: f" {name.upper()} ")),
+    "month first": lambda t: csv(t, date_format="%m/%d/%Y %I:%M %p"),
+    "short year": lambda t: csv(t, date_format="%d.%m.%y"),
+    "month name": lambda t: csv(t, date_format="%d %b %Y"),
+    "zones": spelled("date", lambda day: day.tz_localize("UTC").tz_convert("Europe/Paris").isoformat()),
+    "accounting": spelled("balance", lambda x: f"(${-x:,.2f})" if x < 0 else f"${x:,.2f}"),
+    "trailing minus": spelled("balance", lambda x: f"{abs(x)}-" if x < 0 else x),
+    "unit": spelled("distance", lambda x: f"{x} km"),
+    "grouped": spelled(
+        "amount", lambda x: f"{x:_.2f}".replace(".", ",").replace("_", "."), sep=";", decimal=","
+    ),
+    "flags": spelled("abroad", {0: "No", 1: "Yes"}),
+    "true and false": spelled("fraud", {0: "FALSE", 1: "True"}),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_ordinary_spellings_give_the_clean_table(read, clean, spelling):
+    assert_same(read(SPELLINGS[spelling](clean)), clean)
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.tsv.bz2", "t.csv.xz", "t.zip", "t.parquet", "T.XLSX"])
+def test_formats(tmp_path, clean, name):
+    path = tmp_path / name
+    if "parquet" in name:
+        clean.set_index("date").to_parquet(path)
+    elif "XLSX" in name:
+        clean.to_excel(path, index=False, startrow=2, startcol=1, engine="openpyxl")
+    else:
+        clean.to_csv(path, index=False, sep="\t" if "tsv" in name else ",")
+    assert_same(xd.load(path, time="date", label="fraud"), clean)
+
+
+def test_a_frame_is_read_and_left_alone(clean):
+    frame = clean[::-1].convert_dtypes()
+    before = frame.copy()
+    assert_same(xd.load(frame, time="date", label="fraud"), clean)
+    pd.testing.assert_frame_equal(frame, before)
+
+
+def test_what_is_ambiguous_is_refused_until_an_option_settles_it(inputs, read, clean):
+    with pytest.raises(xd.InputError, match="Day and month cannot be told apart.*--date-format"):
+        xd.load(inputs / "ambiguous-dates.csv", time="date")
+    assert xd.load(inputs / "ambiguous-dates.csv", time="date", date_format="%d/%m/%Y").time[1].day == 2
+
+    text = "date;x;fraud\n1;1.234;0\n2;987;1\n"
+    with pytest.raises(xd.InputError, match="'1.234'.*--decimal"):
+        read(text)
+    assert [read(text, decimal=mark).X["x"][0] for mark in ".,"] == [1.234, 1234]
+
+    text = spelled("fraud", {0: "None", 1: "Stolen"})(clean)
+    with pytest.raises(xd.InputError, match="'none', 'stolen'.*--positive"):
+        read(text)
+    assert_same(read(text, positive="Stolen"), clean)
+    assert list(read("date,цена,fraud\n1,2,0\n".encode("cp1251"), encoding="cp1251").X) == ["цена"]
+
+
+@pytest.mark.parametrize(
+    ("name", "note"),
+    [
+        ("late-labels", "40 row.* no label"),
+        ("constant-then-moves", "'fee'.*started to move in W3"),
+        ("column-goes-empty", "'distance' is 100% missing in W3, 100% missing in W4"),
+        ("infinite-and-huge", "'balance' has 2 value.*float32"),
+        ("stray-text", "'age' has 1 unreadable.*'unknown' in row 79"),
+    ],
+)
+def test_faults_are_reported_and_lose_no_row_or_feature(awkward, name, note):
+    periods = awkward(name)
+    assert periods.rows.values.shape == (400, 6) and np.isfinite(periods.rows.values).all()
+    assert len(periods.notes) == 1 and re.search(note, periods.notes[0])
+
+
+def test_a_blank_label_is_not_a_negative(awkward):
+    assert np.isnan(awkward("late-labels").windows[-1].y).all()
+
+
+def test_identifiers_and_text_are_left_out_unless_kept(awkward):
+    dropped = awkward("id-and-category").dropped
+    assert "identifier or clock" in dropped["order_id"] and dropped["channel"] == "not numeric"
+    periods = awkward("id-and-category", keep="order_id", drop=["age"])
+    assert "order_id" in periods.features and periods.dropped["age"] == "left out on request"
+
+
+def test_rows_without_a_time_and_tables_without_one_are_reported(read, clean):
+    data = read(csv(clean).replace("2024-01-03", "soon"))
+    assert len(data.X) == 399 and "'soon' in row 4" in data.notes[0]
+    data = read(csv(clean[::-1]), time=None, label=None)
+    assert data.X["amount"][0] == clean["amount"].iloc[-1] and "order of the rows" in data.notes[0]
+    assert data.y is None and data.dropped == {"date": "not numeric"}
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("\n \n", {}, "is empty"),
+        ("date,x,fraud\n", {}, "no rows"),
+        ("1,2.5,0\n2,3.5,1\n", {}, "Add a header"),
+        ("date,x,fraud\n1,2,0\n2,1,234,0\n3,1,0\n4,1,0\n", {}, "Row 3 .* 4 cells"),
+        ("date,x,fraud\n1,2,0\n", {"label": "fruad"}, "Did you mean 'fraud'"),
+        ("date,x,fraud\n1,2,0\n", {"drop": ["fraud"]}, "named twice"),
+        ("date,x,fraud\na,2,0\n", {}, "not dates or numbers"),
+        ("date,x,fraud\n13/01/2024,2,0\n01/13/2024,2,0\n", {}, "day first in row 2.*month first in row 3"),
+        ("date,x,fraud\n1,2,0\n", {}, "too few rows"),
+        ("date,x,fraud\n" + "".join(f"{i},7,0\n" for i in range(200)), {}, "no usable feature.*constant"),
+        (b"\x80\x04", {"name": "t.pkl"}, "pickle"),
+        (b"nonsense", {"name": "t.parquet"}, "cannot be read"),
+        (b"nonsense", {"name": "t.xlsx"}, "cannot be read"),
+        (gzip.compress(b"date,x\n" * 99, mtime=0)[:20], {"name": "t.csv.gz"}, "cannot be read"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_bad_input_gets_one_message(read, content, options, message):
+    with pytest.raises(xd.InputError, match=message):
+        xd.split(read(content, **options))
+
+
+def test_a_table_beyond_the_limits_is_refused_before_it_is_parsed(read, clean, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_ROWS", 300)
+    monkeypatch.setattr(pd, "read_csv", None)
+    with pytest.raises(xd.InputError, match="the limit is 300"):
+        read(csv(clean))
