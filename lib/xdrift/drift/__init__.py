@@ -1,0 +1,1 @@
+"""Did the data move? Covariate shift, concept drift and the Wasserstein score."""

@@ -1,0 +1,129 @@
+"""Paper B's drift score: the Wasserstein distance of each window from its recent past."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numba import njit
+from scipy import fft, stats
+
+from xdrift.columns import Table, as_frame, numbers
+from xdrift.errors import InputError
+
+GRID = 2048
+REACH = 6
+"""Bandwidths of margin on each side of the grid."""
+
+
+def drift_score(windows: Sequence[Table], *, history: int = 3, smooth: bool = True) -> pd.Series:
+    """The mean Wasserstein-1 distance between each window and the pooled windows before it.
+
+    This is the drift score of Ostrowski and Hryniewicz (CEUR 4059, paper 14), in each feature's units.
+
+    Parameters
+    ----------
+    windows : list of DataFrames or arrays of shape (rows, features)
+        In time order; matched by column name. Missing values are left out, and so is a step at which
+        one side has no value.
+    history : int
+        How many earlier windows are pooled.
+    smooth : bool
+        Compare Gaussian kernel density estimates with Scott's bandwidth, as the paper does. A constant
+        sample is a point mass. False compares the samples themselves.
+
+    Returns
+    -------
+    Series
+        A value a feature.
+
+    Examples
+    --------
+    >>> import pandas as pd, xdrift as xd
+    >>> windows = [pd.DataFrame({"a": [0, 1, 2]}), pd.DataFrame({"a": [5, 6, 7]})]
+    >>> xd.drift_score(windows).round(3).to_dict()
+    {'a': 5.0}
+    """
+    if isinstance(windows, pd.DataFrame) or len(windows) < 2:
+        raise InputError("windows must be a list of at least 2 tables, one for each window.")
+    if history < 1:
+        raise InputError(f"history is {history}; it must be at least 1.")
+    names = as_frame(windows[0], what="The first window").columns
+    arrays = [_values(as_frame(window, names, what=f"Window {i}")) for i, window in enumerate(windows, 1)]
+    summaries = [_summary(array) for array in arrays]
+    steps = []
+    for t in range(1, len(arrays)):
+        past = slice(max(t - history, 0), t)
+        if smooth:
+            steps.append(_smoothed([arrays[t]], [summaries[t]], arrays[past], summaries[past]))
+        else:
+            steps.append(np.array([_empirical(a, b) for a, b in zip(arrays[t].T, np.vstack(arrays[past]).T)]))
+    return pd.DataFrame(steps, columns=names).mean().rename("drift")
+
+
+def _values(table: pd.DataFrame) -> np.ndarray:
+    return np.ascontiguousarray(numbers(table, np.float32 if (table.dtypes == np.float32).all() else float))
+
+
+def _empirical(a: np.ndarray, b: np.ndarray) -> float:
+    a, b = a[np.isfinite(a)], b[np.isfinite(b)]
+    return stats.wasserstein_distance(a, b) if len(a) and len(b) else np.nan
+
+
+def _smoothed(
+    now: list[Any], now_summaries: list[Any], past: list[Any], past_summaries: list[Any]
+) -> np.ndarray:
+    """Bin both samples on one grid, blur each by its kernel, and take the area between the CDFs."""
+    sides = [_pooled(now_summaries), _pooled(past_summaries)]
+    (n_a, h_a, low_a, high_a), (n_b, h_b, low_b, high_b) = sides
+    usable = (n_a > 0) & (n_b > 0)
+    start = np.where(usable, np.minimum(low_a - REACH * h_a, low_b - REACH * h_b), 0)
+    step = (np.where(usable, np.maximum(high_a + REACH * h_a, high_b + REACH * h_b), 0) - start) / (GRID - 2)
+    scale = np.divide(1, step, out=np.zeros_like(step), where=step > 0)
+    spectra = []
+    for arrays, (n, bandwidth, _, _) in zip((now, past), sides):
+        mass = sum(_binned(array, start, scale) for array in arrays) / np.maximum(n, 1)[:, None]
+        blur = np.exp(-2 * (np.pi * (bandwidth * scale)[:, None] * fft.rfftfreq(GRID)) ** 2)
+        spectra.append(fft.rfft(mass) * blur)
+    area = np.abs(fft.irfft(spectra[0] - spectra[1]).cumsum(axis=1)).sum(axis=1) * step
+    return np.where(usable, area, np.nan)
+
+
+def _pooled(summaries: list[np.ndarray]) -> tuple[np.ndarray, ...]:
+    """Count, Scott's bandwidth, lowest and highest value of some windows taken together."""
+    counts, means, squares, low, high = np.stack(summaries, axis=1)
+    n = counts.sum(axis=0)
+    mean = (counts * means).sum(axis=0) / np.maximum(n, 1)
+    variance = (squares + counts * (means - mean) ** 2).sum(axis=0) / np.maximum(n - 1, 1)
+    return n, np.sqrt(variance) * np.maximum(n, 1) ** -0.2, low.min(axis=0), high.max(axis=0)
+
+
+@njit(cache=True)
+def _summary(values: np.ndarray) -> np.ndarray:
+    """Count, mean, sum of squared deviations, lowest and highest of each column (Welford's update)."""
+    out = np.zeros((5, values.shape[1]))
+    out[3], out[4] = np.inf, -np.inf
+    for row in values:
+        for j, x in enumerate(row):
+            if np.isfinite(x):
+                out[0, j] += 1
+                deviation = x - out[1, j]
+                out[1, j] += deviation / out[0, j]
+                out[2, j] += deviation * (x - out[1, j])
+                out[3, j], out[4, j] = min(out[3, j], x), max(out[4, j], x)
+    return out
+
+
+@njit(cache=True)
+def _binned(values: np.ndarray, start: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Each value's mass shared between the two grid points beside it, which keeps the mean exact."""
+    mass = np.zeros((values.shape[1], GRID))
+    for first in range(0, values.shape[1], 16):
+        for row in values:
+            for j in range(first, min(first + 16, len(row))):
+                if np.isfinite(row[j]):
+                    position = min(max((row[j] - start[j]) * scale[j], 0.0), GRID - 2.0)
+                    cell = int(position)
+                    mass[j, cell] += cell + 1 - position
+                    mass[j, cell + 1] += position - cell
+    return mass
