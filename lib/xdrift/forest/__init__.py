@@ -1,0 +1,1 @@
+"""Isolation Forests: packed trees, numba kernels and ExIFFI."""

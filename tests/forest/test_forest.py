@@ -1,0 +1,125 @@
+from types import SimpleNamespace
+
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import IsolationForest
+
+import xdrift as xd
+from tests import naive
+from xdrift.forest.paths import path_through, path_validity
+
+SETTINGS = [
+    {},
+    {"max_features": 0.5},
+    {"max_features": 1},
+    {"bootstrap": True, "max_samples": 0.7},
+    {"max_samples": 1.0, "contamination": 0.1},
+    {"max_samples": 2},
+    {"max_samples": 1},
+]
+
+
+def table(rows, gaps, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 6)) * [1, 1e-30, 1e30, 1, 1, 0]
+    X[:, 3] = rng.poisson(0.3, rows)
+    X[:, 4] = np.round(X[:, 4])  # holds -0.0
+    X[rng.random(X.shape) < gaps] = np.nan
+    return X
+
+
+@pytest.mark.parametrize("settings", SETTINGS, ids=str)
+@pytest.mark.parametrize(("gaps_in_fit", "gaps_later"), [(0, 0), (0, 0.01), (0.2, 0.2)])
+def test_scores_and_importance_equal_a_plain_walk(settings, gaps_in_fit, gaps_later):
+    forest = IsolationForest(n_estimators=7, random_state=1, **settings).fit(table(3000, gaps_in_fit))
+    X = table(301, gaps_later, seed=1)
+    np.testing.assert_allclose(xd.anomaly_score(forest, X), forest.score_samples(X), rtol=0, atol=1e-12)
+    for per_split in (False, True):
+        expected = naive.exiffi(forest, X, per_split)
+        np.testing.assert_allclose(xd.exiffi(forest, X, per_split=per_split), expected, atol=1e-12)
+
+
+def test_values_next_to_a_threshold_go_scikit_learns_way():
+    forest = IsolationForest(n_estimators=20, random_state=0).fit(np.linspace(-1, 1, 99)[:, None])
+    at = np.concatenate([tree.tree_.threshold for tree in forest.estimators_]).astype(np.float32)
+    X = np.r_[at, np.nextafter(at, np.float32(9)), np.nextafter(at, np.float32(-9))][:, None]
+    np.testing.assert_allclose(xd.anomaly_score(forest, X), forest.score_samples(X), rtol=0, atol=1e-12)
+
+
+def test_the_worked_example():
+    forest = IsolationForest(n_estimators=1).fit(pd.DataFrame({"a": range(8), "b": range(8)}))
+    tree = SimpleNamespace(
+        children_left=np.array([1, 2, -1, -1, -1]),
+        children_right=np.array([4, 3, -1, -1, -1]),
+        feature=np.array([0, 1, -2, -2, -2]),
+        threshold=np.array([1.5, 0.5, -2, -2, -2]),
+        n_node_samples=np.array([8, 2, 1, 1, 6]),
+        missing_go_to_left=np.zeros(5, np.uint8),
+        node_count=5,
+        max_depth=2,
+    )
+    forest.estimators_ = [SimpleNamespace(tree_=tree)]
+    assert xd.exiffi(forest, pd.DataFrame({"a": [0], "b": [0]})).iloc[0].tolist() == pytest.approx(
+        [2 / 3, 1 / 3]
+    )
+
+
+@pytest.fixture(scope="module")
+def named():
+    X = pd.DataFrame(table(300, 0.05), columns=list("abcdef"), index=range(700, 1000))
+    return IsolationForest(n_estimators=20, max_features=0.5, random_state=0).fit(X), X
+
+
+def test_columns_are_matched_by_name(named):
+    forest, X = named
+    other = X[list("fedcba")].assign(remark="text")
+    pd.testing.assert_frame_equal(xd.exiffi(forest, other), xd.exiffi(forest, X))
+    assert xd.anomaly_score(forest, other).index.equals(X.index)
+    np.testing.assert_allclose(xd.anomaly_score(forest, other.convert_dtypes()), forest.score_samples(X))
+    with pytest.raises(xd.InputError, match="lacks the column 'c'"):
+        xd.exiffi(forest, X.drop(columns="c"))
+
+
+def test_bad_models_and_tables_are_refused(named):
+    forest, X = named
+    for model, rows, cause in [
+        (IsolationForest(), X, "not fitted"),
+        ("forest", X, "not an IsolationForest"),
+        (forest, X.to_numpy()[:, :2], "2 columns"),
+        (forest, X.assign(b="text"), "not numeric: 'b'"),
+    ]:
+        with pytest.raises(xd.InputError, match=cause):
+            xd.exiffi(model, rows)
+
+
+def test_threads_and_row_order_change_nothing(named):
+    forest, X = named
+    together, threads = xd.exiffi(forest, X), numba.get_num_threads()
+    numba.set_num_threads(1)
+    alone = xd.exiffi(forest, X[::-1])
+    numba.set_num_threads(threads)
+    pd.testing.assert_frame_equal(alone[::-1], together, check_exact=True)
+
+
+def test_a_forest_that_grows_is_read_afresh():
+    X = table(100, 0)
+    forest = IsolationForest(n_estimators=3, warm_start=True, random_state=0).fit(X)
+    xd.anomaly_score(forest, X)
+    forest.set_params(n_estimators=9).fit(X)
+    np.testing.assert_allclose(xd.anomaly_score(forest, X), forest.score_samples(X))
+
+
+def test_paths_add_up_to_the_importance_and_the_score(named):
+    forest, X = named
+    credit = pd.concat(path_through(forest, X[:1], t) for t in range(20)).groupby("feature")["credit"].sum()
+    np.testing.assert_allclose(credit / credit.sum(), xd.exiffi(forest, X[:1]).iloc[0][credit.index])
+    assert path_validity(forest, X) == pytest.approx(
+        {"rows": 300, "rows_that_match": 300, "largest_score_error": 0}
+    )
+
+
+def test_path_validity_notices_wrong_importance(named, monkeypatch):
+    monkeypatch.setattr("xdrift.forest.paths.exiffi", lambda forest, X: xd.exiffi(forest, X) * 0)
+    assert path_validity(*named)["rows_that_match"] == 0
