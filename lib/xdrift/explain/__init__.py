@@ -1,0 +1,1 @@
+"""Are the explanations any good? Structure, fidelity, transfer and stability."""

@@ -1,0 +1,145 @@
+"""What an explanation has to beat: choices of features that need no explainer, and a greedy search."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xdrift.columns import Table, for_model
+from xdrift.explain.fidelity import changes, checked_k, random_order, ranked
+from xdrift.explain.ranking import top_features
+from xdrift.explain.scorers import CHUNK_CELLS, is_detector, replacement_table, scores_after
+from xdrift.intervals import Estimate
+
+RANDOM, OFF_MEDIAN, FARTHEST, BOTTOM, SEARCH = (
+    "uniform random",
+    "random off-median",
+    "farthest from median",
+    "bottom-k",
+    "greedy search",
+)
+CONTROLS = (RANDOM, OFF_MEDIAN, FARTHEST, BOTTOM, SEARCH)
+
+
+def controls(
+    model: Any,
+    X: Table,
+    importance: Any,
+    replacement: Any,
+    k: int = 5,
+    *,
+    scale: Any = None,
+    relative: bool = True,
+    rng: Any = None,
+) -> pd.DataFrame:
+    """The fidelity of an explanation beside fair baselines and the best that a search achieves.
+
+    The search scores every row about ``k * features`` times, so pass a sample of a large table.
+
+    Parameters
+    ----------
+    model, X, importance, replacement, k, relative
+        As for `fidelity`. `X` is in time order, which the intervals respect.
+    scale : Series or array, optional
+        A standard deviation a feature, for "farthest from median"; those of `X` by default.
+    rng : int, numpy.random.Generator or None
+
+    Returns
+    -------
+    DataFrame
+        A row for each way to choose features, with its ``fidelity``, its ``signed change`` and its
+        ``share of achievable``, each an `Estimate`. For an outlier detector the search makes rows as
+        normal as it can and the share is signed; for other models it moves the score as far as it can.
+
+    Examples
+    --------
+    >>> import xdrift as xd
+    >>> from sklearn.ensemble import IsolationForest
+    >>> X = xd.simulate("none", n_rows=300, rng=0).X
+    >>> forest = IsolationForest(random_state=0).fit(X)
+    >>> table = xd.controls(forest, X, xd.exiffi(forest, X), X.median(), k=2, rng=0)
+    >>> gain = table.loc["explanation", "fidelity"] - table.loc["uniform random", "fidelity"]
+    >>> gain.interval().low > 0
+    True
+    """
+    table = for_model(model, X)
+    k, fill = checked_k(k, table), replacement_table(replacement, table)
+    everything = ranked(importance, table, table.shape[1])
+    spread = None if scale is None else replacement_table(scale, table).to_numpy(float)
+    orders = {"explanation": everything[:, :k], BOTTOM: everything[:, ::-1][:, :k]}
+    orders |= baseline_orders(table, fill, spread, k, np.random.default_rng(rng))
+    return compare(model, table, orders, fill, relative, "rows")
+
+
+def baseline_orders(
+    table: pd.DataFrame, fill: pd.DataFrame, scale: np.ndarray | None, k: int, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """The features that each model-free rule would name. A category that differs is one deviation off."""
+    distance = _differs(table, fill).astype(float)
+    numeric = [j for j, kind in enumerate(table.dtypes) if kind.kind in "iuf"]
+    values = table.iloc[:, numeric].astype(float)
+    spread = values.std().to_numpy() if scale is None else np.ravel(scale)[numeric]
+    offset = np.abs(values.to_numpy() - fill.iloc[:, numeric].to_numpy(float))
+    distance[:, numeric] = np.nan_to_num(offset / np.where(spread > 0, spread, 1))
+    return {
+        FARTHEST: top_features(distance, k),
+        OFF_MEDIAN: top_features((distance > 0) + rng.random(table.shape), k),
+        RANDOM: random_order(*table.shape, k, rng),
+    }
+
+
+def compare(
+    model: Any,
+    table: pd.DataFrame,
+    orders: dict[str, np.ndarray],
+    fill: pd.DataFrame,
+    relative: bool,
+    source: str,
+) -> pd.DataFrame:
+    """Fidelity, signed change and share of the achievable for each choice of features, and the search."""
+    k = next(iter(orders.values())).shape[1]
+    orders = orders | {SEARCH: greedy_order(model, table, fill, k)}
+    rows = {}
+    for name, order in orders.items():
+        change = changes(model, table, order, fill, [k], relative)[:, 0]
+        rows[name] = {
+            "fidelity": Estimate.mean(abs(change), source),
+            "signed change": Estimate.mean(change, source),
+        }
+    result = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    gain = result["signed change" if is_detector(model) else "fidelity"]
+    return result.assign(**{"share of achievable": [each / gain[SEARCH] for each in gain]})
+
+
+def greedy_order(model: Any, table: pd.DataFrame, fill: pd.DataFrame, k: int) -> np.ndarray:
+    """For each row, the `k` replacements found by taking the best one at a time.
+
+    Best is most normal for a detector, and farthest from the original score for any other model.
+    """
+    step = max(8 * CHUNK_CELLS // table.shape[1] ** 2, 1)
+    parts = [slice(start, start + step) for start in range(0, len(table), step)]
+    return np.vstack(
+        [_greedy(model, table.iloc[p], fill if len(fill) == 1 else fill.iloc[p], k) for p in parts]
+    )
+
+
+def _greedy(model: Any, table: pd.DataFrame, fill: pd.DataFrame, k: int) -> np.ndarray:
+    order = np.zeros((len(table), k), np.int32)
+    original = current = scores_after(model, table, order, fill, [0])
+    # Replacing a value by itself leaves the score as it is, so only the others are tried.
+    rows, columns = np.nonzero(_differs(table, fill))
+    trials, values = table.iloc[rows], fill if len(fill) == 1 else fill.iloc[rows]
+    for step in range(k):
+        scores = np.repeat(current, table.shape[1], axis=1)
+        if len(rows):
+            tried = np.column_stack([order[rows, :step], columns])
+            scores[rows, columns] = scores_after(model, trials, tried, values, [step + 1])[:, 0]
+        gain = scores - original if is_detector(model) else np.abs(scores - original)
+        np.put_along_axis(gain, order[:, :step], -np.inf, axis=1)
+        order[:, step] = gain.argmax(axis=1)
+        current = np.take_along_axis(scores, order[:, step : step + 1], axis=1)
+    return order
+
+
+def _differs(table: pd.DataFrame, fill: pd.DataFrame) -> np.ndarray:
+    return table.to_numpy(na_value=np.nan) != fill.to_numpy(na_value=np.nan)

@@ -1,0 +1,119 @@
+import numpy as np
+import pandas as pd
+import pytest
+import shap
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import IsolationForest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from xgboost import XGBClassifier
+
+import xdrift as xd
+from tests import naive
+from xdrift.explain.controls import greedy_order
+from xdrift.explain.fidelity import random_order
+from xdrift.explain.ranking import top_features
+from xdrift.explain.structure import structure
+
+DATA = xd.simulate("none", n_rows=600, n_features=5, rng=0)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_kernel_equals_copying_and_rescoring(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rng.integers(1, 400), 7))
+    X[rng.random(X.shape) < 0.01 * (seed % 2)] = np.nan
+    forest = IsolationForest(n_estimators=9, max_features=rng.choice([0.6, 1.0]), random_state=seed).fit(X)
+    importance = rng.integers(-2, 3, X.shape)  # many ties
+    replacement = [rng.normal(size=7), rng.normal(size=X.shape), np.r_[np.nan, np.zeros(6)]][seed % 3]
+    expected = [naive.fidelity(forest.score_samples, X, importance, replacement, k) for k in (7, 1, 3)]
+    for model in (forest, forest.score_samples):
+        found = xd.fidelity(model, X, importance, replacement, [7, 1, 3], signed=True)
+        np.testing.assert_allclose(found.T, expected, atol=1e-12)
+    np.testing.assert_allclose(
+        xd.fidelity(forest, X, importance, replacement, 3), abs(expected[2]), atol=1e-12
+    )
+
+
+def test_top_features_equal_a_stable_sort():
+    values = np.random.default_rng(0).integers(-3, 3, (200, 30))
+    for k in (1, 7, 30):
+        np.testing.assert_array_equal(top_features(values, k), np.argsort(-values, kind="stable")[:, :k])
+
+
+def test_random_features_are_distinct_and_uniform():
+    order = random_order(20_000, 5, 3, np.random.default_rng(0))
+    assert (np.diff(np.sort(order)) > 0).all()
+    np.testing.assert_allclose([np.bincount(place) / 20_000 for place in order.T], 0.2, atol=0.01)
+
+
+def test_xgboost_that_stopped_early_with_shap_values_in_any_order():
+    X, y = DATA.X, DATA.y
+    model = XGBClassifier(early_stopping_rounds=5).fit(
+        X[:400], y[:400], eval_set=[(X[400:], y[400:])], verbose=False
+    )
+    assert model.best_iteration + 1 < model.get_booster().num_boosted_rounds()
+    values = xd.shap_values(model, X[X.columns[::-1]])
+    margin = model.predict(X, output_margin=True)
+    np.testing.assert_allclose(values.sum(axis=1) + values.attrs["base_value"], margin, atol=1e-4)
+    expected = abs(naive.fidelity(lambda X: model.predict_proba(X)[:, 1], X, values, X.median(), 2))
+    shuffled = values.sample(frac=1, random_state=0)[values.columns[::-1]]
+    explanation = shap.Explanation(values.to_numpy(), np.zeros(len(X)), feature_names=list(X))
+    for importance in (shuffled, explanation):
+        np.testing.assert_allclose(
+            xd.fidelity(model, X, importance, X.median()[::-1], 2), expected, rtol=1e-4, atol=1e-6
+        )
+
+
+@pytest.mark.parametrize("kind", [object, "category", "string"])
+def test_a_pipeline_with_a_text_column(kind):
+    X = DATA.X[["x1"]].assign(shop=pd.Series(np.where(DATA.y, "web", "till")).astype(kind))
+    encode = make_column_transformer((OneHotEncoder(), ["shop"]), remainder="passthrough")
+    model = make_pipeline(encode, LogisticRegression()).fit(X, DATA.y)
+    importance, replacement = {"x1": 0, "shop": 1}, {"shop": "till", "x1": 0}
+    expected = model.predict_proba(X)[:, 1] - model.predict_proba(X.assign(shop="till"))[:, 1]
+    np.testing.assert_allclose(xd.fidelity(model, X, importance, replacement, 1, relative=False), expected)
+    assert xd.controls(model, X, importance, replacement, 1, rng=0).loc["explanation", "fidelity"].value > 0
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"k": 6}, "from 1 to the 5 features"),
+        ({"importance": DATA.X[:9]}, "9 rows"),
+        ({"importance": DATA.X * np.nan}, "holds NaN"),
+        ({"replacement": {"x1": 0}}, "replacement lacks the column 'x2'"),
+        ({"model": lambda X: X}, "one number a row"),
+    ],
+)
+def test_bad_arguments_are_named(change, cause):
+    arguments = {"model": lambda X: X["x1"], "X": DATA.X, "importance": DATA.X, "replacement": 0, "k": 1}
+    with pytest.raises(xd.InputError, match=cause):
+        xd.fidelity(**arguments | change)
+
+
+def test_controls_separate_a_right_explanation_from_a_wrong_one():
+    def model(X):
+        return 10 + X["x1"].abs()
+
+    right = xd.controls(model, DATA.X, np.eye(5)[0], 0, k=1, rng=0)["share of achievable"]
+    wrong = xd.controls(model, DATA.X, np.eye(5)[1], 0, k=1, rng=0)["share of achievable"]
+    assert (right["explanation"].value, right["bottom-k"].value, wrong["explanation"].value) == (1, 0, 0)
+    assert right["uniform random"].value == pytest.approx(0.2, abs=0.06)
+    assert right["uniform random"].value < right["farthest from median"].value < 1
+
+
+def test_the_greedy_search_takes_the_best_step_each_time():
+    X = DATA.X[:25].round().to_numpy()
+    forest = IsolationForest(n_estimators=10, random_state=0).fit(DATA.X.to_numpy())
+    for row, order in zip(X.copy(), greedy_order(forest, pd.DataFrame(X), pd.DataFrame(np.zeros((1, 5))), 3)):
+        for step, chosen in enumerate(order):
+            scores = forest.score_samples(row * (1 - np.eye(5)))
+            assert scores[chosen] == pytest.approx(np.delete(scores, order[:step]).max())
+            row[chosen] = 0
+
+
+def test_structure_of_an_even_and_a_single_explanation():
+    found = structure(np.array([[0.25] * 4, [0, 1, 0, 0]]), k=2)
+    np.testing.assert_allclose(found, [[0.5, np.log(4), 4, 4], [1, 0, 1, 1]], atol=1e-12)
