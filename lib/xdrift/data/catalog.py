@@ -30,6 +30,8 @@ REAL = {
     "ieee-cis": Real(ieee_cis.files, ieee_cis.ieee_cis),
     "rocket-league": Real(rocket_league.files, rocket_league.rocket_league),
 }
+OPTIONAL = {"ieee-cis"}
+"""Datasets that the book uses if they are at hand, and does not miss otherwise."""
 SIMULATED: dict[str, Callable[[int, int], Dataset]] = {
     "transactions": transactions.transactions,
     "bipolar": lambda n_rows, seed: bipolar.bipolar(seed),

@@ -51,6 +51,14 @@ def score(model: Any, table: pd.DataFrame) -> np.ndarray:
     return scores
 
 
+def typical_values(table: pd.DataFrame) -> dict[Any, Any]:
+    """Each numeric column's median, and any other's commonest value."""
+    return {
+        name: column.median() if column.dtype.kind in "iuf" else next(iter(column.mode()), None)
+        for name, column in table.items()
+    }
+
+
 def replacement_table(replacement: Any, table: pd.DataFrame) -> pd.DataFrame:
     """A value a feature, or a table of them, as a table of one row or of a row for each of `table`."""
     if isinstance(replacement, Mapping | pd.Series):

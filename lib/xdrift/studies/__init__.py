@@ -1,0 +1,1 @@
+"""One module a chapter: periods in, tidy tables out."""

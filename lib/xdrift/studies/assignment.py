@@ -1,0 +1,39 @@
+"""A table with hidden drift for each student, and its answer key."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xdrift.data.scenarios import SCENARIOS, simulate
+
+ROWS = 12_000
+MOVED = {
+    "sudden": ["x1", "x3"],
+    "gradual": ["x1", "x3"],
+    "label": ["x1", "x2"],
+    "concept": ["x2", "x4"],
+    "missingness": ["x3", "x4"],
+}
+
+
+def assignment(seed: int, secret: str = "") -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The student's table and the key. Columns are renamed, reordered and rescaled, so that names tell nothing."""
+    rng = np.random.default_rng([seed, *secret.encode()])
+    scenario, size = str(rng.choice(list(SCENARIOS))), round(rng.uniform(0.7, 1), 2)
+    data = simulate(scenario, size=size, n_rows=ROWS, rng=rng)
+    names = dict(zip(rng.permutation(data.X.columns), (f"sensor_{letter}" for letter in "abcdefgh")))
+    values = data.X[list(names)].rename(columns=names) * rng.uniform(1, 9, len(names)) + rng.uniform(
+        20, 80, len(names)
+    )
+    table = values.round(3).assign(
+        time=pd.date_range("2024-01-01", periods=ROWS, freq="h"), fault=np.asarray(data.y, int)
+    )
+    key = {
+        "seed": seed,
+        "scenario": scenario,
+        "size": size if any(data.changes.values()) else 0,
+        "changes": [name for name, changed in data.changes.items() if changed],
+        "columns": sorted(names[column] for column in MOVED.get(scenario, [])),
+    }
+    return table, key

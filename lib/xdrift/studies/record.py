@@ -1,0 +1,126 @@
+"""A record for the walk-forward study: prior rows, then windows, and how to shuffle it without harm."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from xdrift.data import bipolar
+from xdrift.data.dataset import Dataset
+from xdrift.data.periods import Periods
+from xdrift.data.windows import MIN_WINDOW_ROWS
+from xdrift.errors import InputError, unknown
+from xdrift.explain import band
+
+MOST_CELLS, FEWEST_ROWS = 100_000, 1500
+"""The band refits every window many times, so a larger table is thinned to this many cells."""
+
+
+@dataclass(frozen=True)
+class Record:
+    """`edges` holds the first row of each window, then the number of rows."""
+
+    features: list[str]
+    values: np.ndarray
+    y: np.ndarray
+    edges: np.ndarray
+    visible: np.ndarray | None = None  # the positions whose labels may be learnt from; by default, all
+    sequence: np.ndarray | None = None  # each row's sequence, where rows come in sequences
+    every: int = 1  # one row in this many was kept
+
+    @property
+    def fingerprint(self) -> str:
+        return joblib.hash(vars(self))
+
+    @property
+    def spans(self) -> list[slice]:
+        return [slice(start, stop) for start, stop in zip(self.edges, self.edges[1:])]
+
+    @property
+    def windows(self) -> list[np.ndarray]:
+        return [self.values[span] for span in self.spans]
+
+    def block_length(self) -> int:
+        """The length of the blocks that keep this record's dependence."""
+        return band.block_length([np.column_stack([self.values[span], self.y[span]]) for span in self.spans])
+
+    def shuffled(self, length: int, rng: np.random.Generator) -> "Record":
+        """The same prior rows, then whole sequences or blocks of `length` rows in a random order."""
+        prior, n = self.edges[0], len(self.y)
+        blocks = np.arange(n - prior) // length if self.sequence is None else self.sequence[prior:]
+        order = np.r_[:prior, prior + band.shuffled(blocks, rng)]
+        moved = replace(self, values=self.values[order], y=self.y[order])
+        if self.sequence is None:
+            return moved
+        return replace(
+            moved, sequence=self.sequence[order], edges=_whole(self.sequence[order], prior, len(self.spans))
+        )
+
+
+def of_periods(periods: Periods, n_windows: int, most_cells: int = MOST_CELLS) -> Record:
+    """The bipolar simulation on its own schedule, or any table with its training period as the prior."""
+    rows = periods.rows
+    if periods.data.name == "bipolar" and periods.data.simulated:
+        prior, cycle = 3 * bipolar.PRIOR_PER_STATE, bipolar.DAYS_BETWEEN + bipolar.DAYS_AROUND
+        day = np.arange(len(rows)) - prior
+        edges = np.arange(prior, len(rows) + 1, cycle)
+        return Record(
+            rows.features,
+            np.array(rows.values),
+            np.array(rows.y),
+            edges,
+            (day < 0) | (day % cycle >= bipolar.DAYS_BETWEEN),
+        )
+    every = -(-len(rows) // max(most_cells // len(rows.features), FEWEST_ROWS))
+    values, y = np.array(rows.values[::every]), np.array(rows.y[::every])
+    prior = -(-periods.edges[1] // every)
+    n_windows = max(min(n_windows, (len(y) - prior) // MIN_WINDOW_ROWS), 2)
+    return Record(
+        rows.features,
+        values,
+        y,
+        prior + np.arange(n_windows + 1) * (len(y) - prior) // n_windows,
+        every=every,
+    )
+
+
+def of_shots(
+    data: Dataset,
+    positives: Sequence[str] = (),
+    negatives: Sequence[str] = ("noise",),
+    prior_shots: int = 4,
+    n_windows: int = 10,
+    order: str = "file",
+    seed: int = 42,
+) -> Record:
+    """Whole shots: the first few of each kind as the prior, then windows. No `positives` means all others."""
+    assert data.groups is not None
+    kind = data.groups.drop_duplicates("sequence").set_index("sequence")["kind"]
+    for name in (*positives, *negatives):
+        if name not in set(kind):
+            raise unknown("kind of shot", name, kind.unique())
+    positives = positives or sorted(set(kind) - set(negatives))
+    negatives = negatives or sorted(set(kind) - set(positives))
+    if set(positives) & set(negatives) or not (positives and negatives):
+        raise InputError("positive_shots and negative_shots must each hold a kind of shot, and share none.")
+    kind = kind[kind.isin([*positives, *negatives])]
+    if order == "shuffled":
+        kind = kind.sample(frac=1, random_state=seed)
+    early = kind.groupby(kind).cumcount() < prior_shots
+    if (~early).sum() < n_windows:
+        raise InputError(
+            f"Only {(~early).sum()} shots follow the prior set. Lower shot_windows or prior_shots."
+        )
+    shots = pd.Series(np.arange(len(kind)), [*kind.index[early], *kind.index[~early]])
+    place = data.groups["sequence"].map(shots).dropna().sort_values(kind="stable")
+    sequence, y = place.to_numpy(int), data.groups["kind"][place.index].isin(positives).to_numpy(float)
+    edges = _whole(sequence, int((sequence < early.sum()).sum()), n_windows)
+    return Record(list(data.X), data.X.loc[place.index].to_numpy(np.float32), y, edges, sequence=sequence)
+
+
+def _whole(sequence: np.ndarray, prior: int, n_windows: int) -> np.ndarray:
+    """Edges that give each window the same number of whole sequences, give or take one."""
+    starts = np.r_[prior, prior + 1 + np.flatnonzero(np.diff(sequence[prior:])), len(sequence)]
+    return starts[np.arange(n_windows + 1) * (len(starts) - 1) // n_windows]

@@ -1,0 +1,116 @@
+"""Chapter 8: how paper B's Rocket League result depends on the choices that it leaves open."""
+
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from xdrift import parallel
+from xdrift.data.dataset import Dataset
+from xdrift.drift.wasserstein import drift_score
+from xdrift.explain.stability import stability_score
+from xdrift.intervals import Estimate
+from xdrift.studies import published, stability
+from xdrift.studies.cache import cached, remember
+from xdrift.studies.record import Record, of_shots
+from xdrift.studies.walk import walk_forward
+
+DISCUSSED = ["BallAcceleration", "accelerate", "PlayerSpeed"]
+CLASSES: dict[str, dict[str, Any]] = {
+    "any skill against noise": {},
+    "power shot against the rest": {"positives": ["power shot"], "negatives": []},
+    "flicks against the rest": {"positives": ["front flick", "musty flick"], "negatives": []},
+    "power shot against front flick": {"positives": ["power shot"], "negatives": ["front flick"]},
+}
+WINDOWS, ORDERS = (10, 25), ("file", "shuffled")
+GROUPS = 10
+
+
+def choices(data: Dataset, settings: stability.Settings, prior_shots: int, seed: int) -> pd.DataFrame:
+    """Each feature's scores under every combination of classes, number of windows and order."""
+    keys = list(product(CLASSES, WINDOWS, ORDERS))
+    records = [
+        of_shots(data, **CLASSES[classes], prior_shots=prior_shots, n_windows=windows, order=order, seed=seed)
+        for classes, windows, order in keys
+    ]
+    key = ("choices", [record.fingerprint for record in records], settings)
+    found = remember(key, lambda: parallel.run(_scores, [(record, settings) for record in records]))
+    return pd.concat(dict(zip(keys, found)), names=["classes", "windows", "order"]).reset_index()
+
+
+def _scores(record: Record, settings: stability.Settings) -> pd.DataFrame:
+    found = walk_forward(record, settings.n_rounds, settings.sliding, through_shap=False)
+    return stability.scores(record, found, settings)[["stability", "drift"]]
+
+
+@cached
+def estimates(record: Record, settings: stability.Settings) -> pd.DataFrame:
+    """Stability, and drift less the median feature's, with intervals from leaving out a tenth of the shots.
+
+    The models and the weights stay as they were, so the intervals cover only which shots were explained.
+    """
+    assert record.sequence is not None
+    found, groups = (
+        stability.walk(record, settings),
+        [record.sequence[span] % GROUPS for span in record.spans],
+    )
+
+    def without(group: int) -> np.ndarray:
+        kept = [(each != group) | (each == group).all() for each in groups]
+        means = np.array([values[rows].mean(axis=0) for values, rows in zip(found.shap, kept)])
+        drift = drift_score(
+            [values[rows] for values, rows in zip(record.windows, kept)], history=settings.history
+        )
+        return np.array(
+            [stability_score(means, found.weights.to_numpy(), settings.decay), drift - drift.median()]
+        )
+
+    runs = np.array([without(group) for group in range(-1, GROUPS)])
+    rows = [
+        (feature, measure, Estimate(runs[0, i, j], {"shots": runs[1:, i, j]}, (-np.inf, top)))
+        for i, (measure, top) in enumerate((("stability", 1), ("drift less the median", np.inf)))
+        for j, feature in enumerate(record.features)
+    ]
+    return pd.DataFrame(rows, columns=["feature", "measure", "estimate"])
+
+
+def published_stability() -> dict[str, float]:
+    """Paper B's score for each feature that it discusses; PlayerSpeed's is a lower bound."""
+    keys = ("stability_BallAcceleration", "stability_accelerate", "stability_lower_bound_PlayerSpeed")
+    return dict(zip(DISCUSSED, map(published.value, keys)))
+
+
+def answer(record: Record, settings: stability.Settings, tried: pd.DataFrame) -> str:
+    """Whether any choice brings `accelerate` down to paper B's score."""
+    said, ours = published_stability()["accelerate"], tried.query("feature == 'accelerate'")["stability"]
+    here = (
+        estimates(record, settings)
+        .query("feature == 'accelerate' and measure == 'stability'")["estimate"]
+        .item()
+    )
+    verdict = "appears under some of our choices" if ours.min() <= said else "does not appear in our runs"
+    return (
+        f"**Paper B's unstable `accelerate`, at {said}, {verdict}.** Here it scores {here:.2f}, and over "
+        f"{len(ours)} choices of classes, windows and order it scores {published.range_of(ours, '.2f')}."
+    )
+
+
+def beside_paper(record: Record, settings: stability.Settings) -> pd.DataFrame:
+    """The three features that paper B discusses: its words, and our scores with their ranks."""
+    table, said = stability.scores(record, stability.walk(record, settings), settings), published_stability()
+    ranks = table.rank(ascending=False, method="min").astype(int)
+    found = estimates(record, settings).query("measure == 'stability'").set_index("feature")["estimate"]
+    return pd.DataFrame(
+        {
+            "feature": DISCUSSED,
+            "paper B's stability": [
+                f"{word} {said[f]}" for f, word in zip(DISCUSSED, ("about", "about", "above"))
+            ],
+            "ours": [f"{found[feature]:.3f}" for feature in DISCUSSED],
+            "rank (1: most stable)": ranks["stability"][DISCUSSED].to_numpy(),
+            "paper B's drift": ["not given", "minimal", "among the highest"],
+            "rank (1: most drift)": ranks["drift"][DISCUSSED].to_numpy(),
+            "rank by scaled drift": ranks[stability.DRIFT][DISCUSSED].to_numpy(),
+        }
+    )
