@@ -18,6 +18,8 @@ from xdrift.explain.stability import stability_score
 from xdrift.explain.transfer import transfer
 from xdrift.forest.exiffi import exiffi
 from xdrift.forest.scores import anomaly_score
+from xdrift.publish.results import load_results
+from xdrift.publish.retraining import check_retraining
 
 __all__ = [
     "InputError",

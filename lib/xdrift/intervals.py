@@ -56,7 +56,7 @@ class Estimate:
     """A value with its leave-one-out replicates, for each independent source of noise.
 
     A source is usually a window, whose batches are left out in turn, or the seeds of a forest.
-    Estimates combine with ``+ - * /``, and `interval` gives the limits.
+    Estimates combine with ``+ - * /``. ``value`` is the estimate itself, and `interval` gives its limits.
     """
 
     value: Any
@@ -102,7 +102,7 @@ class Estimate:
         return np.sqrt(parts.sum()), 1 / ((parts / parts.sum()) ** 2 / (sizes - 1)).sum()
 
     def interval(self, level: float = LEVEL) -> Interval:
-        """The t interval that misses with probability `level`."""
+        """The t interval that misses with probability `level`, with a ``value``, a ``low`` and a ``high``."""
         error, freedom = self._noise
         half = special.stdtrit(freedom, 1 - level / 2) * error
         low, high = np.clip([self.value - half, self.value + half], *self.bounds)

@@ -1,0 +1,23 @@
+"""Tidy tables in, figures out, in one style."""
+
+from xdrift.plots.estimates import answers, bars, dots, lines
+from xdrift.plots.matrices import firing, grids
+from xdrift.plots.periods import distributions, timeline
+from xdrift.plots.plane import isolation, scatters
+from xdrift.plots.stability import bands, diagnosis, performance
+
+__all__ = [
+    "answers",
+    "bands",
+    "bars",
+    "diagnosis",
+    "distributions",
+    "dots",
+    "firing",
+    "grids",
+    "isolation",
+    "lines",
+    "performance",
+    "scatters",
+    "timeline",
+]

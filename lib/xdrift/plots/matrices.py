@@ -1,0 +1,70 @@
+"""Heatmaps: models by windows, and monitors by scenarios."""
+
+import numpy as np
+import pandas as pd
+import seaborn as sns
+from matplotlib.patches import Patch, Rectangle
+
+from xdrift.intervals import spread
+from xdrift.plots import style
+from xdrift.plots.style import Plot, styled
+
+
+def _wide(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
+    wide = table.pivot(index=rows, columns=columns, values=values)
+    return wide.loc[table[rows].unique(), table[columns].unique()]
+
+
+@styled()
+def grids(table: pd.DataFrame) -> Plot:
+    """A grid of models by windows for each ``measure``, with the ``look_ahead`` cells outlined."""
+    parts = list(spread(table).groupby("measure", sort=False))
+    figure, axes = style.panels(len(parts), 2.7)
+    for ax, (measure, part) in zip(axes, parts):
+        values, ahead = (_wide(part, "model", "window", column) for column in ("estimate", "look_ahead"))
+        small = values.shape[1] <= 6
+        top = np.nanmax(values.to_numpy(), initial=0.01)
+        look = {"cmap": "Blues", "vmin": 0, "vmax": top, "annot": small, "cbar": not small}
+        sns.heatmap(
+            values, ax=ax, fmt=".2f" if top < 10 else ".1f", xticklabels=False, yticklabels=False, **look
+        )
+        if small:
+            for row, column in np.argwhere(values.isna()):
+                ax.text(column + 0.5, row + 0.5, "undefined", ha="center", va="center", size=6.5)
+        edge = ahead.sum(axis="columns").to_numpy()
+        outline = [(x, y) for row, x in enumerate(edge) for y in (row, row + 1) if x]
+        ax.fill(
+            *zip((0, 1), *outline, (0, len(edge))), fill=False, edgecolor=style.ORANGE, lw=2.5, clip_on=False
+        )
+        style.sparse_ticks(ax.xaxis, list(values.columns), 6, 0.5)
+        ax.set(title=measure, xlabel="scored on", ylabel="")
+        if ax in axes[::2]:
+            style.sparse_ticks(ax.yaxis, list(values.index), 7, 0.5)
+    style.legend(figure, {"look-ahead": Patch(fill=False, edgecolor=style.ORANGE, lw=2.5)})
+    return figure
+
+
+@styled()
+def firing(rates: pd.DataFrame) -> Plot:
+    """How often each monitor fired in each scenario: blue where it should, orange where it should not."""
+    table = spread(rates)
+    monitors, scenarios = list(table["monitor"].unique()), list(table["scenario"].unique())
+    figure, (ax,) = style.panels(1, 1.3 + 0.42 * len(monitors))
+    for cell in table.itertuples():
+        x, y = scenarios.index(cell.scenario), monitors.index(cell.monitor)
+        colour = style.BLUE if cell.should_fire else style.ORANGE
+        ax.add_patch(
+            Rectangle((x - 0.48, y - 0.46), 0.96, 0.92, color=colour, alpha=0.08 + 0.5 * cell.estimate, lw=0)
+        )
+        ax.text(x, y - 0.14, f"{cell.estimate:.0%}", ha="center", va="center")
+        ax.text(
+            x, y + 0.26, f"{100 * cell.low:.0f}–{100 * cell.high:.0f}", ha="center", va="center", size=7.5
+        )
+    ax.set_xticks(range(len(scenarios)), scenarios, rotation=30, ha="right", rotation_mode="anchor")
+    ax.set_yticks(range(len(monitors)), monitors)
+    ax.set(xlim=(-0.5, len(scenarios) - 0.5), ylim=(len(monitors) - 0.5, -0.5), xlabel="scenario")
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
+    kinds = {"what it watches changed": style.BLUE, "firing is a false alarm": style.ORANGE}
+    style.legend(figure, {name: Patch(color=colour, alpha=0.5, lw=0) for name, colour in kinds.items()})
+    return figure

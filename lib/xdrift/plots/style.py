@@ -1,0 +1,108 @@
+"""The look of every figure: sizes, colours, and text that is never taken for maths."""
+
+import io
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import seaborn as sns
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from xdrift.explain.controls import CONTROLS
+
+WIDTH = 6.8
+BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = sns.color_palette("colorblind").as_hex()
+INK = "#333333"
+FIXED = {
+    **dict.fromkeys(["static", "ExIFFI", "transferred", "training"], BLUE),
+    **dict.fromkeys(["cumulative", "baseline"], RED),
+    **dict.fromkeys([*CONTROLS, "random", "chance", "from a new seed", "no change"], GREY),
+    "greedy search": INK,
+    "window only": GREEN,
+    "whole gap": RED,
+    "beyond the seed": PURPLE,
+    "count-normalised ExIFFI": SKY,
+    "TreeSHAP": ORANGE,
+}
+MARKERS = "osD^vP<X"
+_FALLBACK_FONTS = {"Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS", "WenQuanYi Zen Hei"}
+RC = {
+    **sns.axes_style("ticks"),
+    "font.family": ["DejaVu Sans", *sorted(_FALLBACK_FONTS & set(font_manager.get_font_names()))],
+    "font.size": 10,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "text.parse_math": False,
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """The style, as a context or a decorator; the user's own settings are left alone."""
+    with mpl.rc_context(RC):
+        yield
+
+
+class Plot(Figure):
+    """A figure that a notebook can show without pyplot. Its white ground reads in either theme."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        with styled():
+            self.savefig(buffer, format="png", dpi=130, facecolor="white")
+        return buffer.getvalue()
+
+
+def panels(
+    count: int = 1, height: float = 3.0, *, columns: int = 2, **sharing: Any
+) -> tuple[Plot, list[Axes]]:
+    """A figure with `count` axes in rows of `columns`, each row `height` inches high."""
+    columns = min(columns, count)
+    rows = -(-count // columns)
+    figure = Plot(figsize=(WIDTH, rows * height + 0.3), layout="constrained")
+    axes = list(np.ravel(figure.subplots(rows, columns, **sharing)))
+    for spare in axes[count:]:
+        spare.remove()
+    return figure, axes[:count]
+
+
+def colours(names: Iterable[Any]) -> dict[Any, Any]:
+    """A model or method keeps its colour throughout; windows and their models run from light to dark."""
+    names = list(dict.fromkeys(names))
+    in_time = [name for name in names if str(name).removeprefix("retrained ").removeprefix("W").isdigit()]
+    ramp = dict(zip(in_time, sns.color_palette("flare", len(in_time))))
+    cycle = [BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, PINK]
+    return {name: FIXED.get(name) or ramp.get(name) or cycle[i % len(cycle)] for i, name in enumerate(names)}
+
+
+def short(name: object, width: int = 26) -> str:
+    """A name that fits a tick or a legend."""
+    return str(name) if len(str(name)) <= width else f"{str(name)[: width - 1]}…"
+
+
+def wrapped(text: str, width: int = 34) -> str:
+    """A label on as many lines as it needs."""
+    return textwrap.fill(text, width)
+
+
+def legend(figure: Figure, entries: dict[Any, Any]) -> None:
+    """One legend above the panels. Of a long series, it shows the first two and the last."""
+    names = list(entries) if len(entries) <= 8 else [*list(entries)[:2], list(entries)[-1]]
+    labels = [short(name) for name in names]
+    columns = min(len(names), max(64 // (max(map(len, labels)) + 5), 1))
+    figure.legend([entries[name] for name in names], labels, loc="outside upper center", ncols=columns)
+
+
+def sparse_ticks(axis: Any, labels: Sequence[Any], most: int = 8, offset: float = 0) -> None:
+    """Label positions 0, 1, ..., leaving some out when there are many."""
+    positions = range(0, len(labels), -(-len(labels) // most))
+    axis.set_ticks([i + offset for i in positions], [short(labels[i]) for i in positions])

@@ -1,0 +1,1 @@
+"""Pages, the book builder, stored results and the command line."""

@@ -1,0 +1,158 @@
+"""``xdrift build``: check everything, run the notebooks, build the pages, and only then replace the last book."""
+
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+import yaml
+
+from xdrift import parallel
+from xdrift.data import catalog
+from xdrift.errors import InputError, MissingData, unknown
+from xdrift.publish import parameters, results, sources
+from xdrift.publish.deliver import deliver, recover
+from xdrift.publish.execute import environment, execute
+from xdrift.publish.render import render
+
+ALWAYS = {"book/glossary", "book/references"}
+"""The prose that a book about a user's own table keeps."""
+INSTRUCTORS = "book/instructors"
+_OWN_OPTIONS = {"dataset", *parameters.TABLE_OPTIONS} - {"seed", "n_rows"}
+
+
+def build(
+    given: Mapping[str, Any],
+    out: Path,
+    *,
+    profile: str | None = None,
+    student: bool = False,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Path:
+    """Build the book with the `given` parameters, and return the path of its front page."""
+    pages = {
+        page: sources.read_notebook(page)
+        for page in sources.pages(sources.read_yaml(sources.root() / "_toc.yml"))
+    }
+    defaults = {page: sources.declared(notebook) for page, notebook in pages.items() if notebook}
+    chosen = _checked({**(sources.profile(profile) if profile else {}), **given}, defaults)
+    front = defaults[sources.FRONT] | chosen
+    own = not catalog.is_built_in(front["dataset"])
+    pages = _edition(pages, defaults, own, student)
+
+    out = out.expanduser().absolute()
+    work = _work_folder(out)
+    try:
+        with filelock.FileLock(work / "lock", timeout=0), environment(work, jobs, scheduler):
+            recover(out, work)
+            data = _preflight(front, own, scheduler)
+            os.environ["XDRIFT_OFFLINE"] = "1"  # what could be fetched is here; no chapter waits again
+            todo = [page for page, notebook in pages.items() if notebook]
+            for number, page in enumerate(todo, 1):
+                # A chapter with a dataset of its own follows --data only to a user's table.
+                follows = own or defaults[page].get("dataset") == defaults[sources.FRONT]["dataset"]
+                reached = [
+                    name
+                    for name in defaults[page]
+                    if follows or "dataset" not in defaults[page] or name not in _OWN_OPTIONS
+                ]
+                values = {name: chosen[name] for name in reached if name in chosen}
+                print(f"[{number}/{len(todo)}] {Path(page).name}", end=" ", flush=True)
+                _run(page, pages, values, data, work, own)
+
+            print("Building the pages", flush=True)
+            stage = work / "stage"
+            shutil.rmtree(stage, ignore_errors=True)
+            html = render(pages, stage, f"Drift report: {Path(front['dataset']).name}" if own else None)
+            results.write(stage / "results", filter(None, pages.values()))
+            for note in deliver({"html": html, "results": stage / "results"}, out, work):
+                print(note)
+            shutil.rmtree(stage)
+    except filelock.Timeout:
+        raise InputError(
+            f"Another build is writing to {out}. Wait for it, or choose another --out."
+        ) from None
+    return out / "html" / "index.html"
+
+
+def _checked(given: Mapping[str, Any], defaults: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    known = {name for each in defaults.values() for name in each}
+    for name in given.keys() - known:
+        raise unknown("parameter", name, sorted(known))
+    return {
+        name: parameters.read(name, value) if name in parameters.KINDS else yaml.safe_load(str(value))
+        for name, value in given.items()
+    }
+
+
+def _edition(
+    pages: Mapping[str, Any], defaults: Mapping[str, Any], own: bool, student: bool
+) -> dict[str, Any]:
+    """A report on a user's table has the chapters that take a dataset; a student gets no solutions."""
+    unwanted = (
+        [sources.SOLUTION, sources.EXERCISE, sources.FULL_BOOK] if own else [sources.SOLUTION] * student
+    )
+    return {
+        page: notebook and sources.without(notebook, unwanted)
+        for page, notebook in pages.items()
+        if (
+            page in ALWAYS or "dataset" in defaults.get(page, ())
+            if own
+            else not (student and page == INSTRUCTORS)
+        )
+    }
+
+
+def _work_folder(out: Path) -> Path:
+    for part in ("book", "notebooks", "lib"):
+        if out.resolve().is_relative_to((sources.root() / part).resolve()):
+            raise InputError(f"{out} is among the book's sources. Choose another --out.")
+    for path in (out / "html", out / "results"):
+        if path.is_symlink() or path.is_file():
+            raise InputError(f"{path} is not a plain folder, so it cannot be replaced. Choose another --out.")
+    (out / ".xdrift").mkdir(parents=True, exist_ok=True)
+    return out / ".xdrift"
+
+
+def _preflight(front: Mapping[str, Any], own: bool, scheduler: str | None) -> dict[str, Any]:
+    """Refuse what cannot work before any notebook starts. Returns each dataset's checksums, or why it has none."""
+    data: dict[str, Any] = {}
+    for source in dict.fromkeys([front["dataset"], *([] if own else catalog.REAL)]):
+        try:
+            data[source] = catalog.checksums(source)
+        except MissingData as error:
+            data[source] = str(error)
+            if source == front["dataset"] or source not in catalog.OPTIONAL:
+                if front["strict"]:
+                    raise
+                print(f"Going on without {source}. {error}")
+    if isinstance(data[front["dataset"]], dict):
+        parameters.periods_for(front)
+    data |= {source: catalog.checksums(source) for source in front.get("datasets", []) if source not in data}
+    if scheduler:
+        parallel.connect(scheduler).close()
+    return data
+
+
+def _run(
+    page: str, pages: dict[str, Any], values: Mapping[str, Any], data: Any, work: Path, own: bool
+) -> None:
+    started = time.perf_counter()
+    try:
+        pages[page], ran = execute(page, pages[page], values, data, work)
+    except InputError:
+        print("failed")
+        raise
+    ended = next((piece["ended"] for piece in results.pieces(pages[page]) if "ended" in piece), None)
+    if ended == results.NOT_APPLICABLE and own:
+        del pages[page]
+        print("left out: it needs labels")
+    else:
+        print(
+            f"{time.perf_counter() - started:.0f} s" if ran else "unchanged",
+            f"(data {ended})" if ended else "",
+        )

@@ -1,0 +1,111 @@
+"""Notebook parameters: reading them from text, checking them, and turning them into periods."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from xdrift.data.periods import Periods
+from xdrift.errors import InputError
+from xdrift.explain.band import MIN_RERUNS
+from xdrift.studies.data import cut, prepare
+from xdrift.studies.drift import EFFORTS
+
+Kind = tuple[str, Callable[[Any], Any]]
+"""What a parameter must be, in words, and a reader that raises ValueError for anything else."""
+
+TABLE_OPTIONS = {
+    "time_column": "time",
+    "label_column": "label",
+    "train_share": "train",
+    "n_windows": "windows",
+} | {
+    name: name
+    for name in ("positive", "keep", "drop", "date_format", "decimal", "encoding", "sheet", "n_rows", "seed")
+}
+"""The parameters that describe a table, with their names in `load` and `split`."""
+
+
+def _checked(value: Any, allowed: bool) -> Any:
+    if not allowed:
+        raise ValueError(value)
+    return value
+
+
+def _whole(least: int) -> Kind:
+    return f"a whole number, at least {least}", lambda v: _checked(
+        int(float(v)), least <= int(float(v)) == float(v) < 2**31
+    )
+
+
+def _between(low: float, high: float) -> Kind:
+    return f"a number from {low} to {high}", lambda v: _checked(float(v), low <= float(v) <= high)
+
+
+def _one_of(*choices: str) -> Kind:
+    return f"one of {', '.join(choices)}", lambda v: _checked(v, v in choices)
+
+
+def _list_of(kind: Kind) -> Kind:
+    def read(value: Any) -> list[Any]:
+        if isinstance(value, str):
+            bracketed = value.startswith("[") and value.endswith("]")
+            items = value[1:-1].split(",") if bracketed else value.split(",")
+            value = [item.strip().strip("'\"") for item in items if item.strip()]
+        return [
+            kind[1](item)
+            for item in (value if isinstance(value, list | tuple) else [] if value is None else [value])
+        ]
+
+    return f"a comma-separated list, each item {kind[0]}", read
+
+
+def _windows(value: Any) -> int | str:
+    return value if isinstance(value, str) and value.isalpha() else _whole(2)[1](value)
+
+
+_TEXT: Kind = "text", lambda value: None if value in (None, "") else str(value)
+_FLAG: Kind = (
+    "true or false",
+    lambda v: {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}[str(v).lower()],
+)
+
+KINDS: dict[str, Kind] = {
+    **dict.fromkeys(
+        ["time_column", "label_column", "positive", "date_format", "decimal", "encoding", "sheet"], _TEXT
+    ),
+    **dict.fromkeys(["keep", "drop", "datasets", "positive_shots", "negative_shots"], _list_of(_TEXT)),
+    **dict.fromkeys(
+        ["n_trees", "k", "random_draws", "history", "n_rounds", "prior_shots", "n_runs"], _whole(1)
+    ),
+    **dict.fromkeys(["seed", "sample_rows", "sliding"], _whole(0)),
+    **dict.fromkeys(["n_seeds", "stability_windows", "shot_windows"], _whole(2)),
+    **dict.fromkeys(["ks", "tree_counts"], _list_of(_whole(1))),
+    **dict.fromkeys(["train_share", "decay", "drift_size"], _between(0, 1)),
+    **dict.fromkeys(["strict", "slow_tests"], _FLAG),
+    **dict.fromkeys(["n_rows", "scenario_rows"], _whole(1000)),
+    "dataset": ("a dataset's name or a file", lambda value: _checked(str(value), value not in (None, ""))),
+    "n_windows": ("a whole number, at least 2, or a calendar period such as month", _windows),
+    "control_rows": _whole(20),
+    "n_reruns": _whole(MIN_RERUNS),
+    "test_effort": _one_of(*EFFORTS),
+    "shot_order": _one_of("file", "shuffled"),
+}
+
+
+def read(name: str, value: Any) -> Any:
+    """A parameter's value, whether it arrived as itself or as text."""
+    expected, reader = KINDS[name]
+    try:
+        return reader(value)
+    except (ValueError, TypeError, KeyError, OverflowError):
+        raise InputError(f"The parameter {name} is {value!r}; it must be {expected}.") from None
+
+
+def periods_for(parameters: Mapping[str, Any], *, keep_on_disk: bool = True) -> Periods:
+    """The periods that some parameters describe."""
+    options = {option: parameters[name] for name, option in TABLE_OPTIONS.items() if name in parameters}
+    periods = (prepare if keep_on_disk else cut)(parameters["dataset"], **options)
+    if len(periods.windows) < 2:
+        raise InputError(
+            "There is only one window after the training period. Choose a shorter calendar period."
+        )
+    return periods

@@ -1,0 +1,123 @@
+"""The book's sources: finding them, reading their notebooks, and cutting them to an edition."""
+
+import ast
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jupytext
+import yaml
+
+from xdrift.errors import InputError, unknown
+
+SOLUTION, EXERCISE, FULL_BOOK = "solution", "exercise", "full-book"
+FRONT = "book/index"
+_LINK = re.compile(r"(?<!!)\[([^\]]+)\]\((?!\w+:|#)([^)#\s]+)[^)\s]*\)")
+
+
+def root() -> Path:
+    """The folder with ``_toc.yml``: the checkout, or the copy inside an installed package."""
+    package = Path(__file__).parents[1]
+    return package / "_sources" if (package / "_sources").is_dir() else package.parents[1]
+
+
+def read_yaml(path: Path) -> Any:
+    """A YAML file's content."""
+    return yaml.safe_load(path.read_text(encoding="utf-8"))
+
+
+def pages(toc: Mapping[str, Any]) -> Iterator[str]:
+    """The pages of a table of contents, with the front page last: it sums up the others."""
+    yield from (chapter["file"] for part in toc["parts"] for chapter in part["chapters"])
+    yield toc["root"]
+
+
+def read_notebook(page: str) -> Any | None:
+    """A page's notebook, from its script or its MyST text; None for a page with no code."""
+    script, text = root() / f"{page}.py", root() / f"{page}.md"
+    if not script.exists() and "{code-cell}" not in text.read_text(encoding="utf-8"):
+        return None
+    return jupytext.read(script if script.exists() else text)
+
+
+def tags(cell: Any) -> set[str]:
+    """A cell's tags."""
+    return set(cell["metadata"].get("tags", []))
+
+
+def without(notebook: Any, unwanted: Collection[str]) -> Any:
+    """`notebook`, less the cells with any of these tags."""
+    notebook.cells = [cell for cell in notebook.cells if not tags(cell) & set(unwanted)]
+    return notebook
+
+
+def declared(notebook: Any) -> dict[str, Any]:
+    """The parameters of a notebook, with their defaults."""
+    statements = [
+        line for cell in notebook.cells if "parameters" in tags(cell) for line in ast.parse(cell.source).body
+    ]
+    return {
+        ast.unparse(line.targets[0]): ast.literal_eval(line.value)
+        for line in statements
+        if isinstance(line, ast.Assign)
+    }
+
+
+def with_values(notebook: Any, values: Mapping[str, Any]) -> Any:
+    """`notebook` with `values` as the defaults in its parameters cell, and papermill's extra cell gone."""
+
+    def line(match: re.Match[str]) -> str:
+        return f"{match[1]} = {values[match[1]]!r}{match[2] or ''}" if match[1] in values else match[0]
+
+    for cell in notebook.cells:
+        if "parameters" in tags(cell):
+            cell.source = re.sub(r"^(\w+) = .*?(  # .*)?$", line, cell.source, flags=re.MULTILINE)
+    return without(notebook, ["injected-parameters"])
+
+
+def profile(name: str) -> dict[str, Any]:
+    """The parameters of a profile."""
+    files = {path.stem: path for path in (root() / "notebooks" / "profiles").glob("*.yml")}
+    if name not in files:
+        raise unknown("profile", name, files)
+    return read_yaml(files[name])
+
+
+def unlink_absent(markdown: str, page: str, present: Collection[str]) -> str:
+    """`markdown` with each link to a page outside this edition reduced to its words."""
+
+    def link(match: re.Match[str]) -> str:
+        target = posixpath.normpath(posixpath.join("/", posixpath.dirname(page), match[2])).lstrip("/")
+        return match[0] if posixpath.splitext(target)[0] in present else match[1]
+
+    return _LINK.sub(link, markdown)
+
+
+def copy_notebooks(folder: Path, *, solutions: bool) -> list[Path]:
+    """Write the notebooks into `folder`, without the book's own markup. Returns those that were not there."""
+    names = [page for page in pages(read_yaml(root() / "_toc.yml")) if page.startswith("notebooks/")]
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. Name a folder for the notebooks.")
+    folder.mkdir(parents=True, exist_ok=True)
+    written = []
+    for page in names:
+        path = folder / f"{Path(page).name}.ipynb"
+        if path.exists():
+            continue
+        notebook = without(read_notebook(page), [] if solutions else [SOLUTION])
+        del notebook.metadata["jupytext"]
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = _without_roles(unlink_absent(cell.source, page, names))
+        jupytext.write(notebook, path)
+        written.append(path)
+    return written
+
+
+def _without_roles(markdown: str) -> str:
+    markdown = re.sub(r"\{term\}`([^`<]+?)( <[^`]+>)?`", r"*\1*", markdown)
+    return re.sub(
+        r"\{cite:p\}`([a-z]+)\d*`", lambda key: f"({key[1].title()}, in the book's references)", markdown
+    )
