@@ -1,0 +1,45 @@
+title: Do explanations survive drift?
+author: the xdrift contributors
+copyright: "2026"
+only_build_toc_files: true
+exclude_patterns: [_build, .venv, .uv, "**.ipynb_checkpoints"]
+bibtex_bibfiles: [book/references.bib]
+
+# For a plain `jupyter-book build .`. `xdrift build` executes with papermill and turns this off.
+execute:
+  execute_notebooks: force
+  timeout: -1
+
+parse:
+  myst_enable_extensions: [colon_fence, dollarmath]
+
+sphinx:
+  config:
+    # Listed in full, because Jupyter Book's own list brings thebe, which needs a network.
+    extensions:
+      - jupyter_book
+      - myst_nb
+      - sphinx_book_theme
+      - sphinx_comments
+      - sphinx_copybutton
+      - sphinx_external_toc
+      - sphinx_multitoc_numbering
+      - sphinx-mathjax-offline
+      - sphinx.ext.autodoc
+      - sphinx.ext.napoleon
+      - sphinxcontrib.bibtex
+      - xdrift.publish.sphinx
+    autodoc_typehints: none
+    bibtex_default_style: plain
+    default_role: code
+    html_css_files: [xdrift.css]
+    html_static_path: [book/_static]
+    html_theme_options:
+      navbar_persistent: []  # otherwise the sidebar button is dead and search shows twice
+      home_page_in_toc: true
+      extra_footer: Text under CC BY 4.0, code under the MIT licence.
+    myst_heading_anchors: 2
+    napoleon_use_ivar: true
+    nb_execution_raise_on_error: true
+    nb_ipywidgets_js: {}  # no scripts from a CDN
+    nb_render_markdown_format: myst

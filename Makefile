@@ -1,0 +1,33 @@
+# Python 3.11 or newer is all that is needed: uv is fetched into .uv/ if it is missing.
+UV := $(shell command -v uv || echo .uv/bin/uv)
+RUN = $(UV) run --locked --compile-bytecode
+
+.PHONY: book test lint pairs bench calibration lab
+
+book: $(UV)
+	$(RUN) xdrift build $(ARGS)
+
+test: $(UV)
+	$(RUN) pytest $(ARGS)
+
+lint: $(UV)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+pairs: $(UV)
+	$(RUN) jupytext --quiet --update --to ipynb notebooks/*.py
+
+bench: $(UV)
+	$(RUN) --extra bench python -m benchmarks.peers
+
+calibration: $(UV)
+	$(RUN) python -m benchmarks.calibration
+
+lab: $(UV)
+	$(RUN) xdrift notebooks $(or $(DIR),my-notebooks)
+	$(RUN) --extra lab jupyter lab $(or $(DIR),my-notebooks)
+
+.uv/bin/uv:
+	python3 -m venv .uv
+	.uv/bin/pip install --quiet uv
