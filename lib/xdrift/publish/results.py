@@ -44,8 +44,9 @@ def encode(name: str, table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _decode(csv: str, text: list[str]) -> pd.DataFrame:
-    options: dict[str, Any] = {"keep_default_na": False, "na_values": [""], "float_precision": "round_trip"}
-    table = pd.read_csv(io.StringIO(csv), dtype=dict.fromkeys(text, str), **options)
+    table = pd.read_csv(
+        io.StringIO(csv), dtype=dict.fromkeys(text, str), keep_default_na=False, na_values=[""]
+    )
     return table.assign(**{column: table[column].str.removeprefix("'") for column in text})
 
 

@@ -1,0 +1,88 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from markdown_it import MarkdownIt
+
+import xdrift as xd
+from xdrift import text
+from xdrift.publish import results
+from xdrift.publish.cli import main
+
+STORED = Path(__file__).parent / "format_1"
+AWKWARD = ["=1+1", " @x", "'quoted", "-a", "007", "NA", "<b>a</b>", "{ref}`age` | *x* $y$", 'a,"b" &amp;']
+
+
+def test_text_comes_back_as_it_went_in():
+    piece = results.encode("t", pd.DataFrame({"name": AWKWARD, "value": -0.1 / 3}))
+    back = results._decode(piece["csv"], piece["text"])
+    assert (
+        back["name"].tolist() == AWKWARD and (back["value"] == -0.1 / 3).all() and "\n'=1+1," in piece["csv"]
+    )
+
+
+@pytest.mark.parametrize("protect", [text.name, text.plain])
+def test_names_stay_text_in_markdown(protect):
+    for name in AWKWARD:
+        (token,) = MarkdownIt().parseInline(protect(name))[0].children
+        assert token.content == name.strip()
+
+
+def test_the_students_notebooks_run_in_a_papermill_sweep_that_loads_as_one_table(tmp_path, inputs):
+    assert main(["notebooks", str(tmp_path / "chapters")]) == 0
+    chapter = tmp_path / "chapters/05_fidelity.ipynb"
+    assert "# Your answer" in chapter.read_text() and not any(
+        x in chapter.read_text() for x in ("solution", "{term}")
+    )
+    for seed in "12":
+        options = ["-r", "dataset", inputs / "clean.csv", "-r", "time_column", "date", "-p", "seed", seed]
+        options += [
+            "-p",
+            "ks",
+            "1,3",
+            "-p",
+            "strict",
+            "false",
+            "-p",
+            "n_trees",
+            "5",
+            "-p",
+            "k",
+            f"{int(seed) + 1}",
+        ]
+        subprocess.run(
+            [sys.executable, "-m", "papermill", chapter, tmp_path / f"run-{seed}.ipynb", *options], check=True
+        )
+    table = xd.load_results(tmp_path / "run-*.ipynb", "advantage")
+    assert table[["seed", "run_k", "k"]].to_numpy().tolist() == [
+        [1, 2, 1],
+        [1, 2, 2],
+        [1, 2, 3],
+        [2, 3, 1],
+        [2, 3, 3],
+    ]
+    assert xd.load_results(tmp_path / "run-*.ipynb")["estimate"].nunique() == 4
+
+    chapter.write_text("my work")
+    assert main(["notebooks", str(tmp_path / "chapters")]) == 0 and chapter.read_text() == "my work"
+
+
+@pytest.mark.parametrize("source", ["results", "run.ipynb"])
+def test_format_1_opens_whole(source):
+    table = xd.load_results(STORED / source, "01_data/features")
+    assert "=1+1" in set(table["feature"]) and table.set_index("feature")["training median"]["abroad"] == 0
+    assert xd.load_results(STORED / source, "periods")["rows"].tolist() == [240, 40, 40, 40, 40]
+    assert table.attrs["manifests"][str(STORED / source)]["parameters"]["label_column"] == "fraud"
+
+
+def test_what_cannot_be_loaded_is_named(tmp_path):
+    with pytest.raises(xd.InputError, match="holds no readable results"):
+        xd.load_results(tmp_path / "run-*.ipynb")
+    with pytest.raises(xd.InputError, match="Did you mean '01_data/periods'"):
+        xd.load_results(STORED, "01_data/period")
+    (tmp_path / "manifest.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(xd.InputError, match="format 99.*Upgrade"):
+        xd.load_results(tmp_path)
