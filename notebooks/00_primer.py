@@ -188,9 +188,14 @@ page.say(
 # costs most?
 
 # %% tags=["solution", "hide-cell"]
-accuracy = {title: model.score(future.X[X.columns], future.y) for title, future in futures.items()}
+accuracy = {
+    title: model.score(future.X[X.columns], future.y)
+    for title, future in futures.items()
+}
 page.say(
-    ", ".join(f"{title} {value:.0%}" for title, value in accuracy.items()).capitalize()
+    ", ".join(
+        f"{title} {value:.0%}" for title, value in accuracy.items()
+    ).capitalize()
     + f". It is lowest under {min(accuracy, key=accuracy.get)}. The first figure flatters the model, which was "
     "fitted on those rows."
 )

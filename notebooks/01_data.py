@@ -43,7 +43,8 @@ sizes = sorted({len(window) for window in periods.windows})
 page.say(
     f"**The first {len(periods.train):,} rows are the training period, and the rest make {len(periods.windows)} "
     f"windows of {' to '.join(dict.fromkeys(f'{size:,}' for size in (sizes[0], sizes[-1])))} rows.** "
-    f"{len(periods.features)} columns become features, and {len(periods.dropped) or 'no'} other(s) are left out."
+    f"We use {text.counted(len(periods.features), 'feature')}, and leave out "
+    f"{text.counted(len(periods.dropped), 'column')}."
 )
 
 # %% [markdown]
@@ -59,12 +60,21 @@ page.say(
 role = {"Time": periods.data.time, "The label": periods.data.y}
 page.say(
     f"{periods.data.about}\n\n"
-    + " ".join(f"{what} is {text.name(column.name)}." for what, column in role.items() if column is not None)
-    + (" There is no label, so only the results that need none appear." if periods.data.y is None else "")
+    + " ".join(
+        f"{what} is {text.name(column.name)}."
+        for what, column in role.items()
+        if column is not None
+    )
+    + (
+        " There is no label, so only the results that need none appear."
+        if periods.data.y is None
+        else ""
+    )
 )
 if periods.notes:
     page.say(
-        "Reading it raised these notes:\n\n" + "\n".join(f"- {text.plain(note)}" for note in periods.notes)
+        "Reading it raised these notes:\n\n"
+        + "\n".join(f"- {text.plain(note)}" for note in periods.notes)
     )
 
 # %% [markdown]
@@ -80,7 +90,9 @@ summary = data.summary(periods)
 # %% tags=["remove-input"]
 page.store("periods", summary)
 page.figure(
-    plots.timeline(summary, "row number" if periods.data.time is None else periods.data.time.name),
+    plots.timeline(
+        summary, "row number" if periods.data.time is None else periods.data.time.name
+    ),
     "Every window lies after the training period. Windows with equal rows need not last equally long.",
     alt="A timeline with a bar for the training period followed by a bar for each window.",
 )
@@ -141,14 +153,19 @@ page.table(features, "The features, those with most gaps first.", shares, most=8
 
 # %% tags=["solution", "hide-cell"]
 edges = xd.split(xd.simulate("none", n_rows=1000, rng=0), train=0.7, windows=3).edges
-page.say(f"Training ends at row {edges[1]}, so W2 runs from row {edges[2] + 1} to row {edges[3]}.")
+page.say(
+    f"Training ends at row {edges[1]}, so W2 runs from row {edges[2] + 1} to row {edges[3]}."
+)
 
 # %% [markdown] tags=["exercise"]
 # **2. Write code.** Which feature's median moves most between the training period and the last window, in
 # training standard deviations? Would a median of the whole table have been a fair fill for it?
 
 # %% tags=["solution", "hide-cell"]
-moved = ((periods.windows[-1].X.median() - periods.medians) / periods.train.X.astype(float).std()).abs()
+moved = (
+    (periods.windows[-1].X.median() - periods.medians)
+    / periods.train.X.astype(float).std()
+).abs()
 page.say(
     f"{text.name(moved.idxmax())} moves by {moved.max():.2f} standard deviations. The more it moves, the more a "
     "whole-table median would tell the model about rows that it has not met yet."

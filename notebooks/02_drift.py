@@ -43,7 +43,9 @@ page = Page("02_drift", globals())
 periods = page.periods()
 
 # %% tags=["remove-input"]
-page.answer(drift.covariate_finding(periods, seed), drift.concept_finding(periods, seed))
+page.answer(
+    drift.covariate_finding(periods, seed), drift.concept_finding(periods, seed)
+)
 
 # %% [markdown]
 # Figures in brackets are 95% intervals, here and throughout. After this chapter you can
@@ -72,7 +74,9 @@ most_shifted = drift.most_shifted(shift)
 # %% tags=["remove-input"]
 page.store("shift", shift)
 page.figure(
-    plots.distributions([periods.train, *spaced(periods.windows)], most_shifted["feature"][:2]),
+    plots.distributions(
+        [periods.train, *spaced(periods.windows)], most_shifted["feature"][:2]
+    ),
     "The features that moved most. KS is the tallest gap between a window's curve and the training period's.",
     alt="Cumulative distributions of the most shifted features, with one curve for each period.",
 )
@@ -100,7 +104,11 @@ summary = drift.shift_summary(shift)
 
 # %% tags=["remove-input"]
 page.store("shift_summary", summary)
-page.table(summary, "Paper A's summary of each window.", {"KS significant": ".0%", "after correction": ".0%"})
+page.table(
+    summary,
+    "Paper A's summary of each window.",
+    {"KS significant": ".0%", "after correction": ".0%"},
+)
 
 # %% [markdown]
 # ## A test that cries wolf, and its repair
@@ -133,7 +141,9 @@ alarms = drift.alarm_table(drift.alarms(periods, seed))
 # %% tags=["remove-input"]
 page.store("alarms", alarms)
 page.table(
-    alarms, "The calibrated alarm on the real windows. Seasons and slow swings raise its threshold.", ".3f"
+    alarms,
+    "The calibrated alarm on this chapter's own table. Seasons and slow swings raise its threshold.",
+    ".3f",
 )
 
 # %% [markdown]
@@ -151,7 +161,9 @@ if hidden.empty:
     page.say("No column has gaps, and none was left out as constant.")
 else:
     shown = hidden[
-        hidden.groupby("measure")["column"].transform(lambda names: names.isin(names.unique()[:3]))
+        hidden.groupby("measure")["column"].transform(
+            lambda names: names.isin(names.unique()[:3])
+        )
     ]
     page.figure(
         plots.lines(
@@ -180,11 +192,14 @@ if periods.has_labels:
     page.store("label_rates", rates)
     page.figure(
         plots.lines(rates, "period", "share of positives", percent=True),
-        "The label rate, with intervals that allow for positives arriving in bursts. A period without labels has no point.",
+        "The label rate, with intervals that allow for positives arriving in bursts. "
+        "A period without labels has no point.",
         alt="The share of positives in each period, with 95% intervals.",
     )
 else:
-    page.say("Without labels of both classes there is no rate to show, and the three tests below cannot run.")
+    page.say(
+        "Without labels of both classes there is no rate to show, and the three tests below cannot run."
+    )
 
 # %% [markdown]
 # Paper A uses two permutation tests, each built on a random forest.
@@ -213,8 +228,12 @@ for name, table in tests.items():
             f"The {name} test did not run: it needs five rows of each class in the periods that it compares."
         )
     else:
-        shown = table.rename(columns={"accuracy_x": "accuracy from X", "accuracy_xy": "from X and Y"})
-        page.table(shown, f"The {name} test, with BH correction across windows.", ".3f")
+        shown = table.rename(
+            columns={"accuracy_x": "accuracy from X", "accuracy_xy": "from X and Y"}
+        )
+        page.table(
+            shown, f"The {name} test, with BH correction across windows.", ".3f"
+        )
 
 # %% [markdown]
 # A test that stays quiet may simply be weak, so we add a third. The **residual test** takes out of the
@@ -231,8 +250,9 @@ if len(residual):
     page.table(
         residual,
         "The residual test. The estimate is the change in the probability of a positive where the test looked; "
-        "one at or below zero means that it found nothing.",
-        ".3f",
+        "one at or below zero means that it found nothing. The answer at the top of the page is stricter: its "
+        "interval is widened for the number of windows.",
+        {"estimate": ".1%", "p_value": ".3f", "p_adjusted": ".3f"},
     )
 
 # %% [markdown]
@@ -264,9 +284,12 @@ page.table(drift.beside_paper(summary, rates, tests), "Ranges over the windows."
 
 # %% tags=["solution", "hide-cell"]
 first = pd.DataFrame({"far": [1, 2, 3, 4, 5], "near": [1, 2, 3, 4, 5]})
-found = xd.covariate_shift(first, pd.DataFrame({"far": [2, 3, 4, 5, 100], "near": [2, 3, 4, 5, 6]}))
+found = xd.covariate_shift(
+    first, pd.DataFrame({"far": [2, 3, 4, 5, 100], "near": [2, 3, 4, 5, 6]})
+)
 page.table(
-    found[["ks", "wasserstein"]].reset_index(), "KS sees only the order. Wasserstein sees the distance too."
+    found[["ks", "wasserstein"]].reset_index(),
+    "KS sees only the order. Wasserstein sees the distance too.",
 )
 
 # %% [markdown] tags=["exercise"]
@@ -278,7 +301,9 @@ for rows in (4000, 400_000):
     tiny = xd.split(xd.simulate("sudden", size=0.03, n_rows=rows, rng=seed))
     x1 = xd.covariate_shift(tiny.train.X, tiny.windows[-1].X).loc["x1"]
     page.say(f"With {rows:,} rows, p = {x1['p_value']:.2g} and KS = {x1['ks']:.3f}.")
-page.say("The shift is equally unimportant in both. More rows only make it easier to prove.")
+page.say(
+    "The shift is equally unimportant in both. More rows only make it easier to prove."
+)
 
 # %% [markdown] tags=["exercise"]
 # **3. Write code.** Compare the two halves of the training period with `xd.covariate_shift`. How does the

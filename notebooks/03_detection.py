@@ -87,7 +87,9 @@ page.figure(
 )
 static_roc = pick(grid, model="static", measure="ROC-AUC")
 if undefined := list(static_roc.drop(defined(static_roc).index)["window"]):
-    page.say(f"The measures are undefined for {text.listed(undefined)}, for want of labels of both classes.")
+    page.say(
+        f"The measures are undefined for {text.listed(undefined)}, for want of labels of both classes."
+    )
 
 # %% [markdown]
 # A grid hides how uncertain each cell is. Rows close in time are alike, so we cut each window into ten
@@ -95,7 +97,9 @@ if undefined := list(static_roc.drop(defined(static_roc).index)["window"]):
 
 # %% tags=["remove-input"]
 page.figure(
-    plots.lines(pick(grid, model="static"), "window", "static model", panel="measure"),
+    plots.lines(
+        pick(grid, model="static"), "window", "static model", panel="measure"
+    ),
     "The static model, with 95% intervals. A fall in PR-AUC that ROC-AUC does not share points to the label rate.",
     alt="Four panels of the static model's measures by window, with intervals.",
 )
@@ -112,7 +116,9 @@ gain = detection.retraining_gain(grid)
 # %% tags=["remove-input"]
 page.store("retraining_gain", gain)
 page.figure(
-    plots.dots(gain, "measure", "gain over the static model", hue="cells", percent=True),
+    plots.dots(
+        gain, "measure", "gain over the static model", hue="cells", percent=True
+    ),
     "Only the gain without look-ahead could be had in practice.",
     alt="The relative gain from retraining for three measures, with and without look-ahead.",
 )
@@ -123,7 +129,10 @@ page.figure(
 # Paper A finds that every model declines, and that retraining softens the decline.
 
 # %% tags=["remove-input"]
-page.table(detection.beside_paper(grid), "Changes are the static model's; gains are with look-ahead.")
+page.table(
+    detection.beside_paper(grid),
+    "Changes are the static model's; gains are with look-ahead.",
+)
 
 # %% [markdown]
 # ## Take-aways
@@ -157,8 +166,13 @@ page.say("The detector is no worse. Only the label rate fell.")
 
 # %% tags=["solution", "hide-cell"]
 small = detection.grid(replace(experiment, n_trees=10, retrain=False))
-few, many = (pick(table, model="static", measure="ROC-AUC")["estimate"].iloc[0] for table in (small, grid))
-page.say(f"With 10 trees it is {few:.3f}, and with {n_trees} it is {many:.3f}. The loss is {many - few:.3f}.")
+few, many = (
+    pick(table, model="static", measure="ROC-AUC")["estimate"].iloc[0]
+    for table in (small, grid)
+)
+page.say(
+    f"With 10 trees it is {few:.3f}, and with {n_trees} it is {many:.3f}. The loss is {many - few:.3f}."
+)
 
 # %% [markdown] tags=["exercise"]
 # **3. Write code.** The forest's threshold is `experiment.static.offset_`. What share of each window does

@@ -62,8 +62,9 @@ page.answer(structure.finding(experiment))
 # on *a* leaves it among 2, and a cut on *b* leaves it alone. Then *a* earns $8/2 = 4$ and *b* earns
 # $2/1 = 2$, or two thirds and one third of the total. Over a forest,
 #
-# $$I_j(x) \;\propto\; \sum_{\text{cuts on } j \text{ along the paths of } x} \frac{n(\text{parent})}{n(\text{child taken})},$$
+# $$I_j(x) \;\propto\; \sum_{\text{cuts on } j} \frac{n(\text{parent})}{n(\text{child taken})},$$
 #
+# summed along the row's paths, and
 # scaled so that a row's values sum to 1. This is {term}`paper A`'s form of ExIFFI {cite:p}`arcudi2023`.
 # Let us follow the most anomalous row of the first window through the static model's first tree.
 
@@ -73,7 +74,10 @@ row = window.X.loc[[xd.anomaly_score(forest, window.X).idxmin()]]
 path = path_through(forest, row, tree=0)
 
 # %% tags=["remove-input"]
-page.table(path, "The cuts that the row meets. Credit is the rows before a cut over the rows after it.")
+page.table(
+    path,
+    "The cuts that the row meets. Credit is the rows before a cut over the rows after it.",
+)
 
 # %% [markdown]
 # One tree is mostly luck. The sum over all of them is the row's {term}`importance`.
@@ -121,16 +125,24 @@ correlations = structure.rank_correlations(experiment)
 # %% tags=["remove-input"]
 page.store("mean_importance", mean_importance)
 page.store("rank_correlations", correlations)
-leading = mean_importance[mean_importance["feature"].isin(mean_importance["feature"].unique()[:5])]
+leading = mean_importance[
+    mean_importance["feature"].isin(mean_importance["feature"].unique()[:5])
+]
 page.figure(
     plots.lines(
-        leading.rename(columns={"importance": "estimate"}), "window", "mean importance", hue="feature"
+        leading.rename(columns={"importance": "estimate"}),
+        "window",
+        "mean importance",
+        hue="feature",
     ),
     "The static model's leading features. The model is fixed, so any movement comes from the rows.",
     alt="Lines of mean ExIFFI importance by window for the leading features.",
 )
 page.table(
-    correlations, "Spearman's correlation of all features' mean importance between windows.", ".2f", most=6
+    correlations,
+    "Spearman's correlation of all features' mean importance between windows.",
+    ".2f",
+    most=6,
 )
 
 # %% [markdown]
@@ -189,7 +201,9 @@ page.table(structure.beside_paper(experiment), "The static model.")
 credit = np.array([[16 / 8 + 2 / 1, 8 / 2]])
 shares = credit / credit.sum()
 effective = measure_shape(shares, k=1)["effective features"].item()
-page.say(f"*a* gets {shares[0, 0]} and *b* gets {shares[0, 1]}, so the effective number is {effective:.0f}.")
+page.say(
+    f"*a* gets {shares[0, 0]} and *b* gets {shares[0, 1]}, so the effective number is {effective:.0f}."
+)
 
 # %% [markdown] tags=["exercise"]
 # **2. Change a parameter.** Explain the same row with `per_split=True`, which divides each feature's
@@ -209,7 +223,11 @@ page.say(
 # %% tags=["solution", "hide-cell"]
 scores = xd.anomaly_score(forest, window.X)
 odd, ordinary = (
-    measure_shape(xd.exiffi(forest, window.X.loc[rows.index]), k=1)["effective features"].mean()
+    measure_shape(xd.exiffi(forest, window.X.loc[rows.index]), k=1)[
+        "effective features"
+    ].mean()
     for rows in (scores.nsmallest(20), scores.nlargest(20))
 )
-page.say(f"The anomalies have {odd:.1f} effective features on average, and the ordinary rows {ordinary:.1f}.")
+page.say(
+    f"The anomalies have {odd:.1f} effective features on average, and the ordinary rows {ordinary:.1f}."
+)

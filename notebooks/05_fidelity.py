@@ -71,7 +71,9 @@ page.answer(fidelity.advantage_finding(experiment, ks), fidelity.finding(experim
 # %%
 forest, X = experiment.static, experiment.periods.windows[0].X
 row = X.loc[[xd.anomaly_score(forest, X).idxmin()]]
-one_row = xd.fidelity(forest, row, xd.exiffi(forest, row), experiment.periods.medians, k=experiment.k)
+one_row = xd.fidelity(
+    forest, row, xd.exiffi(forest, row), experiment.periods.medians, k=experiment.k
+)
 
 # %% tags=["remove-input"]
 page.say(
@@ -94,16 +96,24 @@ page.store("response_curves", curves)
 page.store("advantage", advantage)
 page.figure(
     plots.lines(
-        fidelity.over_windows(curves), "k", "mean fidelity", hue="method", xlabel="features replaced, k"
+        fidelity.over_windows(curves),
+        "k",
+        "mean fidelity",
+        hue="method",
+        xlabel="features replaced, k",
     ),
     "The space between the curves is what the explanation knows. It must close as k nears the number of features.",
     alt="Mean fidelity against k for ExIFFI and for random features, with intervals.",
 )
-page.table(advantage, "ExIFFI's fidelity over the random control's, for the static model.", ".2f")
+page.table(
+    advantage,
+    "ExIFFI's fidelity over the random control's, for the static model.",
+    ".2f",
+)
 too_large = [each for each in ks if each > len(experiment.periods.features)]
 page.say(
-    f"{f'{sample_rows} rows a window were' if sample_rows else 'Every row was'} explained, with {random_draws} "
-    "random draw(s) a row."
+    f"{f'{sample_rows} rows a window were' if sample_rows else 'Every row was'} explained, with "
+    f"{text.counted(random_draws, 'random draw')} a row."
     + (
         f" We left out k = {text.listed(too_large)}, as there are not that many features."
         if too_large
@@ -140,13 +150,18 @@ page.table(change, "The change from the first window to the last.", "+.1%", most
 if experiment.periods.has_labels:
     page.figure(
         plots.lines(
-            pick(trajectories, model="static"), "window", f"fidelity at k = {experiment.k}", hue="rows"
+            pick(trajectories, model="static"),
+            "window",
+            f"fidelity at k = {experiment.k}",
+            hue="rows",
         ),
         "The static model by class. An unusual row has more to undo, so it tends to have higher fidelity.",
         alt="The static model's fidelity by window for all rows, negatives, positives and the balanced mean.",
     )
 else:
-    page.say("Without labels of both classes, only the mean over all rows can be given.")
+    page.say(
+        "Without labels of both classes, only the mean over all rows can be given."
+    )
 
 # %% [markdown]
 # ## Beside the paper
@@ -156,7 +171,8 @@ else:
 
 # %% tags=["remove-input"]
 page.table(
-    fidelity.beside_paper(experiment, ks), f"The static model. Paper A's k is 5, and ours {experiment.k}."
+    fidelity.beside_paper(experiment, ks),
+    f"The static model. Paper A's k is 5, and ours {experiment.k}.",
 )
 
 # %% [markdown]
@@ -179,7 +195,9 @@ page.table(
 
 # %% tags=["solution", "hide-cell"]
 toy = pd.DataFrame({"a": [1], "b": [3], "c": [1]})
-found = xd.fidelity(lambda rows: rows @ [1, 2, 1], toy, {"a": 3, "b": 2, "c": 1}, [1, 1, 1], k=[1, 2])
+found = xd.fidelity(
+    lambda rows: rows @ [1, 2, 1], toy, {"a": 3, "b": 2, "c": 1}, [1, 1, 1], k=[1, 2]
+)
 page.say(
     f"It is {found[1].item():.1f}, then {found[2].item():.1f}. The first feature already sits at its median, so "
     "replacing it does nothing, however much the model uses it."
@@ -192,7 +210,9 @@ page.say(
 # %% tags=["solution", "hide-cell"]
 for other in range(3):
     sampled = replace(experiment, sample_rows=100, seed=seed + other, retrain=False)
-    page.say(f"With seed {seed + other} the change is {fidelity.finding(sampled).estimate:+.1%}.")
+    page.say(
+        f"With seed {seed + other} the change is {fidelity.finding(sampled).estimate:+.1%}."
+    )
 
 # %% [markdown] tags=["exercise"]
 # **3. Write code.** On 2,000 rows of the first window, find the rank correlation between a row's score
@@ -200,7 +220,9 @@ for other in range(3):
 
 # %% tags=["solution", "hide-cell"]
 some = experiment.periods.windows[0].sample(2000, seed).X
-values = xd.fidelity(forest, some, xd.exiffi(forest, some), experiment.periods.medians, k=experiment.k)
+values = xd.fidelity(
+    forest, some, xd.exiffi(forest, some), experiment.periods.medians, k=experiment.k
+)
 page.say(
     f"It is {values.corr(xd.anomaly_score(forest, some), method='spearman'):.2f}. The nearer to -1, the more a "
     "window's mean fidelity just reports how anomalous its rows are."

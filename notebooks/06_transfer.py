@@ -118,7 +118,10 @@ page.figure(
 # regenerated after every update.
 
 # %% tags=["remove-input"]
-page.table(transfer.beside_paper(results), "Ranges over the windows, under the cumulative models.")
+page.table(
+    transfer.beside_paper(results),
+    "Ranges over the windows, under the cumulative models.",
+)
 
 # %% [markdown]
 # ## Take-aways
@@ -163,7 +166,12 @@ rows = experiment.periods.windows[-1].sample(2000, seed)
 old, new = experiment.static, experiment.cumulative[-1]
 agree = np.mean(named_by(old, rows, 1) == named_by(new, rows, 1))
 kept = xd.transfer(
-    new, rows.X, xd.exiffi(old, rows.X), xd.exiffi(new, rows.X), experiment.periods.medians, k=1
+    new,
+    rows.X,
+    xd.exiffi(old, rows.X),
+    xd.exiffi(new, rows.X),
+    experiment.periods.medians,
+    k=1,
 )
 page.say(
     f"They agree on {agree:.0%} of rows, and the old choice keeps {kept['ratio']:.0%} of the fidelity. A "

@@ -72,10 +72,15 @@ page.say(stability.answer(record, settings, n_reruns, seed))
 # {term}`stability` score charges for each departure from the trend, weighted by the model's performance
 # $w_t$:
 #
-# $$S = 1 - \frac{1}{T-1} \sum_{t=2}^{T} w_t \frac{(\phi_t - \hat\phi_t)^2}{\lvert\phi_t\rvert + \lvert\hat\phi_t\rvert + \varepsilon}.$$
+# $$
+# S = 1 - \frac{1}{T-1} \sum_{t=2}^{T} w_t
+# \frac{(\phi_t - \hat\phi_t)^2}{\lvert\phi_t\rvert + \lvert\hat\phi_t\rvert + \varepsilon}.
+# $$
 
 # %%
-example = pd.DataFrame({"as given": [0.5, 1, -0.5, 0.25], "times ten": [5, 10, -5, 2.5]})
+example = pd.DataFrame(
+    {"as given": [0.5, 1, -0.5, 0.25], "times ten": [5, 10, -5, 2.5]}
+)
 example_scores = xd.stability_score(example)
 
 # %% tags=["remove-input"]
@@ -98,7 +103,11 @@ page.say(
 page.say(
     f"{periods.data.about}\n\nThe first {record.edges[0]:,} rows are the prior set, and {len(record.spans)} windows "
     "follow."
-    + (f" To keep the reruns affordable, one row in {record.every} is used." if record.every > 1 else "")
+    + (
+        f" To keep the reruns affordable, one row in {record.every} is used."
+        if record.every > 1
+        else ""
+    )
 )
 
 # %% [markdown]
@@ -163,7 +172,9 @@ decays = stability.by_decay(walk)
 # %% tags=["remove-input"]
 page.store("by_decay", decays)
 page.figure(
-    plots.lines(decays[decays["feature"].isin(leading)], "decay", "stability", hue="feature"),
+    plots.lines(
+        decays[decays["feature"].isin(leading)], "decay", "stability", hue="feature"
+    ),
     "Scores are comparable only at the same decay.",
     alt="The stability score against the decay for the leading features.",
 )
@@ -186,7 +197,9 @@ page.figure(
     alt="Stability against the rank of drift for each feature, divided into four named quadrants.",
 )
 page.table(
-    diagnosis, "Paper B's scores, the most used features first. Drift is in each feature's own units.", most=8
+    diagnosis,
+    "Paper B's scores, the most used features first. Drift is in each feature's own units.",
+    most=8,
 )
 
 # %% [markdown]
@@ -222,16 +235,24 @@ long_run = stability.long_run(walk)
 
 # %% tags=["remove-input"]
 page.store("long_run", long_run)
-verdicts = banded.table[["feature", "diagnosis"]].rename(columns={"diagnosis": "against its band"})
+verdicts = banded.table[["feature", "diagnosis"]].rename(
+    columns={"diagnosis": "against its band"}
+)
 page.table(
-    long_run.merge(verdicts), "Autocorrelation near zero means that a swing does not last.", ".2f", most=8
+    long_run.merge(verdicts),
+    "Autocorrelation near zero means that a swing does not last.",
+    ".2f",
+    most=8,
 )
 
 # %% [markdown] tags=["full-book"]
 # ## Beside the paper
 
 # %% tags=["remove-input", "full-book"]
-low, high = (published.value(f"stability_{end}_of_jitter_shimmer_energy") for end in ("min", "max"))
+low, high = (
+    published.value(f"stability_{end}_of_jitter_shimmer_energy")
+    for end in ("min", "max")
+)
 page.say(
     f"On its own simulation, paper B reports stability from {low} to {high} for jitter, shimmer and energy, with "
     f"jitter lowest. F0 scores {published.value('stability_F0')} and drifts most, at {published.value('drift_F0')}. "
@@ -261,7 +282,9 @@ page.say(
 
 # %% tags=["solution", "hide-cell"]
 found = xd.stability_score(pd.DataFrame({"phi": [1, -1]}), decay=0.5).item()
-page.say(f"The trend moves to 0, so the charge is $(-1 - 0)^2 / (1 + 0)$ and the score is {found:.2f}.")
+page.say(
+    f"The trend moves to 0, so the charge is $(-1 - 0)^2 / (1 + 0)$ and the score is {found:.2f}."
+)
 
 # %% [markdown] tags=["exercise"]
 # **2. Change a parameter.** Set `sliding=100`, so that each model learns from only the last 100 labelled
@@ -270,7 +293,9 @@ page.say(f"The trend moves to 0, so the charge is $(-1 - 0)^2 / (1 + 0)$ and the
 # %% tags=["solution", "hide-cell"]
 short = stability.Settings(decay, history, n_rounds, sliding=100)
 before, after = (
-    stability.scores(record, stability.walk(record, each), each)["scaled stability"].mean()
+    stability.scores(record, stability.walk(record, each), each)[
+        "scaled stability"
+    ].mean()
     for each in (settings, short)
 )
 page.say(
@@ -283,6 +308,10 @@ page.say(
 
 # %% tags=["solution", "hide-cell"]
 for measure in ("mean SHAP", "mean |SHAP|"):
-    wide = pick(course, measure=measure).pivot(index="window", columns="feature", values="estimate")
+    wide = pick(course, measure=measure).pivot(
+        index="window", columns="feature", values="estimate"
+    )
     scores = xd.stability_score(wide, walk.weights, decay)
-    page.say(f"By {text.plain(measure)}, {text.name(scores.idxmin())} is lowest, at {scores.min():.2f}.")
+    page.say(
+        f"By {text.plain(measure)}, {text.name(scores.idxmin())} is lowest, at {scores.min():.2f}."
+    )

@@ -38,10 +38,15 @@ page = Page("08_rocket_league", globals())
 shots = page.dataset("rocket-league")
 
 # %% tags=["remove-input"]
-record = of_shots(shots, positive_shots, negative_shots, prior_shots, shot_windows, shot_order, seed)
+record = of_shots(
+    shots, positive_shots, negative_shots, prior_shots, shot_windows, shot_order, seed
+)
 settings = stability.Settings(decay, history, n_rounds, sliding)
-choices = rocket_league.choices(shots, settings, prior_shots, seed)
-page.say(rocket_league.answer(record, settings, choices))
+page.say(
+    rocket_league.answer(
+        record, settings, rocket_league.choices(shots, settings, prior_shots, seed)
+    )
+)
 
 # %% [markdown]
 # After this chapter you can
@@ -54,13 +59,17 @@ page.say(rocket_league.answer(record, settings, choices))
 # Paper B's second dataset is the Rocket League Skillshots file {cite:p}`mathonat2020`.
 
 # %% tags=["remove-input"]
-kinds = shots.groups.groupby("kind")["sequence"].agg(shots="nunique", frames="size").reset_index()
+kinds = (
+    shots.groups.groupby("kind")["sequence"]
+    .agg(shots="nunique", frames="size")
+    .reset_index()
+)
 page.say(shots.about)
 page.table(kinds, "What the file holds.")
 page.say(
     "Paper B gives neither its two classes nor its windows, so these are ours. The positives are "
-    f"{text.listed(positive_shots) if positive_shots else 'all the other kinds'}, and the negatives are "
-    f"{text.listed(negative_shots) if negative_shots else 'all the other kinds'}. The prior set is the first "
+    f"{text.listed(positive_shots) if positive_shots else 'all shots but the negatives'}, and the negatives are "
+    f"{text.listed(negative_shots) if negative_shots else 'all the rest'}. The prior set is the first "
     f"{prior_shots} shots of each kind, and the rest make {shot_windows} windows in {shot_order} order."
 )
 
@@ -82,10 +91,17 @@ course = stability.over_time(walk, settings)
 page.store("over_time", course)
 page.store("performance", walk.performance.reset_index())
 shown = course[course["feature"].isin(rocket_league.DISCUSSED)].replace(
-    {"measure": {"weighted": "running stability, weighted", "unweighted": "running stability, unweighted"}}
+    {
+        "measure": {
+            "weighted": "running stability, weighted",
+            "unweighted": "running stability, unweighted",
+        }
+    }
 )
 page.figure(
-    plots.lines(shown, "window", "log-odds, or score", hue="feature", panel="measure"),
+    plots.lines(
+        shown, "window", "log-odds, or score", hue="feature", panel="measure"
+    ),
     "A low score needs large swings in mean SHAP, and a feature can only swing as far as the model uses it.",
     alt="Mean SHAP, mean absolute SHAP and running stability by window for three features.",
 )
@@ -137,6 +153,7 @@ page.table(long_run, "Long-run summaries of mean SHAP.", ".2f", most=6)
 # of classes, 10 or 25 windows, and file or shuffled order.
 
 # %%
+choices = rocket_league.choices(shots, settings, prior_shots, seed)
 lowest = choices.groupby("feature")["stability"].min().sort_values()
 
 # %% tags=["remove-input"]
@@ -146,7 +163,8 @@ said = published.value("stability_accelerate")
 page.figure(
     plots.dots(
         shown.assign(
-            estimate=shown["stability"], choice=shown["windows"].astype(str) + " windows, " + shown["order"]
+            estimate=shown["stability"],
+            choice=shown["windows"].astype(str) + " windows, " + shown["order"],
         ),
         "choice",
         "stability",
@@ -193,10 +211,17 @@ page.say(
 # and to the number of windows with one class?
 
 # %% tags=["solution", "hide-cell"]
-mixed = of_shots(shots, positive_shots, negative_shots, prior_shots, shot_windows, "shuffled", seed)
-for name, each in (("As run above", walk), ("Shuffled", stability.walk(mixed, settings))):
+mixed = of_shots(
+    shots, positive_shots, negative_shots, prior_shots, shot_windows, "shuffled", seed
+)
+for name, each in (
+    ("As run above", walk),
+    ("Shuffled", stability.walk(mixed, settings)),
+):
     alone = (each.performance["measure"] != "ROC-AUC").sum()
-    page.say(f"{name}: mean performance {each.weights.mean():.2f}, and {alone} window(s) with one class.")
+    page.say(
+        f"{name}: mean performance {each.weights.mean():.2f}, with one class in {alone} of the windows."
+    )
 
 # %% [markdown] tags=["exercise"]
 # **3. Write code.** Using `choices`, find the range of the stability rank of `accelerate` over all
@@ -204,7 +229,9 @@ for name, each in (("As run above", walk), ("Shuffled", stability.walk(mixed, se
 
 # %% tags=["solution", "hide-cell"]
 ranked = choices.assign(
-    rank=choices.groupby(["classes", "windows", "order"])["stability"].rank(ascending=False)
+    rank=choices.groupby(["classes", "windows", "order"])["stability"].rank(
+        ascending=False
+    )
 )
 ranks = pick(ranked, feature="accelerate")["rank"]
 page.say(

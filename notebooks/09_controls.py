@@ -49,7 +49,10 @@ page = Page("09_controls", globals())
 experiment = page.experiment()
 
 # %% tags=["remove-input"]
-page.answer(placebo.finding(experiment, n_seeds), controls.baseline_finding(experiment, control_rows))
+page.answer(
+    placebo.finding(experiment, n_seeds),
+    controls.baseline_finding(experiment, control_rows),
+)
 
 # %% [markdown]
 # Everything in this chapter is ours: neither paper has these controls. After it you can
@@ -76,7 +79,13 @@ split = placebo.split_gap(placebo.gaps(experiment, n_seeds))
 # %% tags=["remove-input"]
 page.store("gap", split)
 page.figure(
-    plots.dots(split, "part", "fidelity lost by old explanations", panel="model", percent=True),
+    plots.dots(
+        split,
+        "part",
+        "fidelity lost by old explanations",
+        panel="model",
+        percent=True,
+    ),
     "Only the bottom row is evidence that the new rows changed the explanations.",
     alt="The transfer gap and its two parts for the cumulative and the window-only models, with intervals.",
 )
@@ -86,12 +95,21 @@ page.figure(
 # last window.
 
 # %%
-sweep = placebo.split_gap(placebo.gaps(experiment, n_seeds, tree_counts, most_windows=1))
+sweep = placebo.split_gap(
+    placebo.gaps(experiment, n_seeds, tree_counts, most_windows=1)
+)
 
 # %% tags=["remove-input"]
 page.store("gap_by_trees", sweep)
 page.figure(
-    plots.lines(sweep.astype({"trees": str}), "trees", "transfer gap", hue="part", reference=0, percent=True),
+    plots.lines(
+        sweep.astype({"trees": str}),
+        "trees",
+        "transfer gap",
+        hue="part",
+        reference=0,
+        percent=True,
+    ),
     "Whatever part of the gap shrinks with more trees was never about drift.",
     alt="The transfer gap and its parts against the number of trees.",
 )
@@ -103,20 +121,28 @@ page.figure(
 
 # %% tags=["full-book"]
 wide = page.on(page.other("transactions"))
-wide_sweep = placebo.split_gap(placebo.gaps(wide, n_seeds, tree_counts, most_windows=1))
+wide_sweep = placebo.split_gap(
+    placebo.gaps(wide, n_seeds, tree_counts, most_windows=1)
+)
 
 # %% tags=["remove-input", "full-book"]
 page.store("simulated_gap_by_trees", wide_sweep)
+paper_gaps = 1 - published.by_window("transfer_ratio", "cumulative")
 page.figure(
     plots.lines(
-        wide_sweep.astype({"trees": str}), "trees", "transfer gap", hue="part", reference=0, percent=True
+        wide_sweep.astype({"trees": str}),
+        "trees",
+        "transfer gap",
+        hue="part",
+        reference=0,
+        percent=True,
     ),
     "Simulated data. The same sweep on a wide table.",
     alt="The transfer gap and its parts against the number of trees, on the simulated wide table.",
 )
 page.say(
     f"On that simulated table, over all windows and at {n_trees} trees: {placebo.finding(wide, n_seeds).sentence}\n\n"
-    f"Paper A's gap, at 300 trees, is {published.range_of(1 - published.by_window('transfer_ratio', 'cumulative'), '.0%')}. "
+    f"Paper A's gap, at 300 trees, is {published.range_of(paper_gaps, '.0%')}. "
     "How much of that is seed noise can only be settled by running this chapter on IEEE-CIS itself."
 )
 
@@ -142,7 +168,10 @@ page.store("comparison", comparison)
 by_median = pick(overall, replacement="median")
 page.figure(
     plots.dots(
-        by_median[by_median["measure"] != "signed change"], "method", "mean over the windows", panel="measure"
+        by_median[by_median["measure"] != "signed change"],
+        "method",
+        "mean over the windows",
+        panel="measure",
     ),
     f"All methods on the same rows, up to {control_rows} a window. The share is signed, so it is negative for a "
     "method that makes rows more anomalous.",
@@ -155,7 +184,9 @@ page.figure(
 
 # %% tags=["remove-input"]
 exiffi = pick(comparison, replacement="median", method="ExIFFI")
-search = pick(comparison, replacement="median", method="greedy search", measure="fidelity")
+search = pick(
+    comparison, replacement="median", method="greedy search", measure="fidelity"
+)
 page.figure(
     plots.lines(
         pd.concat([exiffi[exiffi["measure"] != "signed change"], search]),
@@ -178,7 +209,10 @@ page.say(controls.swing_sentence(comparison))
 # %% tags=["remove-input"]
 page.figure(
     plots.dots(
-        pick(overall, measure="signed change"), "method", "relative change toward normal", hue="replacement"
+        pick(overall, measure="signed change"),
+        "method",
+        "relative change toward normal",
+        hue="replacement",
     ),
     "Trust an ordering of the methods only if it survives all three replacements.",
     alt="The signed change in score for each method under median, mean and sampled replacement.",
@@ -211,7 +245,10 @@ page.figure(
     alt="How often samples of three sizes show a decline, with and without a real one.",
 )
 hundred = pick(samples, rows=100).set_index(["truth", "outcome"])["estimate"]
-invented, found = hundred["no change", controls.AS_LARGE], hundred["a real decline", controls.SIGNIFICANT]
+invented, found = (
+    hundred["no change", controls.AS_LARGE],
+    hundred["a real decline", controls.SIGNIFICANT],
+)
 page.say(
     f"With 100 rows and no change, a decline of {-published.change('fidelity_k5'):.0%} or more appears in "
     f"{invented:.0%} of pairs. When that decline is real, it is significant in {found:.0%}."
@@ -244,7 +281,9 @@ page.say(stability.band_sentence(banded))
 
 # %% tags=["full-book"]
 known = [wide.periods, page.other("servers")]
-causes = pd.concat(controls.true_causes(page.on(periods)) for periods in known if periods)
+causes = pd.concat(
+    controls.true_causes(page.on(periods)) for periods in known if periods
+)
 
 # %% tags=["remove-input", "full-book"]
 page.store("true_causes", causes)
@@ -293,7 +332,11 @@ page.say(
 # new data?
 
 # %% tags=["solution", "hide-cell"]
-few = placebo.split_gap(placebo.gaps(replace(experiment, n_trees=20, retrain=False), n_seeds, most_windows=1))
+few = placebo.split_gap(
+    placebo.gaps(
+        replace(experiment, n_trees=20, retrain=False), n_seeds, most_windows=1
+    )
+)
 page.say(
     f"A new seed alone loses {pick(few, part='from a new seed')['estimate'].item():.1%} of the fidelity."
 )
@@ -307,8 +350,13 @@ page.say(
 forest, periods = experiment.static, experiment.periods
 one_ranking = xd.exiffi(forest, periods.windows[0].sample(2000, seed).X).mean()
 X = periods.windows[-1].sample(200, seed).X
-for name, importance in (("One ranking for all", one_ranking), ("Each row's own", xd.exiffi(forest, X))):
-    result = xd.controls(forest, X, importance, periods.medians, experiment.k, rng=seed)
+for name, importance in (
+    ("One ranking for all", one_ranking),
+    ("Each row's own", xd.exiffi(forest, X)),
+):
+    result = xd.controls(
+        forest, X, importance, periods.medians, experiment.k, rng=seed
+    )
     page.say(
         f"{text.plain(name)} reaches {result.loc['explanation', 'share of achievable']:.0%} of the achievable."
     )

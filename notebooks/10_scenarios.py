@@ -30,7 +30,9 @@ seed = 42
 
 # %% tags=["hide-input"]
 page = Page("10_scenarios", globals())
-runs = scenarios.runs(n_runs, scenario_rows, drift_size, seed, test_effort if slow_tests else None)
+runs = scenarios.runs(
+    n_runs, scenario_rows, drift_size, seed, test_effort if slow_tests else None
+)
 
 # %% tags=["remove-input"]
 page.say(scenarios.answer(runs))
@@ -117,9 +119,18 @@ pooled = scenarios.rates(runs, by=["monitor", "should_fire"])
 
 # %% tags=["remove-input"]
 page.store("pooled_rates", pooled)
-pooled["when"] = pooled["should_fire"].map({True: "what it watches changed", False: "false alarms"})
+pooled["when"] = pooled["should_fire"].map(
+    {True: "what it watches changed", False: "false alarms"}
+)
 page.figure(
-    plots.dots(pooled, "monitor", "share of runs that fired", hue="when", reference=0.05, percent=True),
+    plots.dots(
+        pooled,
+        "monitor",
+        "share of runs that fired",
+        hue="when",
+        reference=0.05,
+        percent=True,
+    ),
     "Simulated data. False alarms should sit near the dashed line at 5%.",
     alt="Each monitor's pooled rate of false alarms and of detections, with intervals.",
 )
@@ -132,7 +143,14 @@ page.figure(
 
 # %%
 values = scenarios.mean_values(
-    runs, ["fidelity change", "transfer gap", "ExIFFI stability", "SHAP stability", "Wasserstein score"]
+    runs,
+    [
+        "fidelity change",
+        "transfer gap",
+        "ExIFFI stability",
+        "SHAP stability",
+        "Wasserstein score",
+    ],
 )
 
 # %% tags=["remove-input"]
@@ -174,8 +192,14 @@ page.say(
 
 # %% tags=["solution", "hide-cell"]
 for size in (0.05, 0.1, 0.2, 0.4):
-    tables = [xd.split(xd.simulate("sudden", size=size, n_rows=scenario_rows, rng=run)) for run in range(10)]
-    fired = sum(xd.calibrated_alarm(each.train.X, each.windows[-1].X, rng=0).fired for each in tables)
+    tables = [
+        xd.split(xd.simulate("sudden", size=size, n_rows=scenario_rows, rng=run))
+        for run in range(10)
+    ]
+    fired = sum(
+        xd.calibrated_alarm(each.train.X, each.windows[-1].X, rng=0).fired
+        for each in tables
+    )
     page.say(f"At size {size} it fires in {fired} of 10.")
 
 # %% [markdown] tags=["exercise"]

@@ -23,7 +23,12 @@ from xdrift.studies import fidelity, replication, stability
 from xdrift.studies.record import of_shots
 
 # %% tags=["parameters", "hide-cell"]
-datasets = ["flights", "servers", "transactions", "ieee-cis"]  # the last only if it is at hand
+datasets = [
+    "flights",
+    "servers",
+    "transactions",
+    "ieee-cis",
+]  # the last only if it is at hand
 n_rows = 50000  # the size of a simulated table
 train_share = 0.6
 n_windows = 4
@@ -48,12 +53,27 @@ strict = False  # fail if a dataset is missing
 
 # %% tags=["hide-input"]
 page = Page("11_replication", globals())
-at_hand = [page.other(name, train_share=train_share, n_windows=n_windows) for name in datasets]
+at_hand = [
+    page.other(name, train_share=train_share, n_windows=n_windows)
+    for name in datasets
+]
 experiments = [page.on(periods) for periods in at_hand if periods]
 tables = [replication.paper_a(each, ks, test_effort, n_seeds) for each in experiments]
 if shots := page.dataset("rocket-league", needed=False):
-    record = of_shots(shots, positive_shots, negative_shots, prior_shots, shot_windows, shot_order, seed)
-    tables.append(replication.paper_b(record, stability.Settings(decay, history, n_rounds, sliding)))
+    record = of_shots(
+        shots,
+        positive_shots,
+        negative_shots,
+        prior_shots,
+        shot_windows,
+        shot_order,
+        seed,
+    )
+    tables.append(
+        replication.paper_b(
+            record, stability.Settings(decay, history, n_rounds, sliding)
+        )
+    )
 parts = pd.concat(tables, ignore_index=True)
 
 # %% tags=["remove-input"]
@@ -84,7 +104,8 @@ page.say(replication.answer(parts))
 
 # %% tags=["remove-input"]
 page.table(
-    pd.DataFrame(replication.MARGINS.items(), columns=["quantity", "margin"]), "What counts as no effect."
+    pd.DataFrame(replication.MARGINS.items(), columns=["quantity", "margin"]),
+    "What counts as no effect.",
 )
 
 # %% [markdown]
@@ -99,14 +120,15 @@ paper_a = replication.overview(parts, "A")
 # %% tags=["remove-input"]
 page.table(
     paper_a,
-    "Each claim with its first quantity. A dagger means that another of its quantities, listed below, decides it.",
+    "Each claim with its first quantity. A dagger means that another of its quantities, listed below, decides it. "
+    "A figure has no interval when a window's positives all lie in one batch, and a change from zero is undefined.",
 )
 names = [each.periods.data.name for each in experiments]
 page.say(
     f"This run used {n_trees} trees and {f'{sample_rows} rows a window' if sample_rows else 'every row'}, on "
     f"{text.names(names)}. "
     + (
-        "`transactions` is **simulated**, with drift planted in its inputs. "
+        "Of these, `transactions` is **simulated**, with drift planted in its inputs. "
         if "transactions" in names
         else ""
     )
@@ -128,7 +150,10 @@ page.say(
 
 # %% tags=["remove-input"]
 if shots:
-    page.table(replication.overview(parts, "B"), "Under this book's choice of classes and windows.")
+    page.table(
+        replication.overview(parts, "B"),
+        "Under this book's choice of classes and windows.",
+    )
 else:
     page.say("B1 and B2 need the Rocket League file.")
 
@@ -141,7 +166,9 @@ else:
 # %% tags=["remove-input"]
 for paper in "AB" if shots else "A":
     detail = replication.detail(parts[parts["claim"].str.startswith(paper)])
-    page.table(detail, f"The quantities behind paper {paper}'s claims.", most=len(detail))
+    page.table(
+        detail, f"The quantities behind paper {paper}'s claims.", most=len(detail)
+    )
 
 # %% [markdown]
 # ## Take-aways
@@ -168,7 +195,9 @@ for paper in "AB" if shots else "A":
 for low, high in ((0.002, 0.008), (-0.004, 0.008), (-0.004, 0.08)):
     verdict = Interval((low + high) / 2, low, high).judge(side=1, margin=0.01)
     page.say(f"From {low} to {high}: {replication.WORDS[verdict]}.")
-page.say("The first gain is real, but smaller than the margin. Holding says nothing about size.")
+page.say(
+    "The first gain is real, but smaller than the margin. Holding says nothing about size."
+)
 
 # %% [markdown] tags=["exercise"]
 # **2. Change a parameter.** Take the first dataset and use paper A's `sample_rows=100`. What happens to
@@ -176,7 +205,9 @@ page.say("The first gain is real, but smaller than the margin. Holding says noth
 
 # %% tags=["solution", "hide-cell"]
 for rows in (0, 100):
-    change = fidelity.finding(replace(experiments[0], sample_rows=rows, retrain=False)).estimate
+    change = fidelity.finding(
+        replace(experiments[0], sample_rows=rows, retrain=False)
+    ).estimate
     page.say(f"With {rows or 'all'} rows the change is {change:+.1%}.")
 
 # %% [markdown] tags=["exercise"]
@@ -184,4 +215,6 @@ for rows in (0, 100):
 
 # %% tags=["solution", "hide-cell"]
 counts = replication.verdicts(parts).groupby("claim", sort=False)["verdict"].nunique()
-page.say(f"The verdict depends on the dataset for: {text.listed(counts[counts > 1].index, most=10)}.")
+page.say(
+    f"The verdict depends on the dataset for: {text.listed(counts[counts > 1].index, most=10)}."
+)

@@ -29,3 +29,8 @@ def listed(items: Iterable[object], most: int = 4) -> str:
 def names(items: Iterable[object], most: int = 4) -> str:
     """Names as a phrase of code spans."""
     return listed(map(name, items), most)
+
+
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, which takes an s unless there is one."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"

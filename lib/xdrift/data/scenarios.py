@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import signal, special
+from scipy import special
 
 from xdrift.data.dataset import Dataset
 from xdrift.errors import InputError, unknown
@@ -69,8 +69,10 @@ def simulate(
 
     X = rng.standard_normal((n_rows, n_features))
     if scenario == "autocorrelated":
+        from scipy.signal import lfilter  # slow to import
+
         X[1:] *= np.sqrt(1 - AUTOCORRELATION**2)
-        X = signal.lfilter([1], [1, -AUTOCORRELATION], X, axis=0)
+        X = lfilter([1], [1, -AUTOCORRELATION], X, axis=0)
     elif scenario in ("sudden", "gradual"):
         X[:, [0, 2]] += size * (late if scenario == "sudden" else ramp)[:, None]
     switched = (scenario == "concept") & late & (rng.random(n_rows) < size)

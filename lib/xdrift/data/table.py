@@ -43,7 +43,7 @@ def from_cells(
 
     dropped = dict.fromkeys(drop, "left out on request")
     candidates = [column for column in cells if column not in (time, label, *drop)]
-    values, features = np.empty((len(candidates), len(rows))), []
+    values, features = np.empty((len(candidates), len(rows))), list[str]()
     for column in candidates:
         found = _feature(cells[column].take(order), decimal, column in keep, notes)
         if isinstance(found, str):

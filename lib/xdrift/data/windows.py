@@ -47,7 +47,7 @@ def _by_calendar(data: Dataset, cut: int, period: str, notes: list[str]) -> np.n
     edges: list[int] = []
     for start in starts:
         if n - start >= MIN_WINDOW_ROWS and (not edges or start - edges[-1] >= MIN_WINDOW_ROWS):
-            edges.append(start)
+            edges.append(int(start))
     if not 1 <= len(edges) <= MAX_WINDOWS:
         raise InputError(
             f"After the training period, {data.name} has {len(edges)} windows of one {word} with at least "

@@ -22,7 +22,7 @@ class Effort:
     rows: int = 1000
     trees: int = 20
     drop_rows: int = 10_000
-    drop_trees: int = 20
+    drop_trees: int = 10
     permutations: int = 99
     stop_early: bool = True
 

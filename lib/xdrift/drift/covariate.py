@@ -4,6 +4,7 @@ Each sample of a feature is sorted once and reduced to its distinct values with 
 Every statistic is read from that, so a reference is shared by all its windows.
 """
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -83,7 +84,9 @@ def shifts(reference: Table, windows: Sequence[Table]) -> list[pd.DataFrame]:
     single = all((table.dtypes == np.float32).all() for table in tables)
     arrays = [numbers(table, np.float32 if single else np.float64) for table in tables]
     # Sorting and the kernels release the interpreter, so threads share the tables without a copy.
-    with joblib.parallel_config("threading", n_jobs=parallel.threads()):
+    with joblib.parallel_config("threading", n_jobs=parallel.threads()), warnings.catch_warnings():
+        # SciPy's exact sum can overshoot a p-value of 1, and its fallback then gives 1 as well.
+        warnings.filterwarnings("ignore", "ks_2samp: Exact calculation unsuccessful")
         parts = joblib.Parallel()(
             joblib.delayed(_compare_columns)([array[:, start : start + 16] for array in arrays])
             for start in range(0, first.shape[1], 16)
@@ -143,8 +146,6 @@ def _quantiles(sample: _Sample, levels: np.ndarray) -> np.ndarray:
 
 def _ks_p_value(ks: float, a: _Sample, b: _Sample) -> float:
     n = max(round(a.size * b.size / (a.size + b.size)), 1)
-    if n * ks**2 < 0.06:
-        return 1.0  # to seven decimals, and where SciPy's exact sum overshoots 1 and warns
     if max(a.size, b.size) <= EXACT_UP_TO:
         return stats.ks_2samp(*(np.repeat(s.values, np.diff(s.below)) for s in (a, b))).pvalue
     if n > 5000 and n * ks**2 > 2.2:

@@ -93,7 +93,7 @@ def residual_test(
     unit = (block // 2 + later * BLOCKS // 2).astype(int)[~learning]
     scale = np.mean(np.abs(h) * overlap[~learning]) or 1.0
     totals = np.bincount(unit, h * product[~learning] / scale)
-    change = Estimate.from_totals(totals, np.bincount(unit), "blocks")
+    change = Estimate.from_totals(totals, np.bincount(unit), "blocks").within(-1, 1)
     return ResidualTest(change, change.p_above_zero())
 
 

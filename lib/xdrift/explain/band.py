@@ -8,8 +8,8 @@ from xdrift.intervals import LEVEL
 
 MIN_RERUNS = round(1 / LEVEL) - 1
 MIN_BLOCK = 5
-MEMORY = 12
-"""Blocks are long enough that cutting the record loses about 1/12 of the variance of a window's mean."""
+MEMORY = 20
+"""Blocks are long enough that cutting the record loses about 1/20 of the variance of a window's mean."""
 
 
 def block_length(windows: list[np.ndarray]) -> int:

@@ -84,7 +84,7 @@ def baseline_orders(
     return {
         FARTHEST: top_features(distance, k),
         OFF_MEDIAN: top_features((distance > 0) + rng.random(table.shape), k),
-        RANDOM: random_order(*table.shape, k, rng),
+        RANDOM: random_order(table, k, rng),
     }
 
 

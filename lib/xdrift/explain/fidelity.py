@@ -111,8 +111,9 @@ def changes(
     return change / (np.abs(scores[:, :1]) + EPS) if relative else change
 
 
-def random_order(n_rows: int, n_features: int, k: int, rng: np.random.Generator) -> np.ndarray:
+def random_order(table: Table, k: int, rng: np.random.Generator) -> np.ndarray:
     """For each row, `k` features drawn uniformly without replacement."""
+    n_rows, n_features = table.shape
     order, rows = np.tile(np.arange(n_features, dtype=np.int32), (n_rows, 1)), np.arange(n_rows)
     for place in range(k):
         other = rng.integers(place, n_features, n_rows)

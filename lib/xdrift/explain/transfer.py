@@ -55,7 +55,7 @@ def transfer(
     orders = {
         "baseline": ranked(new_importance, table, k),
         "transferred": ranked(old_importance, table, k),
-        "random": random_order(*table.shape, k, np.random.default_rng(rng)),
+        "random": random_order(table, k, np.random.default_rng(rng)),
     }
     means = {
         name: Estimate.mean(abs(changes(model, table, o, fill, [k], relative)[:, 0]))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from xdrift.intervals import spread
 from xdrift.plots import style
@@ -66,7 +66,7 @@ def lines(
         if reference is not None:
             ax.axhline(reference, color=style.GREY, lw=1, ls="--", zorder=0)
         if percent:
-            ax.yaxis.set_major_formatter(PercentFormatter(1))
+            style.percentages(ax.yaxis)
         ax.set(title=style.short(title, 38), xlabel=xlabel or x)
     for ax in axes[::2]:
         ax.set_ylabel(style.wrapped(ylabel, 28))
@@ -107,7 +107,7 @@ def dots(
             ax.axvline(reference, color=style.GREY, lw=1, ls="--", zorder=0)
         ax.xaxis.set_major_locator(MaxNLocator(7 if len(parts) == 1 else 4))
         if percent:
-            ax.xaxis.set_major_formatter(PercentFormatter(1))
+            style.percentages(ax.xaxis)
         ax.set_yticks(range(len(rows)), [style.short(row) for row in rows])
         ax.set(title=title, xlabel=style.wrapped(xlabel, 64 // len(parts[:2])), ylim=(len(rows) - 0.5, -0.5))
     if hue:
@@ -130,7 +130,7 @@ def bars(values: pd.Series, xlabel: str, most: int = 10) -> Plot:
 @styled()
 def answers(findings: Sequence[Finding]) -> Plot:
     """Each finding's interval on its own scale, against no effect."""
-    figure, axes = style.panels(len(findings), 1.3)
+    figure, axes = style.panels(len(findings), 1.45)
     look = {
         "yes": (style.RED, "yes"),
         "no": (style.BLUE, "no"),
@@ -143,8 +143,10 @@ def answers(findings: Sequence[Finding]) -> Plot:
         ax.plot(found.value, 0, "o", color=colour)
         ax.set_title(f"{finding.name.replace('_', ' ').capitalize()}?\n{word}", color=colour, loc="left")
         ax.set(yticks=[], xlabel=finding.measure)
-        ax.xaxis.label.set_size(9)
+        ax.xaxis.label.set_fontsize(9)
         ax.xaxis.set_major_locator(MaxNLocator(4))
+        if not finding.measure.startswith("KS"):
+            style.percentages(ax.xaxis)
         ax.margins(x=0.12)
         ax.spines["left"].set_visible(False)
         if np.isnan(found.value):

@@ -20,8 +20,11 @@ def scatters(periods: Mapping[str, Period]) -> Plot:
     """The first two features of each period, with the positives marked."""
     figure, axes = style.panels(len(periods), 2.8, sharex=True, sharey=True)
     for ax, (title, period) in zip(axes, periods.items()):
+        x, y = period.values.T[:2]
         handles = {
-            name: ax.scatter(*period.values[period.y == label, :2].T, s=10, color=colour, marker=marker, lw=0)
+            name: ax.scatter(
+                x[period.y == label], y[period.y == label], s=10, color=colour, marker=marker, lw=0
+            )
             for name, label, colour, marker in (
                 ("negative", 0, style.GREY, "o"),
                 ("positive", 1, style.RED, "^"),
@@ -40,14 +43,15 @@ def scatters(periods: Mapping[str, Period]) -> Plot:
 
 @styled()
 def isolation(forest: Any, X: pd.DataFrame, row: pd.DataFrame) -> Plot:
-    """The cuts by which one tree isolates `row`, beside the whole forest's score."""
+    """The cuts by which one tree, picked for being easy to read, isolates `row`, beside the whole forest's score."""
     figure, (left, right) = style.panels(2, 2.9, sharey=True)
-    left.scatter(*X.to_numpy().T, s=6, color=style.GREY, lw=0)
+    left.scatter(X.iloc[:, 0], X.iloc[:, 1], s=6, color=style.GREY, lw=0)
     box = {name: [-REACH, REACH] for name in X}
-    for cut in path_through(forest, row).itertuples():
-        across = box[X.columns.drop(cut.feature)[0]]
+    paths = [path_through(forest, row, tree) for tree in range(10)]
+    for cut in max(paths, key=lambda path: (path["feature"].nunique(), -abs(len(path) - 4))).itertuples():
+        low, high = box[X.columns.drop(cut.feature)[0]]
         (left.vlines if cut.feature == X.columns[0] else left.hlines)(
-            cut.threshold, *across, color=style.BLUE
+            cut.threshold, low, high, color=style.BLUE
         )
         box[cut.feature][int(cut.value <= cut.threshold)] = cut.threshold
     steps = np.linspace(-REACH, REACH, 120)
@@ -57,7 +61,15 @@ def isolation(forest: Any, X: pd.DataFrame, row: pd.DataFrame) -> Plot:
     )
     figure.colorbar(surface, label="score (lower is more anomalous)")
     for ax, title in ((left, "one tree's cuts"), (right, "the forest's score")):
-        ax.scatter(*row.to_numpy().T, color=style.ORANGE, edgecolor=style.INK, marker="*", s=170, zorder=3)
+        ax.scatter(
+            row.iloc[:, 0],
+            row.iloc[:, 1],
+            color=style.ORANGE,
+            edgecolor=style.INK,
+            marker="*",
+            s=170,
+            zorder=3,
+        )
         ax.set(title=title, xlabel=X.columns[0], xlim=(-REACH, REACH), ylim=(-REACH, REACH))
     left.set_ylabel(X.columns[1])
     return figure

@@ -29,10 +29,10 @@ def diagnosis(table: pd.DataFrame, named: Sequence[str]) -> Plot:
         "adapting to drift": (1, 0),
     }
     for words, (x, y) in corners.items():
-        place = {"ha": ("left", "right")[x], "va": ("bottom", "top")[y], "transform": ax.transAxes}
-        ax.text(0.02 + 0.96 * x, 0.02 + 0.96 * y, words, style="italic", color=style.INK, **place)
+        label = ax.text(0.02 + 0.96 * x, 0.02 + 0.96 * y, words, style="italic", transform=ax.transAxes)
+        label.set(ha=("left", "right")[x], va=("bottom", "top")[y])
     ax.margins(x=0.12, y=0.22)
-    ax.xaxis.set_major_locator(MaxNLocator(9, integer=True))
+    ax.set_xticks(range(1, len(table) + 1, len(table) // 9 + 1))
     ax.set(xlabel="rank by drift score (1: least drift)", ylabel="stability score")
     style.legend(figure, handles)
     return figure

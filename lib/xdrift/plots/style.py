@@ -4,6 +4,7 @@ import io
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import cycle
 from typing import Any
 
 import matplotlib as mpl
@@ -14,6 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from xdrift.explain.controls import CONTROLS
+from xdrift.studies.rocket_league import DISCUSSED
 
 WIDTH = 6.8
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = sns.color_palette("colorblind").as_hex()
@@ -28,6 +30,8 @@ FIXED = {
     "beyond the seed": PURPLE,
     "count-normalised ExIFFI": SKY,
     "TreeSHAP": ORANGE,
+    "false alarms": ORANGE,
+    **dict(zip(DISCUSSED, (BLUE, ORANGE, GREEN))),
 }
 MARKERS = "osD^vP<X"
 _FALLBACK_FONTS = {"Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS", "WenQuanYi Zen Hei"}
@@ -69,6 +73,7 @@ def panels(
     columns = min(columns, count)
     rows = -(-count // columns)
     figure = Plot(figsize=(WIDTH, rows * height + 0.3), layout="constrained")
+    figure.get_layout_engine().set(hspace=0.08, wspace=0.04)  # type: ignore[union-attr, call-arg]
     axes = list(np.ravel(figure.subplots(rows, columns, **sharing)))
     for spare in axes[count:]:
         spare.remove()
@@ -80,8 +85,16 @@ def colours(names: Iterable[Any]) -> dict[Any, Any]:
     names = list(dict.fromkeys(names))
     in_time = [name for name in names if str(name).removeprefix("retrained ").removeprefix("W").isdigit()]
     ramp = dict(zip(in_time, sns.color_palette("flare", len(in_time))))
-    cycle = [BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, PINK]
-    return {name: FIXED.get(name) or ramp.get(name) or cycle[i % len(cycle)] for i, name in enumerate(names)}
+    taken = {name: FIXED.get(name) or ramp[name] for name in names if name in FIXED or name in ramp}
+    free = [c for c in (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, PINK) if c not in taken.values()]
+    # By name, so that the same features have the same colours in any order.
+    taken |= dict(zip(sorted(set(names) - set(taken), key=str), cycle(free)))
+    return {name: taken[name] for name in names}
+
+
+def percentages(axis: Any) -> None:
+    """Show shares as percentages, without idle decimals."""
+    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6) + 0:g}%".replace("-", "−"))
 
 
 def short(name: object, width: int = 26) -> str:
@@ -98,8 +111,16 @@ def legend(figure: Figure, entries: dict[Any, Any]) -> None:
     """One legend above the panels. Of a long series, it shows the first two and the last."""
     names = list(entries) if len(entries) <= 8 else [*list(entries)[:2], list(entries)[-1]]
     labels = [short(name) for name in names]
-    columns = min(len(names), max(64 // (max(map(len, labels)) + 5), 1))
-    figure.legend([entries[name] for name in names], labels, loc="outside upper center", ncols=columns)
+    one_row = sum(len(label) + 6 for label in labels) <= 88
+    columns = len(labels) if one_row else 88 // (max(map(len, labels)) + 8)
+    figure.legend(
+        [entries[name] for name in names],
+        labels,
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
 
 
 def sparse_ticks(axis: Any, labels: Sequence[Any], most: int = 8, offset: float = 0) -> None:

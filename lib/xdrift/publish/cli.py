@@ -126,7 +126,7 @@ def _inspect(options: argparse.Namespace) -> None:
         return
     name = periods.data.name + " (simulated)" * periods.data.simulated
     print(
-        f"{name}: {len(periods.rows):,} rows, {len(periods.features)} features: {some(periods.features, 30)}\n"
+        f"{name}: {len(periods.rows):,} rows, {len(periods.features)} features\n  {some(periods.features, 30)}\n"
     )
     print(data.summary(periods).to_string(index=False))
     for heading, lines in (

@@ -36,7 +36,6 @@ class Page:
             n: parameters.read(n, value) for n, value in namespace.items() if n in parameters.KINDS
         }
         namespace.update(self.parameters)
-        _skip_later_cells(False)
         about = {
             "format_version": results.FORMAT_VERSION,
             "parameters": self.parameters,
@@ -51,7 +50,7 @@ class Page:
             return self._end(results.MISSING)
         if needs_labels and not (periods.has_labels and len(periods.train.labelled())):
             self.say(
-                f"This chapter needs labels of both classes, some in the training period; {text.name(periods.data.name)} lacks them."
+                "This chapter needs labels of both classes, and some in the training period, so it ends here."
             )
             return self._end(results.NOT_APPLICABLE)
         kind = "**Simulated data:**" if periods.data.simulated else "Data:"
@@ -79,7 +78,7 @@ class Page:
 
     def other(self, source: str, /, **options: Any) -> Periods | None:
         """A dataset's periods, or None and a notice if its files are missing."""
-        shared = {name: self.parameters[name] for name in ("n_rows", "seed") if name in self.parameters}
+        shared = {name: value for name, value in self.parameters.items() if name in ("n_rows", "seed")}
         if not self._at_hand(source):
             return None
         return parameters.periods_for({**shared, **options, "dataset": source})
@@ -132,7 +131,7 @@ class Page:
             return False
         return True
 
-    def _end(self, reason: str) -> None:
+    def _end(self, reason: str) -> Any:
         _record({"ended": reason})
         _skip_later_cells(True)
 
@@ -142,7 +141,10 @@ def _record(piece: dict[str, Any]) -> None:
 
 
 def _nothing_but_a_new_page(lines: list[str]) -> list[str]:
-    return lines if any("Page" in line for line in lines) else []
+    if not any("Page" in line for line in lines):
+        return []
+    _skip_later_cells(False)
+    return lines
 
 
 def _skip_later_cells(skip: bool) -> None:

@@ -19,12 +19,10 @@ from xdrift.publish import results, sources
 def render(pages: Mapping[str, Any | None], stage: Path, title: str | None) -> Path:
     """Build `pages` (a notebook each, or None for prose), with warnings as errors. Returns the HTML folder."""
     root = sources.root()
-    shutil.copytree(
-        root / "book",
-        stage / "book",
-        ignore=shutil.ignore_patterns("*.md", ".*"),
-        copy_function=shutil.copyfile,
-    )
+    prose = shutil.ignore_patterns("*.md", ".*")
+    for folder in ("book", "notebooks/profiles"):
+        if (root / folder).is_dir():
+            shutil.copytree(root / folder, stage / folder, ignore=prose)
     for page, notebook in pages.items():
         # The front page moves to the top, so that index.html is the page itself and not a redirect.
         path = stage / ("index" if page == sources.FRONT else page)

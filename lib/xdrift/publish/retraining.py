@@ -80,7 +80,8 @@ class RetrainingCheck:
         return f"{self.summary}\n{self.table.round(4)}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{escape(self.summary)}</p>{as_html(self.estimates.rename('estimate').rename_axis('measure').reset_index())}"
+        table = self.estimates.to_frame("estimate").reset_index(names="measure")
+        return f"<p>{escape(self.summary)}</p>{as_html(table, formats='.3f')}"
 
 
 def check_retraining(
@@ -116,7 +117,8 @@ def check_retraining(
         Takes a model and a table, and returns importance. By default ExIFFI for Isolation Forests, TreeSHAP
         for other tree models, and otherwise the effect of replacing each feature alone.
     replacement : Series, dict or array, optional
-        A value a feature. By default the medians of `train`, or else of `X`; the mode for a category.
+        A value a feature. By default what is ordinary now: the medians of `X`, or a category's mode. Paper
+        A uses the training medians, which a new model may find anomalous in themselves.
     k : int
         How many features an explanation names. If that is all of them, half are used.
     n_seeds : int
@@ -147,19 +149,15 @@ def check_retraining(
         raise InputError(
             f"The new model uses {extra[0]!r}, which the old one never explained. Regenerate the explanations."
         )
-    rows = None if train is None else as_frame(train, table.columns, what="train")
-    if replacement is None:
-        replacement = typical_values(table if rows is None else rows)
-    fill = replacement_table(replacement, table)
+    fill = replacement_table(typical_values(table) if replacement is None else replacement, table)
     name, explain = ("your explainer", explainer) if explainer else default_explainer([old, new], fill)
 
     seeds = rng.integers(2**31, size=n_seeds).tolist()
     placebos = [refit(seed) for seed in seeds] if refit else []
-    if not refit and rows is not None and hasattr(old, "get_params"):
-        placebos = [
-            _refitted(old, seed, rows if isinstance(train, pd.DataFrame) else train, train_y)
-            for seed in seeds
-        ]
+    if not refit and train is not None and hasattr(old, "get_params"):
+        rows = as_frame(train, table.columns, what="train")
+        rows = rows if hasattr(old, "feature_names_in_") else rows.to_numpy()
+        placebos = [_refitted(old, seed, rows, train_y) for seed in seeds]
     k = k if k < table.shape[1] else max(table.shape[1] // 2, 1)
     return RetrainingCheck(
         gap_after_retraining(old, new, placebos, table, explain, fill, k, is_detector(new), rng), name, k

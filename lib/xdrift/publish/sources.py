@@ -106,9 +106,11 @@ def copy_notebooks(folder: Path, *, solutions: bool) -> list[Path]:
         path = folder / f"{Path(page).name}.ipynb"
         if path.exists():
             continue
-        notebook = without(read_notebook(page), [] if solutions else [SOLUTION])
+        notebook = jupytext.read(root() / f"{page}.py")
         del notebook.metadata["jupytext"]
         for cell in notebook.cells:
+            if SOLUTION in tags(cell) and not solutions:
+                cell.source, cell.metadata = "# Your answer", {}
             if cell.cell_type == "markdown":
                 cell.source = _without_roles(unlink_absent(cell.source, page, names))
         jupytext.write(notebook, path)

@@ -1,5 +1,6 @@
 """A DataFrame as a short, rounded HTML table in which text stays text."""
 
+import re
 from collections.abc import Mapping
 from html import escape
 from typing import Any
@@ -9,6 +10,8 @@ import pandas as pd
 
 from xdrift.intervals import Estimate, Interval
 
+VERDICTS = {"holds": "yes", "does not hold": "no"}
+_LIMITS = re.compile(r"\(\S+ to \S+\)")
 HEADERS = {"estimate": "estimate (95% interval)", "p_value": "p-value", "p_adjusted": "adjusted p-value"}
 
 
@@ -38,8 +41,16 @@ def _cell(value: Any, spec: str) -> str:
     if pd.isna(value):
         return "undefined"
     if isinstance(value, float | np.floating):
-        return format(value, ",.0f" if abs(value) >= 999.5 and spec in ("", ".3g") else spec or ".3g")
+        return format(value, ",.0f" if abs(float(value)) >= 999.5 and spec in ("", ".3g") else spec or ".3g")
     if isinstance(value, pd.Timestamp):
         return value.strftime("%Y-%m-%d %H:%M").removesuffix(" 00:00")
     first, _, more = escape(str(value)).partition("\n")
-    return f"{first}<br><small>{more}</small>" if more else first
+    if not more:
+        return first
+    verdict = VERDICTS.get(first.rstrip("†"))
+    lead = f'<span class="xd-{verdict}">{first}</span>' if verdict else first
+    return f"{lead}<br><small>{_LIMITS.sub(_unbroken, more)}</small>"
+
+
+def _unbroken(limits: re.Match[str]) -> str:
+    return f'<span class="xd-limits">{limits[0]}</span>'

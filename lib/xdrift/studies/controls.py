@@ -106,8 +106,8 @@ def swing_sentence(found: pd.DataFrame) -> str:
     )
     return (
         f"Over these windows ExIFFI's fidelity runs from {published.range_of(fidelity, '.3f')}, a range of "
-        f"{np.ptp(fidelity) / fidelity.mean():.0%} of its mean. Its share runs from {published.range_of(achieved, '.2f')}, "
-        f"a range of {np.ptp(achieved) / abs(achieved.mean()):.0%}."
+        f"{np.ptp(fidelity) / fidelity.mean():.0%} of its mean. Its share runs from "
+        f"{published.range_of(achieved, '.2f')}, a range of {np.ptp(achieved) / abs(achieved.mean()):.0%}."
     )
 
 
@@ -128,12 +128,11 @@ def small_samples(
     pools = pools if all(map(len, pools)) else [values]
     decline, rows = published.change("fidelity_k5"), []
     for size in sizes:
-        first, second = np.concatenate(
-            [rng.choice(pool, (2, trials, size // len(pools))) for pool in pools], axis=2
-        )
+        shape = (2, trials, size // len(pools))
+        first, second = np.stack([rng.choice(pool, shape) for pool in pools], axis=2)  # trial, class, row
         for truth, later in (("no change", second), ("a real decline", second * (1 + decline))):
-            error = np.sqrt((first.var(axis=1, ddof=1) + later.var(axis=1, ddof=1)) / size)
-            before, after = first.mean(axis=1), later.mean(axis=1)
+            error = np.sqrt((first.var(axis=2, ddof=1) + later.var(axis=2, ddof=1)).mean(axis=1) / size)
+            before, after = first.mean(axis=(1, 2)), later.mean(axis=(1, 2))
             outcomes = {
                 AS_LARGE: after <= before * (1 + decline),
                 SIGNIFICANT: after - before < stats.t.ppf(LEVEL / 2, 2 * size - 2) * error,

@@ -203,8 +203,8 @@ def concept_finding(periods: Periods, seed: int) -> Finding:
     ]
     best = int(tests["p_value"].argmin())
     evidence = (
-        f"where the residual test sees most ({tests['window'].iloc[best]}), the probability of a positive has moved "
-        f"by {intervals[best]:.3f}, allowing for the {len(tests)} window(s) tested."
+        f"the residual test sees most in {tests['window'].iloc[best]}, where it puts the change in the probability "
+        f"of a positive at {intervals[best]:.1%}, allowing for the {text.counted(len(tests), 'window')} tested."
     )
     if len(tests) < len(periods.windows):
         verdicts.append("unclear")

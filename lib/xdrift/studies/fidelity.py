@@ -40,7 +40,7 @@ def random_fidelity(
     """The same for features drawn uniformly, averaged over `draws`."""
     rng, total = np.random.default_rng([seed, *window.name.encode()]), np.zeros((len(window), len(ks)))
     for _ in range(draws):
-        order = np.vstack([random_order(*chunk.shape, max(ks), rng) for chunk in chunks(window)])
+        order = np.vstack([random_order(chunk, max(ks), rng) for chunk in chunks(window)])
         total += row_fidelity(forest, window, order, fill, ks)
     return total / draws
 

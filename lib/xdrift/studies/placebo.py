@@ -35,7 +35,7 @@ def gaps(
     periods, sizes = experiment.periods, sorted(set(trees)) or [experiment.n_trees]
     numbers = spaced(range(len(periods.windows), 0, -1), most_windows)[::-1]
     samples = [periods.windows[i - 1].sample(ROWS, experiment.rng("placebo rows", i)) for i in numbers]
-    spans = [{CUMULATIVE: (0, periods.edges[i + 1])} for i in numbers]
+    spans: list[dict[str, Any]] = [{CUMULATIVE: (0, periods.edges[i + 1])} for i in numbers]
     if experiment.retrain and not trees:
         spans = [span | {WINDOW_ONLY: periods.edges[i : i + 2]} for span, i in zip(spans, numbers)]
     shared = (periods.rows, periods.edges[1], spans, samples, sizes, experiment.fill, experiment.k)

@@ -89,7 +89,7 @@ def _drift_parts(experiment: Experiment, effort: str) -> Iterator[Part]:
     significant = Interval(drift.shift_summary(drift.shifts(periods))["KS significant"].mean())
     said = published.span("ks_significant_share", spec=".0%")
     yield Part("A1", "features with a significant KS", said, significant, None, ".0%")
-    yield _denied(_of("A2", "not measured", drift.concept_finding(periods, seed), ".3f"))
+    yield _denied(_of("A2", "not measured", drift.concept_finding(periods, seed), ".0%"))
     for (name, tests), key in zip(
         drift.paper_tests(periods, effort, seed).items(), ("conditional_p", "performance_drop_p")
     ):
@@ -231,7 +231,17 @@ def paper_b(record: Record, settings: Settings) -> pd.DataFrame:
                 f"drift of {feature}, less the median feature's",
                 found[feature, "drift less the median"],
             )
-            parts.append(_judged(claim, quantity, drifts, excess, side, None, "+,.2f"))
+            parts.append(
+                _judged(
+                    claim,
+                    quantity,
+                    drifts,
+                    excess,
+                    side,
+                    None,
+                    "+,.2f" if abs(excess.value) < 100 else "+,.0f",
+                )
+            )
     return _table(parts, "rocket-league")
 
 

@@ -11,7 +11,7 @@ from xdrift.data.periods import Periods, split
 from xdrift.data.scenarios import DISTRIBUTIONS, SCENARIOS, simulate
 from xdrift.drift.covariate import covariate_shift
 from xdrift.drift.residual import residual_test
-from xdrift.intervals import LEVEL, Estimate, share
+from xdrift.intervals import LEVEL, Estimate, share, spread
 from xdrift.studies import detection, drift, fidelity, placebo, record, stability, structure
 from xdrift.studies.cache import cached
 from xdrift.studies.experiment import Experiment
@@ -122,14 +122,16 @@ def mean_values(found: pd.DataFrame, monitors: Sequence[str]) -> pd.DataFrame:
 
 
 def answer(found: pd.DataFrame) -> str:
-    """The monitors that clearly fire too often somewhere, and those that clearly catch concept drift."""
-    cells = rates(found)
-    cells = cells.assign(low=[each.low for each in cells["estimate"]])
-    noisy = cells.query("not should_fire and low > 0.25")["monitor"].unique()
-    catch = cells.query("should_fire and scenario == 'concept' and low > 0.25")["monitor"].unique()
-    return (
-        f"**{len(noisy)} of {cells['monitor'].nunique()} monitors raise false alarms in some scenario** "
-        f"({text.listed(f'*{name}*' for name in noisy)}), and **{len(catch)} catch pure concept drift** "
-        f"({text.listed(f'*{name}*' for name in catch)}). Both counts take only the cells below whose whole interval "
-        "lies above one run in four."
+    """The monitors that fire too often, that catch concept drift, and that seldom fire at all."""
+    cells, pooled = spread(rates(found)), spread(rates(found, ["monitor", "should_fire"]))
+    lists = {
+        "False alarms clearly above 5%": pooled.query("not should_fire and low > @LEVEL"),
+        "Catching pure concept drift in clearly more than one run in four": cells.query(
+            "should_fire and scenario == 'concept' and low > 0.25"
+        ),
+        "Clearly missing most of the changes that they watch": pooled.query("should_fire and high < 0.5"),
+    }
+    return "\n\n".join(
+        f"**{what}:** {text.listed((f'*{name}*' for name in table['monitor']), len(WATCHES))}."
+        for what, table in lists.items()
     )

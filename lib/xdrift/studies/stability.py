@@ -122,7 +122,7 @@ def _rerun(record: Record, settings: Settings, length: int, seed: Any) -> pd.Dat
 
 
 def _banded(observed: pd.DataFrame, reruns: list[pd.DataFrame]) -> Banded:
-    columns, p_values = {}, {}
+    columns, p_values = dict[str, Any](), {}
     for name, values in observed.items():
         null, worse = np.array([rerun[name] for rerun in reruns]), -1 if name == S else 1
         low, high = band.band(null)
@@ -164,7 +164,8 @@ def answer(record: Record, settings: Settings, n_reruns: int, seed: int) -> str:
     )
     return (
         f"**{verdict} less stable than the same rows would give without drift** (p = {p:.2f}). By paper B's "
-        f"score, {text.name(found['stability'].idxmin())} is the least stable feature, at {found['stability'].min():.2f}."
+        f"score, {text.name(found['stability'].idxmin())} is the least stable feature, at "
+        f"{found['stability'].min():.2f}."
     )
 
 
