@@ -43,7 +43,7 @@ def test_top_features_equal_a_stable_sort():
 
 
 def test_random_features_are_distinct_and_uniform():
-    order = random_order(20_000, 5, 3, np.random.default_rng(0))
+    order = random_order(np.empty((20_000, 5)), 3, np.random.default_rng(0))
     assert (np.diff(np.sort(order)) > 0).all()
     np.testing.assert_allclose([np.bincount(place) / 20_000 for place in order.T], 0.2, atol=0.01)
 

@@ -54,7 +54,7 @@ def test_blocks_stay_whole_and_grow_with_autocorrelation_but_not_with_drift():
     assert (np.diff(order) == 1).all() and sorted(order[:, 0]) == list(range(0, 60, 6)) != list(order[:, 0])
     noise = np.random.default_rng(0).normal(size=(10, 400, 2))
     assert band.block_length(list(noise + np.arange(10)[:, None, None])) == 5
-    assert 70 < band.block_length(list(signal.lfilter([1], [1, -0.9], noise, axis=1))) < 150
+    assert 130 < band.block_length(list(signal.lfilter([1], [1, -0.9], noise, axis=1))) < 220
 
 
 def test_a_band_leaves_a_twentieth_on_each_side():

@@ -1,0 +1,209 @@
+"""The builder, on a book of two small pages and on a real report."""
+
+import csv
+import html
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+import xdrift as xd
+from xdrift.publish import deliver, sources
+from xdrift.publish.cli import main
+
+PAGE = """# ---
+# jupyter:
+#   kernelspec: {{display_name: Python 3, language: python, name: python3}}
+# ---
+
+# %% [markdown]
+# # {title}
+
+# %% tags=["parameters"]
+{parameters}
+
+# %%
+{code}
+
+# %% tags=["solution"]
+print("the secret " + "answer")
+"""
+
+
+@pytest.fixture
+def small_book(tmp_path, monkeypatch):
+    root = tmp_path / "sources"
+    for folder in ("book", "notebooks"):
+        (root / folder).mkdir(parents=True)
+    (root / "_config.yml").write_text("title: Small")
+    (root / "_toc.yml").write_text(
+        "{format: jb-book, root: book/index, parts: [{chapters: [file: notebooks/01_one]}]}"
+    )
+    front = PAGE.format(
+        title="Front", parameters='dataset = "bipolar"\nstrict = False', code="print(dataset)"
+    )
+    (root / "book/index.py").write_text(front)
+    monkeypatch.setattr(sources, "root", lambda: root)
+
+    def write(code):
+        (root / "notebooks/01_one.py").write_text(
+            PAGE.format(title="One", parameters="n_trees = 3", code=code)
+        )
+
+    write("print('trees', n_trees)")
+    return write
+
+
+def contents(folder):
+    return {
+        path: path.read_bytes()
+        for name in ("html", "results")
+        for path in (folder / name).rglob("*")
+        if path.is_file()
+    }
+
+
+def test_rebuilding_reruns_what_changed_and_a_failure_keeps_the_last_book(small_book, tmp_path, capsys):
+    out, page = tmp_path / "out", tmp_path / "out/html/notebooks/01_one.html"
+
+    def build(*options):
+        status, printed = main(["build", "--out", str(out), *options]), capsys.readouterr()
+        return status, re.findall(r"\] (\w+) \d+ s", printed.out), printed.err
+
+    assert build()[:2] == (0, ["01_one", "index"]) and "the secret answer" in page.read_text()
+    (out / "html/CNAME").write_text("mine")
+    assert build("-p", "n_trees", "7")[:2] == (0, ["01_one"]) and "trees 7" in page.read_text()
+    good = contents(out)
+
+    small_book("1 / 0")
+    status, _, message = build()
+    assert status == 1 and "01_one failed with ZeroDivisionError" in message and contents(out) == good
+
+    small_book("print('edited')")
+    assert build()[:2] == (0, ["01_one"]) and "edited" in page.read_text()
+    assert build("--student")[0] == 0 and not any(b"the secret" in text for text in contents(out).values())
+    assert (out / "html/CNAME").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-p", "n_tress", "50"], "no parameter 'n_tress'. Did you mean 'n_trees'"),
+        (["-p", "n_trees", "many"], "n_trees is 'many'; it must be a whole number"),
+        (["--data", "flihgts"], "Did you mean 'flights'"),
+        (["--data", "absent.csv"], "no file 'absent.csv'"),
+        (["--profile", "quik"], "Did you mean 'quick'"),
+        (["--time", "date"], "flights is built in"),
+        (["--data", "CLEAN", "--label", "fruad"], "Did you mean 'fraud'"),
+        (["--data", "CLEAN", "--windows", "50"], "too few rows"),
+        (["--strict"], "machine-1-7_train.pkl is missing. Get it from https://"),
+        (["--out", str(sources.root() / "book/built")], "among the book's sources"),
+    ],
+)
+def test_a_mistake_gets_one_message_before_any_notebook_starts(
+    options, message, inputs, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setenv("XDRIFT_DATA", str(tmp_path))
+    options = [str(inputs / "clean.csv") if each == "CLEAN" else each for each in options]
+    assert main(["build", "--out", str(tmp_path), *options]) == 1
+    printed = capsys.readouterr()
+    assert message in printed.err and printed.err.count("\n") == 1 and "[1/" not in printed.out
+
+
+def test_without_its_data_a_build_says_so_and_goes_on(small_book, tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("XDRIFT_DATA", str(tmp_path / "data"))
+    small_book(
+        'from xdrift.publish.page import Page\nPage("01_one", globals()).dataset("rocket-league")\n# %%\n1 / 0'
+    )
+    assert main(["build", "--out", str(tmp_path)]) == 0
+    for text in (capsys.readouterr().out, (tmp_path / "html/notebooks/01_one.html").read_text()):
+        assert (
+            "rocket_league_skillshots.data is missing. Get it from https://" in text
+            and str(tmp_path / "data") in text
+        )
+
+
+def built(folder, text):
+    for name in ("html", "results"):
+        (folder / name).mkdir(parents=True)
+        (folder / name / "index").write_text(text)
+    return {name: folder / name for name in ("html", "results")}
+
+
+@pytest.mark.parametrize("renames", range(7))
+def test_a_delivery_killed_at_any_rename_leaves_one_whole_build(tmp_path, monkeypatch, renames):
+    deliver.deliver(built(tmp_path / "first", "old"), tmp_path, tmp_path)
+    rename, allowed = Path.rename, iter(range(renames))
+    with monkeypatch.context() as patch, pytest.raises(StopIteration):
+        patch.setattr(Path, "rename", lambda *paths: (next(allowed), rename(*paths))[1])
+        deliver.deliver(built(tmp_path / "second", "new"), tmp_path, tmp_path)
+    deliver.recover(tmp_path, tmp_path)
+    assert {(tmp_path / name / "index").read_text() for name in ("html", "results")} == {
+        "old" if renames < 3 else "new"
+    }
+
+
+def test_another_programs_files_are_kept(tmp_path):
+    built(tmp_path, "theirs")
+    notes = deliver.deliver(built(tmp_path / "stage", "ours"), tmp_path, tmp_path)
+    assert (tmp_path / "html/index").read_text() == "ours" and len(notes) == 2
+    assert [path.read_text() for path in tmp_path.glob("*-before-*/index")] == ["theirs"] * 2
+
+
+def test_a_report_is_about_the_users_table_and_its_text_stays_text(inputs, tmp_path):
+    data = shutil.copy(inputs / "markup-in-names.csv", tmp_path / "my orders.csv")
+    options = ["--data", str(data), "--time", "date", "--label", "fraud", "--profile", "quick", "--jobs", "1"]
+    assert main(["build", *options, "-p", "n_trees", "10", "-p", "ks", "1,3", "--out", str(tmp_path)]) == 0
+
+    pages = {
+        path.stem: path.read_text()
+        for path in (tmp_path / "html").rglob("*.html")
+        if "_static" not in path.parts
+    }
+    assert sorted(name[:2] for name in pages if name[0].isdigit()) == [
+        "01",
+        "02",
+        "03",
+        "04",
+        "05",
+        "06",
+        "07",
+        "09",
+    ]
+    for name, page in pages.items():
+        assert not re.search("flight|patient|bipolar|rocket|<b>amount", page, re.IGNORECASE), name
+    for name in ("<b>amount</b>", "cost $ in $_k", "=1+1", "{ref}`age` | years"):
+        assert html.escape(name) in pages["01_data"]
+    assert "Drift report: my orders.csv" in pages["index"]
+
+    for path in (tmp_path / "results").rglob("*.csv"):
+        cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
+        assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)]
+    assert "=1+1" in set(xd.load_results(tmp_path, "features")["feature"])
+    findings = xd.load_results(tmp_path)
+    assert len(findings) == 6 and set(findings["verdict"]) <= {"yes", "no", "unclear"}
+    manifest = json.loads((tmp_path / "results/manifest.json").read_text())
+    assert manifest["parameters"]["ks"] == [1, 3] and len(manifest["data"][str(data)]["my orders.csv"]) == 64
+
+
+def test_inspect(inputs, capsys):
+    assert (
+        main(["inspect", str(inputs / "late-labels.csv"), "--time", "date", "--label", "fraud", "--json"])
+        == 0
+    )
+    found = json.loads(capsys.readouterr().out)
+    assert (found["rows"], len(found["features"]), found["dropped"]) == (400, 6, {})
+    assert [period["positives"] is None for period in found["periods"]] == [False] * 4 + [True]
+    assert found["periods"][0]["means"]["age"] == pytest.approx(
+        xd.load(inputs / "clean.csv").X["age"][:240].mean()
+    )
+
+
+def test_assignments_are_written_once_and_the_key_writes_nothing(tmp_path, capsys):
+    assert main(["assignment", "1", "2", "--key", "--out", str(tmp_path)]) == 0 and not list(
+        tmp_path.iterdir()
+    )
+    assert [json.loads(line)["seed"] for line in capsys.readouterr().out.splitlines()] == [1, 2]
+    assert [main(["assignment", "1", "--out", str(tmp_path)]) for _ in range(2)] == [0, 1]

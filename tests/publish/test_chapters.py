@@ -1,0 +1,94 @@
+"""The chapters' own code, on every kind of table. One shell runs them all, which is quicker than a kernel each."""
+
+import json
+
+import pandas as pd
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from IPython.utils.capture import capture_output
+
+from tests.data import ieee_cis
+from xdrift.errors import MissingData
+from xdrift.publish import sources
+
+PART_ONE = ["01_data", "02_drift", "03_detection", "04_structure", "05_fidelity", "06_transfer"]
+SMALL = sources.profile("quick") | {
+    "n_trees": 10,
+    "n_rows": 2000,
+    "n_seeds": 2,
+    "tree_counts": "5,10",
+    "control_rows": 20,
+}
+
+
+def run(chapter, skip=(), **parameters):
+    """The chapter's prose and tables as text, and the pieces that it stored."""
+    notebook = sources.read_notebook(sources.FRONT if chapter == "index" else f"notebooks/{chapter}")
+    shell = InteractiveShell.instance()
+    shell.reset()
+    with capture_output() as captured:
+        for cell in sources.with_values(
+            sources.without(notebook, skip), SMALL | {"n_rounds": 2} | parameters
+        ).cells:
+            if cell.cell_type == "code":
+                shell.run_cell(cell.source).raise_error()
+    assert not captured.stderr
+    shown = [output.data for output in captured.outputs if "image/png" not in output.data]
+    text = "\n".join(data.get("text/markdown") or data.get("text/html", "") for data in shown)
+    assert "nan" not in text.replace("<", " ").replace(">", " ").replace("%", " ").replace("(", " ").split()
+    return text, json.dumps([output.metadata for output in captured.outputs])
+
+
+def run_report(**parameters):
+    chapters = [*PART_ONE, "07_stability", "09_controls", "index"]
+    return {name: run(name, [sources.FULL_BOOK], **parameters)[0] for name in chapters}
+
+
+@pytest.mark.parametrize("dataset", ["transactions", "servers", "ieee-cis"])
+def test_part_one_runs_on_each_dataset(dataset, downloaded, tmp_path, monkeypatch):
+    if dataset == "ieee-cis":
+        ieee_cis.write(tmp_path, 600)
+        monkeypatch.setenv("XDRIFT_DATA", str(tmp_path))
+    downloaded(dataset)
+    for chapter in PART_ONE:
+        text, stored = run(chapter, [sources.SOLUTION], dataset=dataset)
+        assert f"computed on `{dataset}`" in text and '"table"' in stored
+        assert ("Simulated data" in text) == (dataset == "transactions")
+    if dataset == "ieee-cis":
+        assert "<th>ieee-cis</th>" in run("11_replication", [sources.SOLUTION], datasets="ieee-cis")[0]
+
+
+def test_a_table_with_several_faults_at_once(inputs, tmp_path):
+    table = pd.read_csv(inputs / "column-goes-empty.csv")
+    table["fee"] = pd.read_csv(inputs / "constant-then-moves.csv")["fee"]
+    table["fraud"] = pd.read_csv(inputs / "no-positives-late.csv")["fraud"].where(table.index < 360)
+    table.to_csv(tmp_path / "faults.csv", index=False)
+    pages = run_report(
+        dataset=str(tmp_path / "faults.csv"), time_column="date", label_column="fraud", ks="1,3,50"
+    )
+    assert "undefined for W3 and W4" in pages["03_detection"]
+    assert "started to move in W3" in pages["01_data"] and "100% missing in W3" in pages["index"]
+    assert "left out k = 50" in pages["05_fidelity"]
+
+
+def test_a_table_with_one_feature_and_no_labels_or_time(inputs, tmp_path):
+    pd.read_csv(inputs / "clean.csv")[["amount"]].to_csv(tmp_path / "bare.csv", index=False)
+    pages = run_report(dataset=str(tmp_path / "bare.csv"), n_windows=2)
+    assert [name for name, text in pages.items() if "so it ends here" in text] == [
+        "03_detection",
+        "07_stability",
+    ]
+    assert "row order" in pages["index"] and "k is 1" in pages["05_fidelity"]
+
+
+def test_twenty_windows():
+    for chapter in ("03_detection", "05_fidelity"):
+        assert "to W20" in run(chapter, [sources.SOLUTION], dataset="bipolar", n_windows="20", k=2)[0]
+
+
+def test_a_missing_dataset_ends_the_page_with_a_notice_unless_strict(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDRIFT_DATA", str(tmp_path))
+    text, stored = run("08_rocket_league", strict="false")
+    assert "Not computed" in text and "skillshots.data is missing" in text and '"table"' not in stored
+    with pytest.raises(MissingData):
+        run("08_rocket_league", strict="true")

@@ -1,0 +1,97 @@
+"""Files that must stay in step with one another."""
+
+import argparse
+import ast
+import doctest
+import re
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import jupytext
+import pytest
+import yaml
+from packaging.requirements import Requirement
+
+import xdrift as xd
+from xdrift.publish import cli, parameters, sources
+
+ROOT = Path(__file__).parents[1]
+NAMES = sorted({path.stem for path in (ROOT / "notebooks").glob("[0-9]*")})
+LAYERS = ["data", "drift", "forest", "explain", "studies", "plots", "publish"]
+
+
+def read(name):
+    return (ROOT / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_pair_agrees_and_holds_no_output(name):
+    script, notebook = (jupytext.read(ROOT / f"notebooks/{name}.{ending}") for ending in ("py", "ipynb"))
+    cells = [[(c.cell_type, c.source, sources.tags(c)) for c in each.cells] for each in (script, notebook)]
+    assert cells[0] == cells[1], "run `make pairs`"
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    assert sum("parameters" in sources.tags(cell) for cell in script.cells) == 1
+    assert sum(sources.SOLUTION in sources.tags(cell) for cell in script.cells) in (2, 3)
+    assert f"notebooks/{name}" in read("_toc.yml")
+
+
+def test_parameters_have_one_default_and_are_documented():
+    documented = dict(
+        re.findall(r"^\| `(\w+)` \| `(.+?)` \|", read("book/reference/parameters.md"), re.MULTILINE)
+    )
+    declared = set()
+    for page in (sources.FRONT, *(f"notebooks/{name}" for name in NAMES)):
+        for name, default in sources.declared(sources.read_notebook(page)).items():
+            assert default == ast.literal_eval(documented[name]) or (name, default) == ("dataset", "bipolar")
+            declared.add(name)
+    assert (
+        declared
+        == set(documented)
+        >= {*parameters.KINDS, *sources.profile("quick"), *sources.profile("paper")}
+    )
+
+
+def test_every_option_and_public_name_is_documented():
+    (commands,) = (
+        action for action in cli.parser()._actions if isinstance(action, argparse._SubParsersAction)
+    )
+    options = {flag for each in commands.choices.values() for a in each._actions for flag in a.option_strings}
+    assert options - {"-h", "--help"} <= set(re.findall(r"`(-[\w-]+)", read("book/reference/commands.md")))
+    assert {*re.findall(r"autofunction:: xdrift\.(\w+)", read("book/reference/api.md")), "InputError"} == set(
+        xd.__all__
+    )
+
+
+def test_the_conda_environment_follows_pyproject():
+    project = tomllib.loads(read("pyproject.toml"))["project"]
+    wanted = {(r.name.removesuffix("-cpu"), r.specifier) for r in map(Requirement, project["dependencies"])}
+    *conda, pip = yaml.safe_load(read("environment.yml"))["dependencies"]
+    listed = [Requirement(line) for line in (*conda, *pip["pip"]) if line not in ("pip", "-e .")]
+    found = {
+        (r.name.removeprefix("py-").removesuffix("-cpu").removesuffix("-base"), r.specifier) for r in listed
+    }
+    assert found == wanted | {("python", Requirement(f"python{project['requires-python']}").specifier)}
+    assert yaml.safe_load(read("CITATION.cff"))["version"] == project["version"]
+
+
+def test_the_readmes_examples():
+    examples = "\n".join(re.findall(r"```pycon\n(.*?)```", read("README.md"), re.DOTALL))
+    result = doctest.DocTestRunner().run(doctest.DocTestParser().get_doctest(examples, {}, "README", None, 0))
+    assert result.attempted and not result.failed
+    commands = re.findall(r"^xdrift ([^#\n]+)", read("README.md") + read("book/guide.md"), re.MULTILINE)
+    assert commands and all(cli.parser().parse_args(command.split()).run for command in commands)
+
+
+def test_imports_point_up_the_layers():
+    for position, layer in enumerate(LAYERS):
+        code = "".join(path.read_text() for path in (ROOT / "lib/xdrift" / layer).glob("*.py"))
+        used = set(re.findall(r"from xdrift(?:\.| import )(\w+)", code))
+        assert not used & {*LAYERS[position + 1 :], *(["data"] if layer in LAYERS[1:4] else [])}, layer
+
+
+def test_importing_the_library_loads_nothing_heavy():
+    code = "import sys, xdrift; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert "xdrift" in loaded and not loaded & {"shap", "xgboost", "seaborn", "sphinx", "matplotlib"}
