@@ -7,7 +7,6 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
 
@@ -15,7 +14,7 @@ import xdrift as xd
 from xdrift import parallel
 from xdrift.drift import concept
 from xdrift.intervals import LEVEL, Estimate, Interval, share
-from xdrift.studies import detection, placebo, record, scenarios, stability
+from xdrift.studies import detection, drift, placebo, record, scenarios, stability
 from xdrift.studies.experiment import Experiment
 
 Outcomes = dict[str, Any]
@@ -30,6 +29,7 @@ def alarms(scenario: str, seed: int) -> Outcomes:
     before, after = periods.train.X, periods.windows[-1].X
     return {
         "calibrated alarm": xd.calibrated_alarm(before, after, rng=seed).fired,
+        "the finding, over four windows": drift.covariate_finding(periods, seed).verdict == "yes",
         "KS with BH correction": xd.covariate_shift(before, after)["p_adjusted"].min() <= LEVEL,
     }
 
