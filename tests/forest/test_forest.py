@@ -33,8 +33,8 @@ def table(rows, gaps, seed=0):
 @pytest.mark.parametrize("settings", SETTINGS, ids=str)
 @pytest.mark.parametrize(("gaps_in_fit", "gaps_later"), [(0, 0), (0, 0.01), (0.2, 0.2)])
 def test_scores_and_importance_equal_a_plain_walk(settings, gaps_in_fit, gaps_later):
-    forest = IsolationForest(n_estimators=7, random_state=1, **settings).fit(table(3000, gaps_in_fit))
-    X = table(301, gaps_later, seed=1)
+    forest = IsolationForest(n_estimators=19, random_state=1, **settings).fit(table(3000, gaps_in_fit))
+    X = table(271, gaps_later, seed=1)
     np.testing.assert_allclose(xd.anomaly_score(forest, X), forest.score_samples(X), rtol=0, atol=1e-12)
     for per_split in (False, True):
         expected = naive.exiffi(forest, X, per_split)

@@ -148,10 +148,13 @@ def _ks_p_value(ks: float, a: _Sample, b: _Sample) -> float:
     n = max(round(a.size * b.size / (a.size + b.size)), 1)
     if max(a.size, b.size) <= EXACT_UP_TO:
         return stats.ks_2samp(*(np.repeat(s.values, np.diff(s.below)) for s in (a, b))).pvalue
-    if n > 5000 and n * ks**2 > 2.2:
-        # Smirnov's tail, expanded: SciPy sums n terms here, which would outweigh everything else.
-        return 2 * np.exp(-2 * n * ks**2 - 2 * ks / 3 + 4 * ks**2 / 9 - 4 * n * ks**4 / 9)
-    return float(np.clip(stats.kstwo.sf(ks, n), 0, 1))
+    if n <= 5000:
+        return float(np.clip(stats.kstwo.sf(ks, n), 0, 1))
+    # SciPy's exact sums would now outweigh everything else, and these expansions match them to 0.1%.
+    z = np.sqrt(n) * ks
+    if z < 1.5:
+        return special.kolmogorov(z + 1 / (6 * np.sqrt(n)) + (z - 1) / (4 * n))
+    return 2 * np.exp(-2 * z**2 - 2 * ks / 3 + 4 * ks**2 / 9 - n * ks**4 * (4 / 9 + 32 * ks**2 / 135))
 
 
 def _count_test(counts: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """Parallel kernels over packed trees. Tables arrive as the bits of their float32 values.
 
-A block of rows is turned into ordered integer keys, feature by feature, and eight rows at a time step
-through a tree in registers, so that the processor overlaps their loads. Rows never share a sum, so the
+A block of rows is turned into ordered integer keys, feature by feature. For scores, eight rows at a time
+step through a tree in registers, so that the processor overlaps their loads. Rows never share a sum, so the
 number of threads cannot change a result.
 
 numba notices edits only to a kernel's own file, so everything that is compiled in is defined here.
@@ -17,6 +17,9 @@ BLOCK = 32
 
 STRIPE = 8 * BLOCK
 """Rows that share one set of scratch buffers."""
+
+QUEUE = 16 * BLOCK
+"""Room for every row of a block in 16 trees."""
 
 HIGHEST = np.uint32(0xFFFFFFFF)
 
@@ -95,19 +98,42 @@ def _walk(keys: np.ndarray, slot: np.ndarray, trees: Packed, total: np.ndarray) 
 
 
 @njit(cache=True)
-def _credit(keys: np.ndarray, slot: np.ndarray, trees: Packed, weight: np.ndarray, sums: np.ndarray) -> None:
-    """Add up `weight` (two a node: left, right) along the paths of a block's rows, by feature."""
-    threshold, left, home = trees.threshold, trees.left, trees.slot
-    nodes = np.empty(BLOCK, np.uint32)
-    sums[:] = 0
+def _credit(
+    keys: np.ndarray, slot: np.ndarray, trees: Packed, weight: np.ndarray, sums: np.ndarray, nodes: np.ndarray
+) -> None:
+    """Add up `weight` (two a node: left, right) along the paths of a block's rows, by feature.
+
+    Isolation trees are lopsided, so most rows follow the spine of heavier children. The whole block takes
+    each of those steps at once, in vector instructions. Rows that turn off wait in a queue. The vector
+    loop runs over the length of `nodes`, because one of a constant length would be unrolled instead.
+    """
+    threshold, left, home, ratio = trees.threshold, trees.left, trees.slot, trees.ratio
+    waiting = uint64(0)
+    queue = np.empty(QUEUE + 1, np.uint64)  # node * BLOCK + row
     for tree in range(len(trees.roots)):
-        nodes[:] = trees.roots[tree]
-        for _ in range(trees.depths[tree]):
-            for row in range(BLOCK):
-                node = uint64(nodes[row])
-                side = uint64(keys[uint64(slot[node]) + uint64(row)] > threshold[node])
-                nodes[row] = left[node] + side
-                sums[uint64(home[node]) + uint64(row)] += weight[node + node + side]
+        node = uint64(trees.roots[tree])
+        for row in range(BLOCK):
+            nodes[row] = node
+        while left[node] != node:
+            first, limit, child, target = uint64(slot[node]), threshold[node], left[node], uint64(home[node])
+            to_left, to_right = weight[node + node], weight[node + node + uint64(1)]
+            for row in range(uint64(len(nodes))):
+                here, right = nodes[row] == uint32(node), keys[first + row] > limit
+                sums[target + row] += (to_right if right else to_left) * here
+                nodes[row] += uint32(uint32(here) * uint32(child + uint32(right) - uint32(node)))
+            node = uint64(child) + uint64(ratio[node + node + uint64(1)] < ratio[node + node])
+        for row in range(BLOCK):
+            queue[waiting] = uint64(nodes[row]) * uint64(BLOCK) + uint64(row)
+            waiting += uint64(left[nodes[row]] != nodes[row])
+        while waiting and ((tree + 1) * BLOCK % QUEUE == 0 or tree == len(trees.roots) - 1):
+            count, waiting = waiting, uint64(0)
+            for i in range(count):
+                node, place = queue[i] // uint64(BLOCK), queue[i] % uint64(BLOCK)
+                side = uint64(keys[uint64(slot[node]) + place] > threshold[node])
+                sums[uint64(home[node]) + place] += weight[node + node + side]
+                node = uint64(left[node]) + side
+                queue[waiting] = node * uint64(BLOCK) + place
+                waiting += uint64(left[node] != node)
 
 
 @njit(parallel=True, cache=True)
@@ -147,21 +173,23 @@ def path_sums(bits: np.ndarray, trees: Packed, weight: np.ndarray, normalise: bo
     n, p = bits.shape
     for stripe in prange((n + STRIPE - 1) // STRIPE):
         keys = np.zeros(2 * p * BLOCK, np.uint32)
-        sums = np.empty(p * BLOCK)
-        scale = np.empty(BLOCK)
+        sums = np.zeros(p * BLOCK)
+        scale, nodes = np.empty(BLOCK), np.empty(BLOCK, np.uint32)
         for start in range(stripe * STRIPE, min((stripe + 1) * STRIPE, n), BLOCK):
-            _credit(keys, _load(bits, start, trees, keys, False), trees, weight, sums)
-            _row_scales(sums, normalise, scale)
-            for row in range(min(BLOCK, n - start)):
-                for feature in range(p):
-                    out[start + row, feature] = sums[uint64(feature * BLOCK + row)] * scale[row]
+            _credit(keys, _load(bits, start, trees, keys, False), trees, weight, sums, nodes)
+            _write(sums, normalise, scale, out[start : start + BLOCK])
 
 
 @njit(cache=True)
-def _row_scales(sums: np.ndarray, normalise: bool, scale: np.ndarray) -> None:
-    scale[:] = 0
-    for first in range(0, len(sums), BLOCK):
-        for row in range(BLOCK):
-            scale[row] += sums[uint64(first + row)]
-    for row in range(BLOCK):
-        scale[row] = 1 / scale[row] if normalise and scale[row] > 0 else 1.0
+def _write(sums: np.ndarray, normalise: bool, totals: np.ndarray, out: np.ndarray) -> None:
+    """Turn a block's sums back into rows, and clear them for the next block."""
+    totals[:] = 0
+    for first in range(uint64(0), uint64(len(sums)), uint64(BLOCK)):
+        for row in range(uint64(len(totals))):
+            totals[row] += sums[first + row]
+    for row in range(len(out)):
+        values, scale = out[row], 1 / totals[row] if normalise and totals[row] > 0 else 1.0
+        for feature in range(len(values)):
+            values[feature] = sums[uint64(feature * BLOCK + row)] * scale
+    for i in range(len(sums)):
+        sums[i] = 0
