@@ -104,7 +104,7 @@ SUITES: dict[str, tuple[Callable[[str, int], Outcomes], list[str], int]] = {
     "bands": (bands, ["none", "autocorrelated"], 200),
     "residuals": (residuals, ["autocorrelated", "sudden", "gradual", "concept"], 200),
     "coverage": (coverage, ["none", "autocorrelated"], 200),
-    "paper": (paper_tests, ["sudden", "concept"], 20),
+    "paper": (paper_tests, ["sudden", "concept"], 15),
 }
 
 

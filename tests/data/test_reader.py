@@ -1,5 +1,6 @@
 import gzip
 import re
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,26 @@ def test_formats(tmp_path, clean, name):
     else:
         clean.to_csv(path, index=False, sep="\t" if "tsv" in name else ",")
     assert_same(xd.load(path, time="date", label="fraud"), clean)
+
+
+def test_months_with_a_point_are_not_numbers(read):
+    assert read("date,x,fraud\n01.2025,2,0\n12.2024,1,0\n").X["x"].tolist() == [1, 2]
+
+
+def test_a_frames_odd_column_types():
+    frame = pd.DataFrame(
+        {
+            "money": [Decimal("1.5"), None],
+            "flag": [True, None],
+            "level": pd.Categorical([3, 4]),
+            "wait": pd.to_timedelta([1, 2], "min"),
+            "tags": [["a"], []],
+            "seen": pd.to_datetime(["2024-01-01", None], utc=True),
+        }
+    )
+    data = xd.load(frame)
+    assert data.X.iloc[0].to_dict() == {"money": 1.5, "flag": 1, "level": 3, "wait": 60}
+    assert list(data.dropped) == ["tags", "seen"]
 
 
 def test_a_frame_is_read_and_left_alone(clean):

@@ -57,6 +57,9 @@ def test_xgboost_that_stopped_early_with_shap_values_in_any_order():
     values = xd.shap_values(model, X[X.columns[::-1]])
     margin = model.predict(X, output_margin=True)
     np.testing.assert_allclose(values.sum(axis=1) + values.attrs["base_value"], margin, atol=1e-4)
+    bare = xd.shap_values(model.get_booster(), X)
+    margin = model.get_booster().inplace_predict(X, predict_type="margin")
+    np.testing.assert_allclose(bare.sum(axis=1) + bare.attrs["base_value"], margin, atol=1e-4)
     expected = abs(naive.fidelity(lambda X: model.predict_proba(X)[:, 1], X, values, X.median(), 2))
     shuffled = values.sample(frac=1, random_state=0)[values.columns[::-1]]
     explanation = shap.Explanation(values.to_numpy(), np.zeros(len(X)), feature_names=list(X))

@@ -8,7 +8,7 @@ MOST_MISSING = 0.95
 CONSTANT = "constant in the training period"
 MOSTLY_MISSING = f"over {MOST_MISSING:.0%} missing in the training period"
 IDENTIFIER = "an identifier or clock"
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|index)$|^id[\W_][a-z])|[a-z]I[Dd]$")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_][a-z])|[a-z]I[Dd]$")
 
 
 def reason_to_drop(name: str, training: np.ndarray, n_rows: int, kept: bool) -> str | None:

@@ -22,6 +22,8 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
         date_format = None  # already dates: a format for text does not apply
     whole = cells.convert_dtypes() if cells.dtype.kind == "f" else cells
     text = whole.dropna().map(str).astype(object).str.strip()
+    if not date_format and len(text) and text.head(1000).str.fullmatch(r"[01]?\d\.(19|20)\d\d").all():
+        date_format = "%m.%Y"  # 03.2024 would pass for a number, and sort wrongly
     if not date_format:
         numbers, unread, unit = read_numbers(cells.loc[text.index[:1000]], decimal or ".")
         if 2 * len(unread) <= len(numbers) and (not unit or cells.dtype.kind == "m"):

@@ -47,6 +47,8 @@ def shap_values(model: Any, X: Table) -> Any:
         raise InputError(f"shap has no tree explainer for a {type(model).__name__}. Pass a tree model.")
     if hasattr(model, "get_booster") and hasattr(model, "best_iteration"):
         model = model.get_booster()[: model.best_iteration + 1]
+    elif hasattr(model, "num_boosted_rounds"):
+        model = model[:]  # a bare booster predicts with every tree; the copy forgets its best iteration
     explanation = shap.Explainer(model, algorithm="tree")(table, check_additivity=False)
     values = explanation.values[..., -1] if explanation.values.ndim == 3 else explanation.values
     result = like(X, values, table.columns)

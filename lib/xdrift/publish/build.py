@@ -53,14 +53,7 @@ def build(
             os.environ["XDRIFT_OFFLINE"] = "1"  # what could be fetched is here; no chapter waits again
             todo = [page for page, notebook in pages.items() if notebook]
             for number, page in enumerate(todo, 1):
-                # A chapter with a dataset of its own follows --data only to a user's table.
-                follows = own or defaults[page].get("dataset") == defaults[sources.FRONT]["dataset"]
-                reached = [
-                    name
-                    for name in defaults[page]
-                    if follows or "dataset" not in defaults[page] or name not in _OWN_OPTIONS
-                ]
-                values = {name: chosen[name] for name in reached if name in chosen}
+                values = _reaching(chosen, defaults[page], defaults[sources.FRONT], own)
                 print(f"[{number}/{len(todo)}] {Path(page).name}", end=" ", flush=True)
                 _run(page, pages, values, data, work, own)
 
@@ -81,11 +74,21 @@ def build(
 
 def _checked(given: Mapping[str, Any], defaults: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     known = {name for each in defaults.values() for name in each}
-    for name in given.keys() - known:
-        raise unknown("parameter", name, sorted(known))
+    if misspelt := sorted(given.keys() - known):
+        raise unknown("parameter", misspelt[0], sorted(known))
     return {
         name: parameters.read(name, value) if name in parameters.KINDS else yaml.safe_load(str(value))
         for name, value in given.items()
+    }
+
+
+def _reaching(
+    chosen: Mapping[str, Any], declared: Mapping[str, Any], front: Mapping[str, Any], own: bool
+) -> dict[str, Any]:
+    """The parameters that a page declares. One with a dataset of its own follows --data only to a user's table."""
+    apart = not own and declared.get("dataset", front["dataset"]) != front["dataset"]
+    return {
+        name: chosen[name] for name in declared if name in chosen and not (apart and name in _OWN_OPTIONS)
     }
 
 
@@ -93,18 +96,13 @@ def _edition(
     pages: Mapping[str, Any], defaults: Mapping[str, Any], own: bool, student: bool
 ) -> dict[str, Any]:
     """A report on a user's table has the chapters that take a dataset; a student gets no solutions."""
-    unwanted = (
-        [sources.SOLUTION, sources.EXERCISE, sources.FULL_BOOK] if own else [sources.SOLUTION] * student
-    )
-    return {
-        page: notebook and sources.without(notebook, unwanted)
-        for page, notebook in pages.items()
-        if (
-            page in ALWAYS or "dataset" in defaults.get(page, ())
-            if own
-            else not (student and page == INSTRUCTORS)
-        )
-    }
+    names, unwanted = list(pages), []
+    if own:
+        names = [page for page in names if page in ALWAYS or "dataset" in defaults.get(page, ())]
+        unwanted = [sources.SOLUTION, sources.EXERCISE, sources.FULL_BOOK]
+    elif student:
+        names, unwanted = [page for page in names if page != INSTRUCTORS], [sources.SOLUTION]
+    return {page: pages[page] and sources.without(pages[page], unwanted) for page in names}
 
 
 def _work_folder(out: Path) -> Path:

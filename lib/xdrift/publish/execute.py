@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import joblib
 import nbformat
@@ -38,8 +37,13 @@ def environment(work: Path, jobs: int | None, scheduler: str | None) -> Iterator
         settings["XDRIFT_JOBS"] = str(jobs)
     if scheduler:
         settings["XDRIFT_SCHEDULER"] = scheduler
-    with mock.patch.dict(os.environ, settings):
+    before = dict(os.environ)
+    os.environ.update(settings)
+    try:
         yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def execute(page: str, notebook: Any, values: Mapping[str, Any], data: Any, work: Path) -> tuple[Any, bool]:

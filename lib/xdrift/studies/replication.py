@@ -8,12 +8,21 @@ import pandas as pd
 
 from xdrift import text
 from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, average
-from xdrift.studies import detection, drift, fidelity, placebo, published, rocket_league, structure, transfer
+from xdrift.studies import (
+    detection,
+    drift,
+    fidelity,
+    placebo,
+    published,
+    rocket_league,
+    stability,
+    structure,
+    transfer,
+)
 from xdrift.studies.experiment import STATIC, Experiment
 from xdrift.studies.finding import Finding
 from xdrift.studies.grid import change_by_model, first_to_last, pick
 from xdrift.studies.record import Record
-from xdrift.studies.stability import Settings
 
 CLAIMS = {
     "A1": "The inputs drift",
@@ -213,35 +222,31 @@ def stable_above() -> float:
     return float(np.mean(sorted(rocket_league.published_stability().values())[:2]))
 
 
-def paper_b(record: Record, settings: Settings) -> pd.DataFrame:
+def paper_b(record: Record, settings: stability.Settings) -> pd.DataFrame:
     """The parts of paper B's claims on the Rocket League file."""
-    found = rocket_league.estimates(record, settings).set_index(["feature", "measure"])["estimate"]
-    said, line, parts = rocket_league.published_stability(), stable_above(), []
-    for claim, feature, side, drifts in (
-        ("B1", "accelerate", -1, "minimal"),
-        ("B2", "PlayerSpeed", 1, "high"),
-        ("B2", "BallAcceleration", 1, ""),
-    ):
+    found = stability.estimates(record, settings).set_index(["feature", "measure"])["estimate"]
+    said, line = rocket_league.published_stability(), stable_above()
+
+    def stable(claim: str, feature: str, side: int) -> Part:
         quantity = f"stability of {feature}, {'above' if side > 0 else 'below'} {line:.3f}"
-        parts.append(
-            _judged(claim, quantity, str(said[feature]), found[feature, "stability"], side, None, ".3f", line)
+        return _judged(
+            claim, quantity, str(said[feature]), found[feature, "stability"], side, None, ".3f", line
         )
-        if drifts:
-            quantity, excess = (
-                f"drift of {feature}, less the median feature's",
-                found[feature, "drift less the median"],
-            )
-            parts.append(
-                _judged(
-                    claim,
-                    quantity,
-                    drifts,
-                    excess,
-                    side,
-                    None,
-                    "+,.2f" if abs(excess.value) < 100 else "+,.0f",
-                )
-            )
+
+    def drifting(claim: str, feature: str, side: int, spec: str) -> Part:
+        quantity, excess = (
+            f"drift of {feature}, less the median feature's",
+            found[feature, "drift less the median"],
+        )
+        return _judged(claim, quantity, "high" if side > 0 else "minimal", excess, side, None, spec)
+
+    parts = [
+        stable("B1", "accelerate", -1),
+        drifting("B1", "accelerate", -1, "+.2f"),
+        stable("B2", "PlayerSpeed", 1),
+        drifting("B2", "PlayerSpeed", 1, "+,.0f"),
+        stable("B2", "BallAcceleration", 1),
+    ]
     return _table(parts, "rocket-league")
 
 
@@ -267,7 +272,7 @@ def overview(parts: pd.DataFrame, paper: str) -> pd.DataFrame:
     decided = verdicts(parts[parts["claim"].str.startswith(paper)])
     rows: list[dict[str, Any]] = []
     for claim in (name for name in CLAIMS if name.startswith(paper)):
-        row = {"claim": f"{claim}. {CLAIMS[claim]}", "published": "as stated, on its own simulation"}
+        row = {"claim": f"{claim}. {CLAIMS[claim]}", "published": "on its own simulation"}
         row |= dict.fromkeys(decided["dataset"], NOT_TESTABLE)
         for dataset, verdict in pick(decided, claim=claim)[["dataset", "verdict"]].to_numpy():
             lead = pick(parts, claim=claim, dataset=dataset).iloc[0]

@@ -3,16 +3,12 @@
 from itertools import product
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from xdrift import parallel
 from xdrift.data.dataset import Dataset
-from xdrift.drift.wasserstein import drift_score
-from xdrift.explain.stability import stability_score
-from xdrift.intervals import Estimate
 from xdrift.studies import published, stability
-from xdrift.studies.cache import cached, remember
+from xdrift.studies.cache import remember
 from xdrift.studies.record import Record, of_shots
 from xdrift.studies.walk import walk_forward
 
@@ -24,7 +20,6 @@ CLASSES: dict[str, dict[str, Any]] = {
     "power shot against front flick": {"positives": ["power shot"], "negatives": ["front flick"]},
 }
 WINDOWS, ORDERS = (10, 25), ("file", "shuffled")
-GROUPS = 10
 
 
 def choices(data: Dataset, settings: stability.Settings, prior_shots: int, seed: int) -> pd.DataFrame:
@@ -44,37 +39,6 @@ def _scores(record: Record, settings: stability.Settings) -> pd.DataFrame:
     return stability.scores(record, found, settings)[["stability", "drift"]]
 
 
-@cached
-def estimates(record: Record, settings: stability.Settings) -> pd.DataFrame:
-    """Stability, and drift less the median feature's, with intervals from leaving out a tenth of the shots.
-
-    The models and the weights stay as they were, so the intervals cover only which shots were explained.
-    """
-    assert record.sequence is not None
-    found, groups = (
-        stability.walk(record, settings),
-        [record.sequence[span] % GROUPS for span in record.spans],
-    )
-
-    def without(group: int) -> np.ndarray:
-        kept = [(each != group) | (each == group).all() for each in groups]
-        means = np.array([values[rows].mean(axis=0) for values, rows in zip(found.shap, kept)])
-        drift = drift_score(
-            [values[rows] for values, rows in zip(record.windows, kept)], history=settings.history
-        )
-        return np.array(
-            [stability_score(means, found.weights.to_numpy(), settings.decay), drift - drift.median()]
-        )
-
-    runs = np.array([without(group) for group in range(-1, GROUPS)])
-    rows = [
-        (feature, measure, Estimate(runs[0, i, j], {"shots": runs[1:, i, j]}, (-np.inf, top)))
-        for i, (measure, top) in enumerate((("stability", 1), ("drift less the median", np.inf)))
-        for j, feature in enumerate(record.features)
-    ]
-    return pd.DataFrame(rows, columns=["feature", "measure", "estimate"])
-
-
 def published_stability() -> dict[str, float]:
     """Paper B's score for each feature that it discusses; PlayerSpeed's is a lower bound."""
     keys = ("stability_BallAcceleration", "stability_accelerate", "stability_lower_bound_PlayerSpeed")
@@ -85,7 +49,7 @@ def answer(record: Record, settings: stability.Settings, tried: pd.DataFrame) ->
     """Whether any choice brings `accelerate` down to paper B's score."""
     said, ours = published_stability()["accelerate"], tried.query("feature == 'accelerate'")["stability"]
     here = (
-        estimates(record, settings)
+        stability.estimates(record, settings)
         .query("feature == 'accelerate' and measure == 'stability'")["estimate"]
         .item()
     )
@@ -100,7 +64,9 @@ def beside_paper(record: Record, settings: stability.Settings) -> pd.DataFrame:
     """The three features that paper B discusses: its words, and our scores with their ranks."""
     table, said = stability.scores(record, stability.walk(record, settings), settings), published_stability()
     ranks = table.rank(ascending=False, method="min").astype(int)
-    found = estimates(record, settings).query("measure == 'stability'").set_index("feature")["estimate"]
+    found = (
+        stability.estimates(record, settings).query("measure == 'stability'").set_index("feature")["estimate"]
+    )
     return pd.DataFrame(
         {
             "feature": DISCUSSED,
