@@ -43,8 +43,12 @@ sizes = sorted({len(window) for window in periods.windows})
 page.say(
     f"**The first {len(periods.train):,} rows are the training period, and the rest make {len(periods.windows)} "
     f"windows of {' to '.join(dict.fromkeys(f'{size:,}' for size in (sizes[0], sizes[-1])))} rows.** "
-    f"We use {text.counted(len(periods.features), 'feature')}, and leave out "
-    f"{text.counted(len(periods.dropped), 'column')}."
+    f"The models see {text.counted(len(periods.features), 'feature')}"
+    + (
+        f", after leaving out {text.counted(len(periods.dropped), 'column')}."
+        if periods.dropped
+        else "."
+    )
 )
 
 # %% [markdown]

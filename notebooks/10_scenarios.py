@@ -170,6 +170,8 @@ page.table(
 #
 # ## Limits
 #
+# Our concept drift swaps one outlying feature for another, which an Isolation Forest finds equally odd, so
+# detection has little to lose here.
 # The features are few, independent and normal, and the planted changes are large. A handful of runs can
 # expose a broken monitor but cannot certify a good one; the
 # [calibration page](../book/reference/calibration.md) has that from 200 runs.

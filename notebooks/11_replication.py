@@ -99,6 +99,7 @@ page.say(replication.answer(parts))
 # does not, and one from −9% to +2% is not enough. A claim that nothing changes (A2, A10) is the mirror
 # image: it needs an interval inside the margin, or on the harmless side. Paper A's two concept tests have
 # no interval, and count against A2 if they reject.
+# The performance drop also rejects when the rows merely move to harder ground.
 #
 # A claim holds if all its quantities hold, and does not hold if any fails. The margins are ours.
 

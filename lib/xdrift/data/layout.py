@@ -85,8 +85,6 @@ def without_footer(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     counts = used.sum(axis="columns")
     spaces = [row for row in counts.index[counts == 1] if not str(cells.loc[row].dropna().iloc[0]).strip()]
     rows = counts.index[counts > 0].difference(spaces)
-    if len(rows) and (gaps := rows[-1] - cells.index[0] + 1 - len(rows)):
-        notes.append(f"Skipped {gaps:,} empty row(s) inside the table.")
     while len(rows) > 1:
         last = cells.loc[rows[-1]].dropna()
         first = str(last.iloc[0]).strip()

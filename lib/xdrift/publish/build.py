@@ -85,7 +85,7 @@ def _checked(given: Mapping[str, Any], defaults: Mapping[str, Mapping[str, Any]]
 def _reaching(
     chosen: Mapping[str, Any], declared: Mapping[str, Any], front: Mapping[str, Any], own: bool
 ) -> dict[str, Any]:
-    """The parameters that a page declares. One with a dataset of its own follows --data only to a user's table."""
+    """What a page declares. One with a dataset of its own follows --data only to a user's table."""
     apart = not own and declared.get("dataset", front["dataset"]) != front["dataset"]
     return {
         name: chosen[name] for name in declared if name in chosen and not (apart and name in _OWN_OPTIONS)

@@ -129,6 +129,8 @@ def _inspect(options: argparse.Namespace) -> None:
         f"{name}: {len(periods.rows):,} rows, {len(periods.features)} features\n  {some(periods.features, 30)}\n"
     )
     print(data.summary(periods).to_string(index=False))
+    if gappy := [name for name in periods.features if periods.missing[name].any()]:
+        print(f"\nGaps take the training median in: {some(gappy, 10)}")
     for heading, lines in (
         ("Left out", [f"{c}: {why}" for c, why in periods.dropped.items()]),
         ("Notes", periods.notes),

@@ -70,7 +70,8 @@ def widening_finding(experiment: Experiment) -> Finding:
         growth.judge(1, GROWTH_MARGIN),
         "the gap widens with time",
         "the gap does not widen",
-        f"it changes by {growth:+.1%} of the baseline with each window.",
+        f"it changes by {growth:+.1%} of the baseline with each window. Each window's model has its own seed, and "
+        "the interval does not cover that.",
         "growth of the gap a window",
         growth,
     )
@@ -84,7 +85,7 @@ def finding(experiment: Experiment) -> Finding:
         gap.judge(1, GAP_MARGIN),
         "old explanations fit a retrained model less well than its own",
         "old explanations fit a retrained model about as well as its own",
-        f"averaged over the windows, they lose {gap:.1%} of the fidelity of fresh ones.",
+        f"for this one set of forests, they lose {gap:.1%} of the fidelity of fresh ones.",
         "transfer gap, 1 - ratio",
         gap,
     )
