@@ -5,7 +5,7 @@ channels:
 dependencies:
   - python>=3.11
   - pip
-  - charset-normalizer>=3.3
+  - beautifulsoup4>=4.12
   - filelock>=3.13
   - ipykernel>=6.29
   - joblib>=1.4

@@ -60,6 +60,9 @@ SPELLINGS = {
     "month name": lambda t: csv(t, date_format="%d %b %Y"),
     "zones": spelled("date", lambda day: day.tz_localize("UTC").tz_convert("Europe/Paris").isoformat()),
     "accounting": spelled("balance", lambda x: f"(${-x:,.2f})" if x < 0 else f"${x:,.2f}"),
+    "typographic minus": lambda t: spelled("balance", lambda x: str(x).replace("-", "−"))(
+        t.replace({"fraud": {0: "no", 1: "yes"}})
+    ),
     "trailing minus": spelled("balance", lambda x: f"{abs(x)}-" if x < 0 else x),
     "unit": spelled("distance", lambda x: f"{x} km"),
     "grouped": spelled(
@@ -81,7 +84,9 @@ def test_formats(tmp_path, clean, name):
     if "parquet" in name:
         clean.set_index("date").to_parquet(path)
     elif "XLSX" in name:
-        clean.to_excel(path, index=False, startrow=2, startcol=1, engine="openpyxl")
+        with pd.ExcelWriter(path, engine="openpyxl") as workbook:
+            pd.DataFrame({"Read me": ["Orders"]}).to_excel(workbook, sheet_name="Cover")
+            clean.to_excel(workbook, index=False, startrow=2, startcol=1)
     else:
         clean.to_csv(path, index=False, sep="\t" if "tsv" in name else ",")
     assert_same(xd.load(path, time="date", label="fraud"), clean)

@@ -98,7 +98,7 @@ def load(
     encoding : str, optional
         Needed for text other than UTF-8, UTF-16 and Windows-1252.
     sheet : str, optional
-        The sheet of a workbook; the first by default.
+        The sheet of a workbook; the largest by default.
     n_rows, seed : int
         The size and seed of a simulated dataset.
 

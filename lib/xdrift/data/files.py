@@ -21,8 +21,6 @@ from xdrift.data.options import Options
 from xdrift.errors import InputError, some, unknown
 
 BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"]
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-"""What exports come in. Legacy code pages look alike, so any other has to be named."""
 SAMPLE_ROWS = 2000
 EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 
@@ -66,16 +64,15 @@ def _excel(path: Path, options: Options, notes: list[str]) -> pd.DataFrame:
     from python_calamine import CalamineError
 
     try:
-        with pd.ExcelFile(path, engine="calamine") as workbook:
-            sheets = workbook.sheet_names
-            sheet = options.sheet or sheets[0]
-            if sheet not in sheets:
-                raise unknown("sheet", sheet, sheets)
-            cells = pd.read_excel(
-                workbook, sheet, header=None, dtype=object, na_values=BLANKS, keep_default_na=False
-            )
+        sheets = pd.read_excel(
+            path, None, engine="calamine", header=None, dtype=object, na_values=BLANKS, keep_default_na=False
+        )
     except CalamineError as error:
         raise _unreadable(path, error) from None
+    sheet = options.sheet or max(sheets, key=lambda name: sheets[name].size)
+    if sheet not in sheets:
+        raise unknown("sheet", sheet, sheets)
+    cells = sheets[sheet]
     if others := [name for name in sheets if name != sheet]:
         notes.append(f"Read the sheet {sheet!r}, and not {some(map(repr, others))}; --sheet picks another.")
     head = cells.head(layout.HEAD_ROWS).fillna("").map(str).to_numpy().tolist()
@@ -127,7 +124,7 @@ def _delimited(path: Path, options: Options, notes: list[str]) -> tuple[pd.DataF
 
 def _text(path: Path, encoding: str | None, notes: list[str]) -> bytes:
     """The file's text, unpacked and in UTF-8."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
     openers: dict[str, Callable[..., Any]] = {
         ".gz": gzip.open,
@@ -151,15 +148,17 @@ def _text(path: Path, encoding: str | None, notes: list[str]) -> bytes:
             raise InputError(
                 f"{path.name} cannot be read as {encoding}: {error}. Correct --encoding."
             ) from None
-    match = from_bytes(raw, cp_isolation=ENCODINGS, threshold=1).best()
-    if match is None or "\0" in str(match):
+    decoded = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"])
+    if decoded.unicode_markup is None or "\0" in decoded.unicode_markup:
         raise InputError(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with --encoding, "
             "or export it as CSV."
         )
-    if match.encoding == "cp1252":
-        notes.append("The text was read as Windows-1252. If names look wrong, give --encoding.")
-    return str(match).encode()
+    if raw and not str(decoded.original_encoding).startswith("utf"):
+        notes.append(
+            f"The text was read as {decoded.original_encoding}. If names look wrong, give --encoding."
+        )
+    return decoded.unicode_markup.encode()
 
 
 def _zip(path: Path, mode: str) -> IO[bytes]:

@@ -53,7 +53,7 @@ def parser() -> argparse.ArgumentParser:
     add("--date-format", metavar="FORMAT", help="such as %%d/%%m/%%Y")
     add("--decimal", metavar="MARK", help="the decimal mark, . or ,")
     add("--encoding", metavar="NAME", help="for text other than UTF-8, UTF-16 and Windows-1252")
-    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the first)")
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest)")
 
     top = argparse.ArgumentParser(prog="xdrift", description="Do a model's explanations survive data drift?")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
