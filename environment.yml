@@ -8,6 +8,7 @@ dependencies:
   - beautifulsoup4>=4.12
   - filelock>=3.13
   - ipykernel>=6.29
+  - ipywidgets>=8
   - joblib>=1.4
   - jupyter-book>=1.0.4,<2
   - jupytext>=1.16

@@ -100,7 +100,7 @@ page.figure(
     "Every window lies after the training period. Windows with equal rows need not last equally long.",
     alt="A timeline with a bar for the training period followed by a bar for each window.",
 )
-page.table(summary, "The periods.")
+page.table(summary, "The periods.", most=len(summary))
 
 # %% [markdown]
 # ## Preprocessing from the training period alone

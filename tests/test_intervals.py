@@ -25,6 +25,10 @@ def test_a_ratio_of_autocorrelated_means_is_covered():
     assert 0.9 <= np.mean([each.low <= 0.5 <= each.high for each in found]) <= 0.99
 
 
+def test_a_change_from_zero_is_undefined():
+    assert f"{Estimate.mean(np.ones(20)) / Estimate.mean(np.zeros(20)) - 1:+.0%}" == "undefined"
+
+
 def test_a_share_gets_wilsons_interval():
     expected = stats.binomtest(3, 20).proportion_ci(method="wilson")
     assert (share(3, 20).low, share(3, 20).high) == pytest.approx(tuple(expected))

@@ -103,6 +103,8 @@ class Estimate:
 
     def interval(self, level: float = LEVEL) -> Interval:
         """The t interval that misses with probability `level`, with a ``value``, a ``low`` and a ``high``."""
+        if not np.isfinite(self.value):  # such as a change from zero
+            return Interval(np.nan)
         error, freedom = self._noise
         half = special.stdtrit(freedom, 1 - level / 2) * error
         low, high = np.clip([self.value - half, self.value + half], *self.bounds)
