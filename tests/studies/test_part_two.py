@@ -64,17 +64,21 @@ def test_shots_stay_whole_in_any_order(downloaded):
 
 def bands(swing, seed):
     data = xd.simulate("none", n_rows=1500, n_features=4, rng=seed)
-    moved = data.X["x1"] + swing * (data.X.index >= 900) * (data.X.index // 150 % 2)
-    periods = xd.split(replace(data, X=data.X.assign(x1=moved)))
+    later = data.X["x1"][900:]
+    calm = (later.abs() < later.abs().median()).to_numpy()
+    # The same rows, dealt so that windows alternate between a small and a large |x1|.
+    dealt = np.stack([later.index[calm], later.index[~calm]]).reshape(2, 2, 150).swapaxes(0, 1).ravel()
+    order = np.r_[:900, dealt if swing else later.index]
+    periods = xd.split(replace(data, X=data.X.iloc[order], y=data.y.iloc[order]))
     shap = stability.against_band(record.of_periods(periods, 4), SETTINGS, 19, seed)
     exiffi = stability.of_exiffi(Experiment(periods, 30), n_windows=4)
     return shap, [p <= 0.05 for p in (*shap.p_values.values(), *exiffi.p_values.values())]
 
 
 def test_the_bands_find_a_feature_that_swings_and_seldom_anything_else():
-    shap, fired = bands(3, 0)
-    assert all(fired[1:]) and shap.table.set_index("feature")["diagnosis"]["x1"] == "adapting to drift"
-    assert np.sum([bands(0, seed)[1] for seed in range(6)]) <= 3
+    shap, fired = bands(True, 0)
+    assert all(fired) and shap.table.set_index("feature")["diagnosis"]["x1"] == "adapting to drift"
+    assert np.sum([bands(False, seed)[1] for seed in range(6)]) <= 3
 
 
 def test_an_alarm_is_false_only_against_what_the_scenario_changed():

@@ -43,13 +43,17 @@ def shap_values(model: Any, X: Table) -> Any:
     import shap
 
     table = for_model(model, X)
-    if not is_tree_model(model):
-        raise InputError(f"shap has no tree explainer for a {type(model).__name__}. Pass a tree model.")
     if hasattr(model, "get_booster") and hasattr(model, "best_iteration"):
         model = model.get_booster()[: model.best_iteration + 1]
     elif hasattr(model, "num_boosted_rounds"):
         model = model[:]  # a bare booster predicts with every tree; the copy forgets its best iteration
-    explanation = shap.Explainer(model, algorithm="tree")(table, check_additivity=False)
+    try:
+        explainer = shap.Explainer(model, algorithm="tree")
+    except ValueError:
+        raise InputError(
+            f"shap has no tree explainer for a {type(model).__name__}. Pass a tree model."
+        ) from None
+    explanation = explainer(table, check_additivity=False)
     values = explanation.values[..., -1] if explanation.values.ndim == 3 else explanation.values
     result = like(X, values, table.columns)
     if isinstance(result, pd.DataFrame):
@@ -87,6 +91,7 @@ def default_explainer(
 FOREST_EXPLAINERS: dict[str, Callable[[Any, pd.DataFrame], Any]] = {
     "ExIFFI": exiffi,
     "count-normalised ExIFFI": lambda forest, X: exiffi(forest, X, per_split=True),
-    "TreeSHAP": lambda forest, X: -shap_values(forest, X),
+    # shap cannot read a forest of one feature, where there is nothing to rank anyway.
+    "TreeSHAP": lambda forest, X: -shap_values(forest, X) if X.shape[1] > 1 else X,
 }
 """The explainers that the controls chapter compares. A larger value means "more to blame for an anomaly"."""

@@ -67,12 +67,17 @@ def running_stability(
     if w.shape != (len(phi),) or not (w >= 0).all():
         raise InputError(f"weights must be {len(phi)} numbers, one a window, none missing or negative.")
     if scaled:
-        phi, w = phi / (np.abs(phi).sum(axis=1).mean() or 1), w / (w.mean() or 1)
+        phi, w = phi / (total_size(phi) or 1), w / (w.mean() or 1)
     smooth = trend(phi, decay)
     penalty = (w[:, None] * (phi - smooth) ** 2 / (np.abs(phi) + np.abs(smooth) + EPS))[1:]
     return pd.DataFrame(
         1 - penalty.cumsum(axis=0) / np.arange(1, len(phi))[:, None], frame.index[1:], frame.columns
     )
+
+
+def total_size(importance: Table) -> float:
+    """The mean over time of the total absolute importance, which is the unit of the scaled score."""
+    return float(np.abs(np.asarray(importance)).sum(axis=1).mean())
 
 
 def trend(importance: Any, decay: float) -> np.ndarray:

@@ -53,27 +53,26 @@ def without(notebook: Any, unwanted: Collection[str]) -> Any:
     return notebook
 
 
+def _assignments(cell: Any) -> dict[str, ast.expr]:
+    statements = ast.parse(cell.source).body if "parameters" in tags(cell) else []
+    return {ast.unparse(line.targets[0]): line.value for line in statements if isinstance(line, ast.Assign)}
+
+
 def declared(notebook: Any) -> dict[str, Any]:
     """The parameters of a notebook, with their defaults."""
-    statements = [
-        line for cell in notebook.cells if "parameters" in tags(cell) for line in ast.parse(cell.source).body
-    ]
     return {
-        ast.unparse(line.targets[0]): ast.literal_eval(line.value)
-        for line in statements
-        if isinstance(line, ast.Assign)
+        name: ast.literal_eval(value) for cell in notebook.cells for name, value in _assignments(cell).items()
     }
 
 
 def with_values(notebook: Any, values: Mapping[str, Any]) -> Any:
     """`notebook` with `values` as the defaults in its parameters cell, and papermill's extra cell gone."""
-
-    def line(match: re.Match[str]) -> str:
-        return f"{match[1]} = {values[match[1]]!r}{match[2] or ''}" if match[1] in values else match[0]
-
     for cell in notebook.cells:
-        if "parameters" in tags(cell):
-            cell.source = re.sub(r"^(\w+) = .*?(  # .*)?$", line, cell.source, flags=re.MULTILINE)
+        source = cell.source
+        for name, default in _assignments(cell).items():
+            if name in values:
+                old = f"\n{name} = {ast.get_source_segment(source, default)}"
+                cell.source = f"\n{cell.source}".replace(old, f"\n{name} = {values[name]!r}", 1)[1:]
     return without(notebook, ["injected-parameters"])
 
 

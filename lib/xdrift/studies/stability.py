@@ -11,7 +11,7 @@ from xdrift import parallel, text
 from xdrift.data.windows import MIN_WINDOW_ROWS
 from xdrift.drift.wasserstein import drift_score
 from xdrift.explain import band
-from xdrift.explain.stability import diagnose, persistence, running_stability, stability_score
+from xdrift.explain.stability import diagnose, persistence, running_stability, stability_score, total_size
 from xdrift.forest.exiffi import exiffi
 from xdrift.intervals import BATCHES, LEVEL, Estimate, batch_of
 from xdrift.studies.cache import cached
@@ -135,10 +135,16 @@ def long_run(found: Walk) -> pd.DataFrame:
 
 @cached
 def against_band(record: Record, settings: Settings, n_reruns: int, seed: int) -> Banded:
-    """The scaled scores beside those of the whole study rerun on shuffled blocks or sequences."""
+    """The scaled scores beside those of the whole study rerun on shuffled blocks or sequences.
+
+    Every rerun is put in the real record's units. Scaled by its own total, a rerun's pure noise would
+    look as restless as a real swing, and the band could never be left.
+    """
     length = record.block_length()
     reruns = parallel.run(_rerun, [(record, settings, length, [seed, i]) for i in range(n_reruns)])
     observed = _rerun(record, settings, length, None)
+    unit = observed["unit"].iloc[0] or 1
+    reruns = [rerun.assign(**{S: 1 - (1 - rerun[S]) * rerun["unit"] / unit}) for rerun in reruns]
     result = _banded(observed[[S, DRIFT]], reruns)
     table = result.table.assign(**{"mean |SHAP|": observed["mean |SHAP|"].to_numpy()})
     table["diagnosis"] = diagnose(table[S] >= table[f"{S} low"], table[DRIFT] > table[f"{DRIFT} high"])
@@ -147,9 +153,8 @@ def against_band(record: Record, settings: Settings, n_reruns: int, seed: int) -
 
 def _rerun(record: Record, settings: Settings, length: int, seed: Any) -> pd.DataFrame:
     record = record if seed is None else record.shuffled(length, np.random.default_rng(seed))
-    return scores(
-        record, walk_forward(record, settings.n_rounds, settings.sliding, through_shap=False), settings
-    )
+    found = walk_forward(record, settings.n_rounds, settings.sliding, through_shap=False)
+    return scores(record, found, settings).assign(unit=total_size(found.mean))
 
 
 def _banded(observed: pd.DataFrame, reruns: list[pd.DataFrame]) -> Banded:
