@@ -1,6 +1,7 @@
 """The chapters' own code, on every kind of table. One shell runs them all, which is quicker than a kernel each."""
 
 import json
+import sys
 
 import pandas as pd
 import pytest
@@ -19,6 +20,15 @@ SMALL = sources.profile("quick") | {
     "tree_counts": "5,10",
     "control_rows": 20,
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def main_module_put_back():
+    """The shell installs its own __main__, from which later tests could not spawn a process."""
+    main = sys.modules["__main__"]
+    yield
+    InteractiveShell.clear_instance()
+    sys.modules["__main__"] = main
 
 
 def run(chapter, skip=(), **parameters):

@@ -66,7 +66,9 @@ def test_serial_processes_and_a_dask_cluster_give_identical_results(tmp_path, mo
     assert processes == {os.getpid()}
     local, processes = studies("local", XDRIFT_JOBS="2")
     assert os.getpid() not in processes
-    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+    ) as cluster:
         remote, processes = studies("dask", XDRIFT_SCHEDULER=cluster.scheduler_address)
         with parallel.connect(cluster.scheduler_address) as client:
             assert processes <= set(client.run(os.getpid).values())
