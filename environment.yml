@@ -12,6 +12,7 @@ dependencies:
   - joblib>=1.4
   - jupyter-book>=1.0.4,<2
   - jupytext>=1.16
+  - llvmlite>=0.44
   - matplotlib-base>=3.10
   - numba>=0.61
   - numpy>=2.0

@@ -10,17 +10,20 @@ numba notices edits only to a kernel's own file, so everything that is compiled 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit, prange, uint32, uint64
+from llvmlite import ir
+from numba import float64, njit, prange, uint32, uint64
+from numba.extending import intrinsic
 
 BLOCK = 32
-"""Rows that walk the trees together. Their values are held feature by feature."""
+"""Rows that walk the trees together. Their values are held feature by feature, and a set of them in a uint32."""
 
 STRIPE = 8 * BLOCK
 """Rows that share one set of scratch buffers."""
 
-QUEUE = 16 * BLOCK
-"""Room for every row of a block in 16 trees."""
+GROUP = 16
+"""Trees that a block is sent down together for ExIFFI."""
 
+CACHE_LINE = 64
 HIGHEST = np.uint32(0xFFFFFFFF)
 
 
@@ -97,43 +100,65 @@ def _walk(keys: np.ndarray, slot: np.ndarray, trees: Packed, total: np.ndarray) 
                 total[uint64(row + offset)] += length[leaf]
 
 
+def _lower_split(
+    _: Any, keys: Any, first: Any, limit: Any, sums: Any, target: Any, to_left: Any, to_right: Any, rows: Any
+) -> Any:
+    """One split for a whole block, in vector instructions. Sets of rows are bits of an integer.
+
+    Returns the rows for which ``keys[first + row] > limit``. For each of `rows`, adds `to_right` to
+    ``sums[target + row]`` if it is among them, and otherwise `to_left`. numba's own loops cannot turn
+    comparisons into bits, so this is written in LLVM's terms, which are the same for every processor.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def block(place: int) -> Any:
+            array = context.make_array(signature.args[place])(context, builder, arguments[place])
+            start = builder.gep(array.data, [arguments[place + 1]])
+            return builder.bitcast(start, ir.VectorType(start.type.pointee, BLOCK).as_pointer())
+
+        def repeated(value: Any) -> Any:
+            empty = ir.VectorType(value.type, BLOCK)(ir.Undefined)
+            one = builder.insert_element(empty, value, ir.IntType(32)(0))
+            return builder.shuffle_vector(one, empty, ir.VectorType(ir.IntType(32), BLOCK)(None))
+
+        limit, to_left, to_right = (repeated(arguments[place]) for place in (2, 5, 6))
+        right = builder.icmp_unsigned(">", builder.load(block(0), align=4), limit)
+        before = builder.load(block(3), align=8)
+        after = builder.fadd(before, builder.select(right, to_right, to_left))
+        here = builder.bitcast(arguments[7], right.type)
+        builder.store(builder.select(here, after, before), block(3), align=8)
+        return builder.bitcast(right, ir.IntType(BLOCK))
+
+    return uint32(keys, uint64, uint32, sums, uint64, float64, float64, uint32), generate
+
+
+_split: Any = intrinsic(_lower_split)
+
+
 @njit(cache=True)
 def _credit(
-    keys: np.ndarray, slot: np.ndarray, trees: Packed, weight: np.ndarray, sums: np.ndarray, nodes: np.ndarray
+    keys: np.ndarray, slot: np.ndarray, trees: Packed, weight: np.ndarray, sums: np.ndarray, queue: np.ndarray
 ) -> None:
     """Add up `weight` (two a node: left, right) along the paths of a block's rows, by feature.
 
-    Isolation trees are lopsided, so most rows follow the spine of heavier children. The whole block takes
-    each of those steps at once, in vector instructions. Rows that turn off wait in a queue. The vector
-    loop runs over the length of `nodes`, because one of a constant length would be unrolled instead.
+    The rows that reach a node pass its split together. `queue` holds the splits that some row reaches,
+    each with those rows, and takes several trees at once so that the processor overlaps their steps.
     """
-    threshold, left, home, ratio = trees.threshold, trees.left, trees.slot, trees.ratio
-    waiting = uint64(0)
-    queue = np.empty(QUEUE + 1, np.uint64)  # node * BLOCK + row
-    for tree in range(len(trees.roots)):
-        node = uint64(trees.roots[tree])
-        for row in range(BLOCK):
-            nodes[row] = node
-        while left[node] != node:
-            first, limit, child, target = uint64(slot[node]), threshold[node], left[node], uint64(home[node])
+    threshold, left, home = trees.threshold, trees.left, trees.slot
+    for group in range(0, len(trees.roots), GROUP):
+        done = end = uint64(0)
+        for root in trees.roots[group : group + GROUP]:
+            queue[end, 0], queue[end, 1] = root, HIGHEST
+            end += uint64(left[root] != root)
+        while done < end:
+            node, rows = uint64(queue[done, 0]), queue[done, 1]
             to_left, to_right = weight[node + node], weight[node + node + uint64(1)]
-            for row in range(uint64(len(nodes))):
-                here, right = nodes[row] == uint32(node), keys[first + row] > limit
-                sums[target + row] += (to_right if right else to_left) * here
-                nodes[row] += uint32(uint32(here) * uint32(child + uint32(right) - uint32(node)))
-            node = uint64(child) + uint64(ratio[node + node + uint64(1)] < ratio[node + node])
-        for row in range(BLOCK):
-            queue[waiting] = uint64(nodes[row]) * uint64(BLOCK) + uint64(row)
-            waiting += uint64(left[nodes[row]] != nodes[row])
-        while waiting and ((tree + 1) * BLOCK % QUEUE == 0 or tree == len(trees.roots) - 1):
-            count, waiting = waiting, uint64(0)
-            for i in range(count):
-                node, place = queue[i] // uint64(BLOCK), queue[i] % uint64(BLOCK)
-                side = uint64(keys[uint64(slot[node]) + place] > threshold[node])
-                sums[uint64(home[node]) + place] += weight[node + node + side]
-                node = uint64(left[node]) + side
-                queue[waiting] = node * uint64(BLOCK) + place
-                waiting += uint64(left[node] != node)
+            right = _split(keys, slot[node], threshold[node], sums, home[node], to_left, to_right, rows)
+            for side, reached in enumerate((uint32(rows & ~right), uint32(rows & right))):
+                child = uint64(left[node] + side)
+                queue[end, 0], queue[end, 1] = child, reached
+                end += uint64((reached != 0) & (left[child] != child))
+            done += uint64(1)
 
 
 @njit(parallel=True, cache=True)
@@ -172,12 +197,19 @@ def path_sums(bits: np.ndarray, trees: Packed, weight: np.ndarray, normalise: bo
     """For each row and feature, the sum of `weight` over the splits on that feature along the row's paths."""
     n, p = bits.shape
     for stripe in prange((n + STRIPE - 1) // STRIPE):
-        keys = np.zeros(2 * p * BLOCK, np.uint32)
-        sums = np.zeros(p * BLOCK)
-        scale, nodes = np.empty(BLOCK), np.empty(BLOCK, np.uint32)
+        keys, sums = _aligned_zeros(2 * p * BLOCK, np.uint32), _aligned_zeros(p * BLOCK, np.float64)
+        totals, queue = np.empty(BLOCK), np.empty((len(trees.left), 2), np.uint32)
         for start in range(stripe * STRIPE, min((stripe + 1) * STRIPE, n), BLOCK):
-            _credit(keys, _load(bits, start, trees, keys, False), trees, weight, sums, nodes)
-            _write(sums, normalise, scale, out[start : start + BLOCK])
+            _credit(keys, _load(bits, start, trees, keys, False), trees, weight, sums, queue)
+            _write(sums, normalise, totals, out[start : start + BLOCK])
+
+
+@njit(cache=True)
+def _aligned_zeros(size: int, kind: Any) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    values = np.zeros(size + CACHE_LINE, kind)
+    start = (CACHE_LINE - np.int64(values.ctypes.data) % CACHE_LINE) // values.itemsize
+    return values[start : start + size]
 
 
 @njit(cache=True)
