@@ -53,11 +53,9 @@ strict = False  # fail if a dataset is missing
 
 # %% tags=["hide-input"]
 page = Page("11_replication", globals())
-at_hand = [
-    page.other(name, train_share=train_share, n_windows=n_windows)
-    for name in datasets
-]
-experiments = [page.on(periods) for periods in at_hand if periods]
+experiments = page.experiments(datasets, train_share=train_share, n_windows=n_windows)
+
+# %% tags=["hide-input"]
 tables = [replication.paper_a(each, ks, test_effort, n_seeds) for each in experiments]
 if shots := page.dataset("rocket-league", needed=False):
     record = of_shots(

@@ -102,3 +102,9 @@ def test_a_missing_dataset_ends_the_page_with_a_notice_unless_strict(tmp_path, m
     assert "Not computed" in text and "skillshots.data is missing" in text and '"table"' not in stored
     with pytest.raises(MissingData):
         run("08_rocket_league", strict="true")
+
+
+def test_the_replication_ends_with_a_notice_when_no_chosen_dataset_is_at_hand(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDRIFT_DATA", str(tmp_path))
+    text, stored = run("11_replication", datasets="ieee-cis")
+    assert "none of the chosen `datasets` is at hand" in text and '"table"' not in stored

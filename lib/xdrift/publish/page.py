@@ -1,7 +1,7 @@
 """What a chapter's notebook uses to load its data, show its results and store them."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from typing import Any
 
@@ -69,6 +69,15 @@ class Page:
                 f"With so few features, k is {experiment.k}: replacing them all would make all explanations alike."
             )
         return experiment
+
+    def experiments(self, sources: Iterable[str], **options: Any) -> list[Experiment] | None:
+        """The chapter's settings on each dataset that is at hand. If none is, the page says so and ends here."""
+        found = [self.on(periods) for source in sources if (periods := self.other(source, **options))]
+        if not found:
+            self.say(
+                "**Not computed: none of the chosen `datasets` is at hand.** Add one, such as `flights`."
+            )
+        return found or self._end(results.MISSING)
 
     def on(self, periods: Periods) -> Experiment:
         """The chapter's settings, on any periods."""
