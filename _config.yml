@@ -41,6 +41,7 @@ sphinx:
       extra_footer: Text under CC BY 4.0, code under the MIT licence.
     myst_heading_anchors: 2
     napoleon_use_ivar: true
+    napoleon_use_param: false  # parameters that share a description are listed together
     nb_execution_raise_on_error: true
     nb_ipywidgets_js: {}  # no scripts from a CDN
     nb_render_markdown_format: myst

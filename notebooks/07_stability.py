@@ -223,7 +223,8 @@ page.figure(
     alt="Scaled stability and scaled drift of each feature against its no-drift band.",
 )
 page.say(
-    f"From {n_reruns} reruns in blocks of {record.block_length()} rows: {stability.band_sentence(banded)}"
+    f"The band comes from {n_reruns} reruns in blocks of {record.block_length()} rows. "
+    + stability.band_sentence(banded)
 )
 
 # %% [markdown]

@@ -52,7 +52,7 @@ def covariate_shift(reference: Table, current: Table) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row a feature, with these columns:
+        One row for each feature, with these columns:
 
         - ``ks``, ``ks_p_value``: the two-sample Kolmogorov-Smirnov test.
         - ``p_value``: the same, but from a test of counts where there are at most 10 distinct values.

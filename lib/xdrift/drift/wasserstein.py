@@ -35,7 +35,7 @@ def drift_score(windows: Sequence[Table], *, history: int = 3, smooth: bool = Tr
     Returns
     -------
     Series
-        A value a feature.
+        One value for each feature.
 
     Examples
     --------

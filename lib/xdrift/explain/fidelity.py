@@ -33,12 +33,12 @@ def fidelity(
     ----------
     model : estimator or function
         The score is ``score_samples``, or else the positive class's ``predict_proba``, or else
-        ``decision_function`` or ``predict``. A function takes a table and returns a number a row.
+        ``decision_function`` or ``predict``. A function takes a table and returns a number for each row.
     X : DataFrame or array of shape (rows, features)
-    importance : DataFrame or array of shape (rows, features), or a value a feature
+    importance : DataFrame or array of shape (rows, features), or one value per feature
         Ranked by absolute value, so signed SHAP values work as they are. Ties go to the earlier column.
     replacement : Series, dict or array
-        A value a feature, usually the training medians; or a table with a row for each row of `X`.
+        One value for each feature, usually the training medians; or a table with a row for each row of `X`.
     k : int or list of int
     signed : bool
         Keep the sign of the change. For an Isolation Forest, positive means more normal.

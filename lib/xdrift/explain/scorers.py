@@ -60,7 +60,7 @@ def typical_values(table: pd.DataFrame) -> dict[Any, Any]:
 
 
 def replacement_table(replacement: Any, table: pd.DataFrame) -> pd.DataFrame:
-    """A value a feature, or a table of them, as a table of one row or of a row for each of `table`."""
+    """One value for each feature, or a table of them, as a table of one row or of a row for each of `table`."""
     if isinstance(replacement, Mapping | pd.Series):
         replacement = pd.DataFrame([dict(replacement)])
     elif np.ndim(replacement) < 2:

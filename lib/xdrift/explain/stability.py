@@ -40,7 +40,7 @@ def stability_score(
     Returns
     -------
     Series
-        A value a feature.
+        One value for each feature.
 
     Examples
     --------

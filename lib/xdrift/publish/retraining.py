@@ -117,7 +117,7 @@ def check_retraining(
         Takes a model and a table, and returns importance. By default ExIFFI for Isolation Forests, TreeSHAP
         for other tree models, and otherwise the effect of replacing each feature alone.
     replacement : Series, dict or array, optional
-        A value a feature. By default what is ordinary now: the medians of `X`, or a category's mode. Paper
+        One value for each feature. By default what is ordinary now: the medians of `X`, or a category's mode. Paper
         A uses the training medians, which a new model may find anomalous in themselves.
     k : int
         How many features an explanation names. If that is all of them, half are used.
