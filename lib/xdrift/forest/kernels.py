@@ -123,10 +123,10 @@ def _lower_split(
 
         limit, to_left, to_right = (repeated(arguments[place]) for place in (2, 5, 6))
         right = builder.icmp_unsigned(">", builder.load(block(0), align=4), limit)
-        before = builder.load(block(3), align=8)
-        after = builder.fadd(before, builder.select(right, to_right, to_left))
         here = builder.bitcast(arguments[7], right.type)
-        builder.store(builder.select(here, after, before), block(3), align=8)
+        # Other rows gain zero. Leaving them alone would compile to masked stores, which are slow with AVX2.
+        gain = builder.select(here, builder.select(right, to_right, to_left), to_left.type(None))
+        builder.store(builder.fadd(builder.load(block(3), align=8), gain), block(3), align=8)
         return builder.bitcast(right, ir.IntType(BLOCK))
 
     return uint32(keys, uint64, uint32, sums, uint64, float64, float64, uint32), generate
