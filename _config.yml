@@ -2,7 +2,7 @@ title: Do explanations survive drift?
 author: the xdrift contributors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [_build, .venv, .uv, "**.ipynb_checkpoints"]
+exclude_patterns: [_build, .venv, .uv, .pytest_cache, "**.ipynb_checkpoints"]
 bibtex_bibfiles: [book/references.bib]
 
 # For a plain `jupyter-book build .`. `xdrift build` executes with papermill and turns this off.
