@@ -19,7 +19,6 @@ from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.explain.methods import threshold
-from xdrift.plots.periods import course
 from xdrift.publish.page import Page
 from xdrift.studies import claims, detection, recuts, replication
 from xdrift.studies.grid import by_name, with_intervals
@@ -158,7 +157,7 @@ page.figure(
         "window",
         "static model",
         panel="measure",
-        marked="paper_seed" if experiment.replicates > 1 else None,
+        paper_seed=experiment.replicates > 1,
     ),
     f"The static model {experiment.coverage}, with 95% intervals. F1 and PR-AUC depend on the label rate.",
     alt="Panels of the static model's measures by window, with intervals.",
@@ -208,7 +207,7 @@ if on_flights:
 # %% tags=["remove-input"]
 page.store("stretches", study.stretches)
 page.figure(
-    course(periods, study.stretches, roc, "ROC-AUC of the static model"),
+    plots.swing(periods, study.stretches, roc, "ROC-AUC of the static model"),
     "Compare the change between the windows with the ups and downs before the dashed line, where training ends.",
     alt="ROC-AUC on overlapping stretches of the training period, and then on each window, with intervals.",
     name="swing",

@@ -274,7 +274,7 @@ page.figure(
         "window",
         f"fidelity at k = {k}",
         hue="rows",
-        marked="paper_seed" if experiment.replicates > 1 else None,
+        paper_seed=experiment.replicates > 1,
     ),
     "The static model's fidelity, averaged over different rows. A change that vanishes at equal extremeness came "
     "from the rows.",

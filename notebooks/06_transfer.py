@@ -218,7 +218,7 @@ page.figure(
         hue="model",
         reference=1,
         sharey=True,
-        marked="paper_seed" if experiment.replicates > 1 else None,
+        paper_seed=experiment.replicates > 1,
     ),
     f"The ratio {experiment.coverage}. At the dashed line, nothing is lost.",
     alt="The transfer ratio by window for the cumulative and the window-only models, with intervals.",

@@ -19,7 +19,6 @@ from scipy.stats import norm
 import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.finding import findings_table
-from xdrift.plots import explorables
 from xdrift.publish.page import Page
 from xdrift.studies import learners, planted, published, stability
 
@@ -270,7 +269,7 @@ page.comment(
 
 # %% tags=["remove-input"]
 page.figure(
-    explorables.decay(phi, study.weights, decay),
+    plots.explorables.decay(phi, study.weights, decay),
     "Each vertical stroke is a departure from the trend, and is charged. Compare scores only at the same decay.",
     alt="One feature's mean SHAP with its trend, and each feature's stability score against the decay.",
     name="decay",

@@ -20,7 +20,6 @@ from xdrift import plots, studies, text
 from xdrift.explain.excess import MARGIN
 from xdrift.explain.history import FEWEST_ROWS
 from xdrift.explain.transfer import GAP_MARGIN
-from xdrift.plots import explorables
 from xdrift.publish.page import Page
 from xdrift.studies import placebo, published, stability
 from xdrift.studies.controls import baselines, causes, small_samples
@@ -223,7 +222,7 @@ study = studies.run_controls(
 page.store("gap", study.gap)
 if experiment.detector.uses_seed:
     page.figure(
-        explorables.draws(
+        plots.explorables.draws(
             study.gap_by_seed, "transfer gap", margin=GAP_MARGIN, percent=True
         ),
         "The transfer gap that each seed would have reported alone, with an interval that covers only its rows. "
@@ -260,7 +259,7 @@ page.store("history", study.history)
 tested = {model: each for model, each in study.histories.items() if not each.reason}
 if tested:
     page.figure(
-        explorables.draws(
+        plots.explorables.draws(
             placebo.each_history(tested),
             "excess of moved share",
             margin=MARGIN,

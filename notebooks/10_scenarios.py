@@ -177,7 +177,7 @@ pd.DataFrame(fired).apply(rate).T
 page.store("runs", study.runs, simulated=True)
 page.store("rates", study.rates, simulated=True)
 page.figure(
-    plots.firing(study.rates, intervals=False),
+    plots.firing(study.rates),
     f"Simulated data. The percentage of {n_runs} runs in which each monitor fired. A good monitor has high numbers "
     "in its blue cells, and low ones in its orange cells.",
     alt="A matrix of monitors by scenarios, giving how often each fired and whether it should have.",

@@ -15,11 +15,10 @@
 import numpy as np
 import pandas as pd
 
-from xdrift import studies, text
+from xdrift import plots, studies, text
 from xdrift.datasets.catalog import PANEL
 from xdrift.finding import findings_table
 from xdrift.intervals import with_limits
-from xdrift.plots.claims import claim
 from xdrift.publish.page import Page
 from xdrift.studies import drift, replication, rocket_league
 from xdrift.studies.shots import of_shots
@@ -120,7 +119,7 @@ def show(number, caption, *, name):
     if own.empty:
         return page.say("None of the datasets at hand can test this claim.")
     alt = f"A forest plot of claim {number} by dataset: {replication.CLAIMS[number]}."
-    page.figure(claim(own, replication.WORDS), caption, alt, name=name)
+    page.figure(plots.claim(own, replication.WORDS), caption, alt, name=name)
     page.say(replication.sentence(study.parts, number))
 
 

@@ -22,7 +22,6 @@ from xgboost import XGBClassifier
 import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.intervals import with_limits
-from xdrift.plots.excess import excess_dots
 from xdrift.publish.page import Page
 from xdrift.studies import boosted
 from xdrift.studies.boosted import BOOSTED, FOREST, findings, windows
@@ -300,7 +299,7 @@ page.comment(
 # %% tags=["remove-input"]
 changes = study.changes
 page.figure(
-    excess_dots(
+    plots.excess_dots(
         changes.assign(title=changes["learner"] + ", " + changes["model"]),
         "dataset",
         "excess moved share",

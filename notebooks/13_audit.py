@@ -20,7 +20,6 @@ from xgboost import XGBClassifier
 
 import xdrift as xd
 from xdrift import plots, text
-from xdrift.plots.onsets import onsets
 from xdrift.publish.page import Page
 
 # %% tags=["parameters", "hide-cell"]
@@ -225,7 +224,7 @@ page.comment(
 traced = ["euribor3m", "nr.employed"]
 means = pd.concat([reference, current]).groupby("month")[traced].mean()
 page.figure(
-    onsets(means, audit.columns, reference["month"].max()),
+    plots.onsets(means, audit.columns, reference["month"].max()),
     "The interest rate, and the number of people in work in thousands, with the onset that the audit gives each.",
     alt="Monthly means of two columns from May 2008 to June 2009. Both fall, and a line marks each onset.",
     name="onsets",

@@ -16,10 +16,9 @@ import numpy as np
 import pandas as pd
 
 import xdrift as xd
-from xdrift import studies, text
+from xdrift import plots, studies, text
 from xdrift.datasets import catalog
 from xdrift.explain.excess import OUTCOME_WORDS
-from xdrift.plots.excess import excess_against, excess_curves, excess_dots
 from xdrift.publish.page import Page
 from xdrift.studies.grid import values_of
 from xdrift.studies.when import answers, design, predictors
@@ -88,7 +87,7 @@ if partial:
 page.say(answers.answer(result.changes, result.cuts, with_counts=not partial))
 if len(short):
     page.figure(
-        excess_curves(short),
+        plots.excess_curves(short),
         "The same test at several end dates of each table, with 95% intervals. Each point asks whether an Isolation "
         "Forest that is retrained on all rows so far explains the latest ones differently, by more than chance.",
         alt="For each dataset, the excess moved share against the share of its rows at which it is cut.",
@@ -331,7 +330,7 @@ if planned_runs:
         simulated=True,
     )
     page.figure(
-        excess_dots(study.runs, "condition"),
+        plots.excess_dots(study.runs, "condition"),
         "Simulated data. The excess of each run under the cumulative model, with its 95% interval.",
         alt="The excess moved share of every simulated run, by condition.",
         name="planned",
@@ -376,7 +375,7 @@ else:
 page.store("predictors", study.predictors)
 if len(short):
     page.figure(
-        excess_against(short, predictors.NAMES),
+        plots.excess_against(short, predictors.NAMES),
         "Each point is one cut of one table, with short blocks.",
         alt="The excess moved share against each of three measures of a cut.",
         name="predictors",

@@ -16,9 +16,8 @@ import numpy as np
 import pandas as pd
 
 import xdrift as xd
-from xdrift import studies, text
+from xdrift import plots, studies, text
 from xdrift.datasets.catalog import PANEL
-from xdrift.plots.methods import by_method, excess_grid, oblique_cut, score_maps
 from xdrift.publish.page import Page
 from xdrift.studies import boosted
 from xdrift.studies.grid import values_of
@@ -127,7 +126,7 @@ v = np.array([0.8, -0.6])
 
 # %% tags=["remove-input", "lab"]
 page.figure(
-    oblique_cut(points, v, 1.0),
+    plots.oblique_cut(points, v, 1.0),
     "Simulated data. One cut across the direction v, at 1.0, leaves row E alone.",
     alt="Four points on a diagonal and a fifth off it, with a slanted line between them.",
     name="oblique_cut",
@@ -205,7 +204,7 @@ def band(forest):
 
 ordinary = xd.grow_forest(X, rng=seed)
 page.figure(
-    score_maps(
+    plots.score_maps(
         {"ordinary cuts": ordinary, "oblique cuts": oblique.first_trees(300)}, X, odd
     ),
     "Simulated data. Each forest's score where the noise is 0. The dots are training rows, and the star is the odd "
@@ -278,7 +277,7 @@ def in_panels(table, titles):
 
 def drawn(titles, xlabel, means=study.means, **options):
     estimates = in_panels(study.estimates, titles)
-    return by_method(estimates, in_panels(means, titles), "panel", xlabel, **options)
+    return plots.by_method(estimates, in_panels(means, titles), xlabel, **options)
 
 
 # %% [markdown]
@@ -406,7 +405,7 @@ page.comment(
 
 # %% tags=["remove-input"]
 page.figure(
-    excess_grid(study.changes),
+    plots.excess_grid(study.changes),
     "The excess in percentage points. Bold numbers are clear: their 95% interval is above zero, and they are above "
     "one point. The colour is the verdict on whether the explanations changed beyond chance.",
     alt="A grid of the excess and the verdict, methods by datasets.",

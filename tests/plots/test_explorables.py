@@ -12,7 +12,7 @@ from xdrift.plots import explorables
 
 
 def carried(figure):
-    return json.loads(json.dumps(figure.explorable, allow_nan=False))
+    return json.loads(figure.explorable, parse_constant=pytest.fail)  # a browser refuses NaN
 
 
 def test_decay():

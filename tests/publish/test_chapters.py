@@ -65,7 +65,7 @@ def test_part_one_runs_on_each_dataset(dataset, downloaded, tmp_path, monkeypatc
         assert f"computed on `{dataset}`" in text and '"table"' in stored
         assert ("Simulated data" in text) == (dataset == "transactions")
     if dataset == "ieee-cis":
-        assert "<td>ieee-cis</td>" in run("11_replication", exercises.TAGS, datasets="ieee-cis")[0]
+        assert ">ieee-cis</td>" in run("11_replication", exercises.TAGS, datasets="ieee-cis")[0]
 
 
 def test_a_table_with_several_faults_at_once(inputs, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import xdrift as xd
 from xdrift import studies
 from xdrift.intervals import Interval
-from xdrift.plots.claims import claim
+from xdrift.plots import claim
 from xdrift.studies import replication
 from xdrift.studies.claims import Part
 from xdrift.studies.several import by_name

@@ -3,11 +3,10 @@ import pandas as pd
 import pytest
 
 import xdrift as xd
-from xdrift import studies
+from xdrift import plots, studies
 from xdrift.datasets.catalog import PANEL
 from xdrift.finding import Finding
 from xdrift.intervals import Interval
-from xdrift.plots import excess
 from xdrift.studies import summary
 from xdrift.studies.when import answers, design, origins, planned, predictors
 
@@ -35,7 +34,7 @@ def test_only_the_cut_that_ends_after_a_step_finds_it():
     assert not any(
         map(str.isdigit, answers.answer(study.changes[:1].assign(dataset="a"), short, with_counts=False))
     )
-    assert len(excess.excess_curves(short).axes) == 2
+    assert len(plots.excess_curves(short).axes) == 2
 
 
 def test_a_table_that_is_too_short_is_told_how_many_rows_it_needs():

@@ -1,23 +1,39 @@
-"""Tidy tables in, figures out, in one style."""
+"""Tidy tables in, figures out, in one style.
+
+Most figures are `dots` or `lines`. Any other is a function under ``@style.finished`` that takes its axes from
+`style.panels` and draws estimates with `estimates.points`. The decorator wraps its text, and makes one legend of
+whatever was drawn with a ``label``.
+"""
 
 from xdrift.plots import explorables
-from xdrift.plots.estimates import answers, dots, lines
-from xdrift.plots.matrices import firing, grids
-from xdrift.plots.periods import distributions, timeline
-from xdrift.plots.plane import isolation, scatters
-from xdrift.plots.stability import bands, performance
+from xdrift.plots.comparisons import by_method, candidates, excess_grid, firing, grids
+from xdrift.plots.estimates import dots, lines
+from xdrift.plots.periods import distributions, onsets, performance, swing, timeline
+from xdrift.plots.plane import isolation, oblique_cut, scatters, score_maps
+from xdrift.plots.verdicts import answers, bands, claim, excess_against, excess_curves, excess_dots
 
 __all__ = [
     "answers",
     "bands",
+    "by_method",
+    "candidates",
+    "claim",
     "distributions",
     "dots",
+    "excess_against",
+    "excess_curves",
+    "excess_dots",
+    "excess_grid",
     "explorables",
     "firing",
     "grids",
     "isolation",
     "lines",
+    "oblique_cut",
+    "onsets",
     "performance",
     "scatters",
+    "score_maps",
+    "swing",
     "timeline",
 ]

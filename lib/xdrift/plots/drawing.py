@@ -3,34 +3,32 @@
 import base64
 import copy
 import io
-import json
+import math
 import re
 import warnings
 from html import escape
 from itertools import combinations
 
 from matplotlib import font_manager
-from matplotlib.collections import Collection
 from matplotlib.text import Text
 
-from xdrift.plots import style
 from xdrift.plots.style import Plot, styled
 
 MOST_SHAPES = 1000
 """A layer with more points or cells than this is drawn as pixels, to keep the page light."""
-_PHONE_LINE = 34
-"""The characters that a label may have to a line on a phone."""
+PHONE_WIDTH = 4.1
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
 @styled()
 def svg(figure: Plot) -> str:
     """The figure as an SVG document. The browser sets its text, so names in any script display."""
-    for layer in (layer for ax in figure.axes for layer in ax.collections):
-        if _shapes(layer) > MOST_SHAPES:
-            layer.set_rasterized(True)
+    for ax in figure.panels:
+        for layer in ax.collections:
+            if max(len(layer.get_offsets()), len(layer.get_paths())) > MOST_SHAPES:  # type: ignore[arg-type]
+                layer.set_rasterized(True)
     buffer = io.StringIO()
-    figure.savefig(buffer, format="svg", dpi=200, facecolor="white", metadata={"Date": None, "Creator": None})
+    figure.savefig(buffer, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
     return _NOT_XML.sub("", buffer.getvalue()).replace("'DejaVu Sans'", "'DejaVu Sans', Verdana, sans-serif")
 
 
@@ -51,7 +49,7 @@ def pdf(figure: Plot) -> bytes:
 @styled()
 def bundle(figure: Plot, caption: str, alt: str, anchor: str = "") -> dict[str, str]:
     """The figure by MIME type, for links to `anchor`. The PNG is for notebook viewers that do not trust HTML."""
-    narrow = figure.for_phone() if figure.for_phone else _stacked(figure)
+    narrow = _stacked(figure)
     engine = figure.get_layout_engine()
     _lay_out(figure)
     picture = f'<img src="{_uri(figure)}" alt="{escape(alt)}" style="max-width:100%">'
@@ -62,9 +60,9 @@ def bundle(figure: Plot, caption: str, alt: str, anchor: str = "") -> dict[str, 
 
     # A figure that cannot be read at a phone's width keeps its size there, and scrolls.
     warnings.filterwarnings("ignore", "constrained_layout not applied")  # `styled` undoes this
-    if narrow is not None and _is_legible(_lay_out(narrow)):
+    if _is_legible(_lay_out(narrow)):
         picture = f'<picture><source media="(max-width: 540px)" srcset="{_uri(narrow)}">{picture}</picture>'
-    data = f' data-explorable="{escape(json.dumps(figure.explorable))}"' if figure.explorable else ""
+    data = f' data-explorable="{escape(figure.explorable)}"' if figure.explorable else ""
     target = f' id="{escape(anchor)}"' if anchor else ""
     shown["text/html"] = (
         f'<figure class="xd-figure mathjax_ignore tex2jax_ignore"{target}{data}>'
@@ -72,10 +70,6 @@ def bundle(figure: Plot, caption: str, alt: str, anchor: str = "") -> dict[str, 
         f"<figcaption>{escape(caption)}</figcaption></figure>"
     )
     return shown
-
-
-def _shapes(layer: Collection) -> int:
-    return max(len(layer.get_offsets()), len(layer.get_paths()))  # type: ignore[arg-type]
 
 
 def _uri(figure: Plot) -> str:
@@ -90,43 +84,35 @@ def _lay_out(figure: Plot) -> Plot:
     return figure
 
 
-def _stacked(wide: Plot) -> Plot | None:
+def _stacked(wide: Plot) -> Plot:
     """A copy that is as wide as a phone, with its panels in one column."""
     figure = copy.deepcopy(wide)
-    placed = [(ax, spec) for ax in figure.axes if (spec := ax.get_subplotspec())]
-    if len({spec.get_gridspec() for _, spec in placed}) != 1:
-        return None
-    rows, columns = placed[0][1].get_gridspec().get_geometry()
-    height = figure.get_figheight()
-    if columns > 1:
-        height = (height - 0.3) / rows * len(placed) * 0.92 + 0.3
-        grid = figure.add_gridspec(len(placed), 1)
-        for i, (ax, spec) in enumerate(placed):
-            first = next(other for other, place in placed if place.rowspan == spec.rowspan)
+    height = wide.get_figheight() + 0.2
+    if wide.columns > 1:
+        count = len(wide.panels)
+        height = 0.92 * (height - 0.5) * count / math.ceil(count / wide.columns) + 0.5
+        grid = figure.add_gridspec(count, 1)
+        for i, ax in enumerate(figure.panels):
             ax.set_subplotspec(grid[i])
-            ax.set_ylabel(ax.get_ylabel() or first.get_ylabel())
-            if ax.get_shared_y_axes().joined(ax, first):
-                ax.tick_params(labelleft=True)
-    figure.set_size_inches(style.PHONE_WIDTH, height + 0.2 * len(figure.legends))
-    for ax, _ in placed:
-        for label in (ax.xaxis.label, ax.title):
-            if max(map(len, label.get_text().split("\n"))) > _PHONE_LINE:
-                label.set_text(style.wrapped(label.get_text(), _PHONE_LINE))
-    legends = figure.legends
-    figure.legends = []
-    for legend in legends:
-        names = [text.get_text() for text in legend.get_texts()]
-        style.legend(figure, dict(zip(names, legend.legend_handles)), most=len(names))
+            ax.set_ylabel(ax.get_ylabel() or wide.panels[0].get_ylabel())
+            ax.tick_params(labelleft=True)
+    figure.columns = 1
+    figure.set_size_inches(PHONE_WIDTH, height)
+    figure.fit_text()
     return figure
 
 
 def _is_legible(figure: Plot) -> bool:
     """Whether every panel has room, and no label runs off the figure or into its neighbour."""
-    for ax in (ax for ax in figure.axes if ax.get_subplotspec()):
-        low, high = sorted(ax.get_xlim())
-        ticks = [t for t in ax.get_xticklabels() if low <= t.get_position()[0] <= high] if ax.axison else []
-        texts = [t for t in (*ax.texts, *ticks, ax.title, ax.xaxis.label) if t.get_text() and t.get_visible()]
-        boxes = [text.get_window_extent().padded(-1) for text in texts if not text.get_rotation()]
+    for ax in figure.panels:
+        low, high = ax.get_xlim()
+        ticks = [tick for tick in ax.get_xticklabels() if low <= tick.get_position()[0] <= high]
+        texts = [*ax.texts, *ticks, ax.title, ax.xaxis.label]
+        boxes = [
+            text.get_window_extent().padded(-1)
+            for text in texts
+            if text.get_text() and not text.get_rotation()
+        ]
         if (
             ax.get_position().width < 0.3
             or any(box.x0 < -2 or box.x1 > figure.bbox.x1 + 2 for box in boxes)

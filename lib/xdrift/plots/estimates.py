@@ -1,31 +1,113 @@
-"""Estimates with their intervals: along an axis of time or k, or side by side."""
+"""Estimates with their intervals: side by side, or along an axis of time or k."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
-from xdrift.finding import WORDS, Finding
-from xdrift.intervals import Interval, limits, with_limits
+from xdrift.explain.excess import OUTCOME_WORDS
+from xdrift.intervals import with_limits
 from xdrift.plots import style
-from xdrift.plots.style import Plot, styled
+from xdrift.plots.style import Look, Plot, finished
 
-BAND: dict[str, Any] = {"color": style.GREY, "alpha": 0.22, "lw": 0, "zorder": 0}
-_NO_EFFECT: dict[str, Any] = {"color": style.GREY, "lw": 1, "ls": "--", "zorder": 0}
-_MOST_MARKED = 8
-"""With more steps or lines than this, a line has no markers, and a band stands for its intervals."""
-
-Look = dict[str, Any]
-"""Keywords of matplotlib's ``plot``."""
+_MARKERS = "osD^vP<X"
+_POINT: Look = {"marker": "o", "ls": "", "ms": 5.5, "zorder": 3}
+_PAPER_SEED: Look = {"marker": "x", "ls": "", "zorder": 4}
 
 
-@styled()
+def points(ax: Axes, table: pd.DataFrame, at: str, look: Look, upright: bool = True) -> None:
+    """Each row's ``estimate``, with a stroke from any ``low`` to ``high``. The column `at` places it."""
+    strokes, x, y = (ax.vlines, at, "estimate") if upright else (ax.hlines, "estimate", at)
+    look = _POINT | look
+    if "low" in table:
+        strokes(table[at], table["low"], table["high"], color=look["color"], lw=look["ms"] / 4.2)
+    ax.plot(table[x], table[y], **look)
+
+
+def marked_points(ax: Axes, table: pd.DataFrame, at: str, by: str, marks: dict[str, Look]) -> None:
+    """Upright `points`, each with the mark for its value of `by`."""
+    for name, look in marks.items():
+        points(ax, table[table[by] == name], at, dict(look, ms=4.5))
+
+
+def facets(
+    table: pd.DataFrame, panel: str | None, height: float, columns: int = 2, **sharing: bool
+) -> tuple[Plot, list[tuple[Axes, Any, pd.DataFrame]]]:
+    """A figure with titled axes for each value of `panel`, and each one's title and rows."""
+    parts = _groups(table, panel)
+    figure, axes = style.panels(len(parts), height, columns, **sharing)
+    for ax, title in zip(axes, parts):
+        ax.set_title(title)
+    return figure, list(zip(axes, parts, parts.values()))
+
+
+@finished
+def dots(
+    table: pd.DataFrame,
+    y: str,
+    xlabel: str | Mapping[Any, str],
+    *,
+    hue: str | None = None,
+    verdict: str | None = None,
+    words: Mapping[str, str] = OUTCOME_WORDS,
+    panel: str | None = None,
+    reference: float | Mapping[Any, float] | None = 0,
+    margin: float | Mapping[Any, float] | None = None,
+    percent: bool | Mapping[Any, bool] = False,
+    reach: float = np.inf,
+    columns: int = 2,
+    sharex: bool = False,
+) -> Plot:
+    """A forest plot: a row for each value of `y`, in which its estimates stand side by side.
+
+    A point's look tells its `hue`, or else its `verdict`, which the legend calls by `words`. `margin` shades what
+    counts as no effect round `reference`. Those two, `xlabel` and `percent` may be given by `panel`. No interval
+    goes farther from zero than `reach`, and an arrow marks what runs on.
+    """
+    table = with_limits(table).reset_index(drop=True)
+    row, names = pd.factorize(table[y])
+    slot = pd.factorize(table[hue])[0] if hue else table.groupby([y, panel or y]).cumcount()
+    kinds = table[hue or verdict or y]
+    if hue:
+        looks = with_markers(kinds)
+    elif verdict:
+        looks = style.marks(kinds, words)
+    else:
+        kinds = kinds.map(lambda name: style.FIXED.get(name, style.BLUE))
+        looks = {colour: {"color": colour} for colour in kinds}
+    abreast = slot.max() + 1
+    table["at"] = row + min(0.26, 0.75 / abreast) * (slot - slot.max() / 2)
+
+    height = max(0.8 + len(names) * min(0.14 + 0.1 * abreast, 0.5), 1.5)
+    figure, parts = facets(table, panel, height, columns, sharex=sharex, sharey=True)
+    style.name_ticks(figure.panels[0].yaxis, names)
+    for ax, title, part in parts:
+        for name, look in looks.items():
+            own = part[kinds[part.index] == name]
+            _points_within(reach, ax, own, look if abreast < 5 else dict(look, ms=4))
+        style.scale(ax.xaxis, _for(reference, title), _for(margin, title), _for(percent, title))
+        if abreast > 1:
+            for below in range(1, len(names)):
+                ax.axhline(below - 0.5, **style.RULE)
+        ax.set(xlabel=_for(xlabel, title), ylim=(len(names) - 0.5, -0.5))
+    return figure
+
+
+def _points_within(reach: float, ax: Axes, table: pd.DataFrame, look: Look) -> None:
+    """Level `points`, cut off at `reach` on either side, with an arrow for each that runs on."""
+    values = table[["estimate", "low", "high"]]
+    shown = values.clip(-reach, reach).assign(at=table["at"])
+    shown.loc[table["estimate"].abs() > reach, "estimate"] = np.nan
+    points(ax, shown, "at", look, upright=False)
+    for side, arrow in ((-1, "<"), (1, ">")):
+        for at in table["at"][(side * values).max(axis="columns") > reach]:
+            ax.plot(side * reach, at, arrow, color=look["color"])
+
+
+@finished
 def lines(
     table: pd.DataFrame,
     x: str,
@@ -37,285 +119,74 @@ def lines(
     reference: float | None = None,
     percent: bool = False,
     sharey: bool = False,
-    marked: str | None = None,
+    paper_seed: bool = False,
 ) -> Plot:
     """The ``estimate`` column against `x`, with a line for each `hue` and axes for each `panel`.
 
-    The lines are shifted a little along `x`, so that no interval hides another. `marked` is a column of further
-    points, such as one seed's own result. The legend calls them by its name.
+    The lines are shifted a little along `x`, so that no interval hides another. With many steps, a band stands
+    for a line's intervals, and of many lines only the first has one. `paper_seed` marks the column of that name.
     """
-    table = with_limits(table)
-    parts = _groups(table, panel)
-    palette = style.colours(table[hue] if hue else [""])
-    steps = list(dict.fromkeys(table[x]))
-    numeric = table[x].dtype.kind in "if"
-    place_of = {step: step if numeric else number for number, step in enumerate(steps)}
-    crowded = max(len(steps), len(palette)) > _MOST_MARKED
-    figure, axes = style.panels(len(parts), 3.0 if len(parts) < 3 else 2.3, sharey=sharey)
-
-    handles = {}
-    for ax, (title, part) in zip(axes, parts):
+    step, steps = pd.factorize(table[x])
+    numeric = steps.dtype.kind in "if"
+    table = with_limits(table).assign(at=table[x] if numeric else step)
+    looks = style.series(table[hue]) if hue else {"": {"color": style.BLUE}}
+    figure, parts = facets(table, panel, 3.0 if len(_groups(table, panel)) < 3 else 2.3, sharey=sharey)
+    for ax, _, part in parts:
         series = _groups(part, hue)
-        shifts = _shifts([place_of[step] for step in part[x]], len(series), half_width=len(parts) > 1)
-        for (name, line), shift in zip(series, shifts):
-            number = list(palette).index(name)
-            at = np.array([place_of[step] for step in line[x]], float)
-            if crowded:
-                leads = len(palette) <= _MOST_MARKED or number == 0
-                handles[name] = _line_with_band(ax, at, line, palette[name], leads)
+        shifts = _shifts(part["at"], len(series), figure.columns)
+        for (name, line), shift in zip(series.items(), shifts):
+            look = looks[name]
+            number = list(looks).index(name)
+            if len(looks) > style.MOST and number > 0:
+                ax.plot(line["at"], line["estimate"], lw=0.6, **look)
+            elif max(len(steps), len(looks)) > style.MOST:
+                ribbon(ax, line, "at", look)
             else:
-                at += shift
-                handles[name] = _line_with_bars(ax, at, line, palette[name], style.MARKERS[number])
-            if marked:
-                ax.plot(at, _values(line[marked]), **style.MARKED | {"color": palette[name]})
+                line = line.assign(at=line["at"] + shift)
+                points(ax, line, "at", dict(look, ls="-", marker=_MARKERS[number], ms=4.5))
+            if paper_seed:
+                ax.plot(line["at"], line["paper_seed"], color=look["color"], **_PAPER_SEED)
         if not numeric:
-            style.sparse_ticks(ax.xaxis, steps, 8 if len(parts) == 1 else 5)
+            style.name_ticks(ax.xaxis, steps, 8 if len(parts) == 1 else 5)
             ax.set_xlim(-0.4, len(steps) - 0.6)
-        elif len(steps) <= _MOST_MARKED:
+        elif len(steps) <= style.MOST:
             ax.set_xticks(part[x].unique())
         else:
-            ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-        if reference is not None:
-            ax.axhline(reference, **_NO_EFFECT)
-        if percent:
-            style.percentages(ax.yaxis)
-        ax.set(title=style.short(title, 38), xlabel=xlabel or x)
-    for ax in axes[::2]:
-        ax.set_ylabel(style.wrapped(ylabel, 28))
-    if entries := (handles if hue else {}) | _marked(marked):
-        style.legend(figure, entries)
+            ax.locator_params("x", nbins=6, integer=True)
+        style.scale(ax.yaxis, reference, percent=percent)
+        ax.set_xlabel(xlabel or x)
+    for ax in figure.panels[::2]:
+        ax.set_ylabel(ylabel)
+    if paper_seed:
+        figure.panels[-1].plot([], color=style.INK, label="the paper's seed", **_PAPER_SEED)
     return figure
 
 
-def _shifts(places: Sequence[float], n_series: int, half_width: bool) -> np.ndarray:
+def ribbon(ax: Axes, table: pd.DataFrame, at: str, look: Look) -> None:
+    """A line of estimates in a band, whose edges show through other bands."""
+    colour = look["color"]
+    ax.plot(table[at], table["estimate"], zorder=3, **look)
+    ax.fill_between(table[at], table["low"], table["high"], fc=(colour, 0.12), ec=(colour, 0.6), lw=0.5)
+
+
+def _shifts(places: pd.Series, n_series: int, columns: int) -> np.ndarray:
     """How far each series moves aside: about a marker's width from the next, and never as far as another step."""
     steps = np.unique(places)
-    if len(steps) < 2:
-        apart = 0.05
-    else:
-        marker = (steps[-1] - steps[0]) * (0.03 if half_width else 0.015)
-        apart = min(marker, 0.7 * np.diff(steps).min() / n_series)
+    apart = 0.05
+    if len(steps) > 1:
+        apart = min(0.015 * columns * np.ptp(steps), 0.7 * np.diff(steps).min() / n_series)
     return apart * (np.arange(n_series) - (n_series - 1) / 2)
 
 
-def _line_with_bars(ax: Axes, at: np.ndarray, line: pd.DataFrame, colour: Any, marker: str) -> Line2D:
-    (handle,) = ax.plot(at, line["estimate"], color=colour, marker=marker, ms=4.5, lw=1.4)
-    ax.vlines(at, line["low"], line["high"], color=colour, lw=0.9)
-    return handle
+def with_markers(names: Iterable[Any]) -> dict[Any, Look]:
+    """The look of each series, with a marker of its own."""
+    looks = style.series(names).items()
+    return {name: dict(look, marker=marker) for (name, look), marker in zip(looks, cycle(_MARKERS))}
 
 
-def _line_with_band(ax: Axes, at: np.ndarray, line: pd.DataFrame, colour: Any, leads: bool) -> Line2D:
-    """A line that `leads` has a band, whose edges show through other bands. Any other is thin and bare."""
-    (handle,) = ax.plot(
-        at, line["estimate"], color=colour, lw=1.6 if leads else 0.6, zorder=3 if leads else 2
-    )
-    if leads:
-        ax.fill_between(
-            at, line["low"], line["high"], facecolor=(colour, 0.12), edgecolor=(colour, 0.6), lw=0.5
-        )
-    return handle
-
-
-@styled()
-def dots(
-    table: pd.DataFrame,
-    y: str,
-    xlabel: str | Mapping[Any, str],
-    *,
-    hue: str | None = None,
-    panel: str | None = None,
-    reference: float | Mapping[Any, float] | None = 0,
-    percent: bool | Mapping[Any, bool] = False,
-    margin: float | Mapping[Any, float] | None = None,
-    verdict: str | None = None,
-    words: Mapping[str, str] = WORDS,
-    marked: str | None = None,
-    columns: int = 2,
-    reach: float = np.inf,
-) -> Plot:
-    """A forest plot: a row of points with intervals for each value of `y`, in `columns` of panels.
-
-    `margin` shades what counts as no effect round `reference`. Those two, `xlabel` and `percent` may be given
-    by panel. `verdict` is a column of "yes", "no" and "unclear", which the legend calls by `words`; it sets the
-    marker, and the colour too unless there is a `hue`. `marked` is a column of further points, as in `lines`.
-    No axis goes farther from zero than `reach`, and an arrow marks what runs off it.
-    """
-    table = with_limits(table)
-    rows = list(dict.fromkeys(table[y]))
-    parts = _groups(table, panel)
-    series = _looks_by_hue(table[hue], with_markers=not verdict) if hue else {}
-    n_series = max(len(series), 1)
-    shift_of = dict(zip(series, min(0.26, 0.8 / n_series) * (np.arange(n_series) - (n_series - 1) / 2)))
-
-    height = max(0.8 + len(rows) * (0.14 + 0.1 * n_series), 1.5)  # labels may take two lines
-    figure, axes = style.panels(len(parts), height, columns=columns, sharey=True)
-    across = min(columns, len(parts))
-    title_width = (80 - max(len(style.short(row)) for row in rows)) // across
-
-    for ax, (title, part) in zip(axes, parts):
-        at = np.array([rows.index(row) for row in part[y]], float)
-        if hue:
-            at += [shift_of[name] for name in part[hue]]
-            looks = [series[name] for name in part[hue]]
-        else:
-            looks = [{"color": style.FIXED.get(row, style.BLUE), "marker": "o"} for row in part[y]]
-        if verdict:
-            looks = [
-                _judged(each, look["color"] if hue else None) for each, look in zip(part[verdict], looks)
-            ]
-        _points(ax, at, part, looks)
-        if marked:
-            ax.plot(_values(part[marked]), at, **style.MARKED)
-        null = _for(reference, title)
-        if null is not None:
-            ax.axvline(null, **_NO_EFFECT)
-        if width := _for(margin, title):
-            ax.axvspan((null or 0) - width, (null or 0) + width, **BAND)
-        _keep_within(reach, ax, at, part, null or 0)
-        ax.xaxis.set_major_locator(MaxNLocator(max(6 - across, 3)))
-        if _for(percent, title):
-            style.percentages(ax.xaxis)
-        ax.set_title(style.wrapped(str(title), title_width))
-        ax.set_xlabel(style.wrapped(_for(xlabel, title) or "", 64 // across))
-        ax.set_ylim(len(rows) - 0.5, -0.5)
-    axes[0].set_yticks(range(len(rows)), [style.short(row) for row in rows])
-
-    handles: dict[Any, Any] = {name: Line2D([], [], **look) for name, look in series.items()}
-    for name in style.VERDICTS:
-        if verdict and name in set(table[verdict]):
-            handles[words[name]] = Line2D([], [], ls="", **_judged(name, style.INK if hue else None))
-    handles |= _marked(marked)
-    if margin:
-        handles["too small to matter"] = Patch(**BAND)
-    if handles:
-        style.legend(figure, handles, most=12 if verdict else 8)
-    return figure
-
-
-def _looks_by_hue(names: pd.Series, with_markers: bool) -> dict[Any, Look]:
-    markers = cycle(style.MARKERS if with_markers else [""])
-    return {name: {"color": colour, "marker": next(markers)} for name, colour in style.colours(names).items()}
-
-
-def _judged(verdict: str, colour: Any) -> Look:
-    """A verdict's marker, in `colour` or else in its own."""
-    look = style.VERDICTS.get(verdict, style.VERDICTS["unclear"])
-    return look if colour is None else look | {"color": colour}
-
-
-def _points(ax: Axes, at: np.ndarray, part: pd.DataFrame, looks: Sequence[Look]) -> None:
-    ax.hlines(at, part["low"], part["high"], color=[look["color"] for look in looks], lw=1.4)
-    estimates = part["estimate"].to_numpy(float)
-    for look in {str(look): look for look in looks}.values():
-        alike = np.array([each == look for each in looks])
-        ax.plot(estimates[alike], at[alike], ls="", ms=5.5, zorder=3, **look)
-
-
-def _keep_within(reach: float, ax: Axes, at: np.ndarray, part: pd.DataFrame, null: float) -> None:
-    """Stop the axis at `reach` on either side, with an arrow for each interval that runs on."""
-    for side, end, arrow in ((-1, "low", "<"), (1, "high", ">")):
-        beyond = side * part[end].fillna(part["estimate"]).to_numpy(float) > reach
-        if beyond.any():
-            ax.plot([side * reach] * beyond.sum(), at[beyond], arrow, color=style.INK, ms=4, clip_on=False)
-    if np.abs(ax.get_xlim()).max() > reach:
-        shown = part[["estimate", "low", "high"]].stack().clip(-reach, reach)
-        low = min(shown.min(), null)
-        high = max(shown.max(), null)
-        padding = (high - low) / 20
-        ax.set_xlim(np.clip([low - padding, high + padding], -reach, reach))
-
-
-class _Layout(NamedTuple):
-    """Where the parts of an answer's row go, as shares of the figure's width and of the row's height."""
-
-    width: float = style.WIDTH
-    row_height: float = 0.5
-    zero: float = 0.68
-    question: float = 0.3
-    strip: float = 0.3
-    measure: float = 0.72
-    figures_at_left: bool = False
-
-
-_WIDE = _Layout()
-_PHONE = _Layout(
-    style.PHONE_WIDTH, 0.74, zero=0.8, question=0.22, strip=0.8, measure=0.52, figures_at_left=True
-)
-_STRIP_REACH = 0.17
-_FIGURES_LEVEL = 0.78
-
-
-@styled()
-def answers(
-    findings: Sequence[Finding],
-    names: Mapping[str, str] | None = None,
-    *,
-    plain: Collection[str] = ("covariate_drift",),
-) -> Plot:
-    """A row for each finding: its question, verdict and interval, each on its own scale round no effect.
-
-    `names` gives the question for a finding's name, in up to 40 characters. Estimates are shown as percentages,
-    except those of the findings in `plain`.
-    """
-    figure = _answers(findings, names or {}, plain, _WIDE)
-    figure.for_phone = lambda: _answers(findings, names or {}, plain, _PHONE)
-    return figure
-
-
-@styled()
-def _answers(
-    findings: Sequence[Finding], names: Mapping[str, str], plain: Collection[str], layout: _Layout
-) -> Plot:
-    figure, (ax,) = style.panels(1, len(findings) * layout.row_height)
-    figure.set_figwidth(layout.width)
-    small: Look = {"size": 9, "color": "#555555", "va": "center"}
-    for row, finding in enumerate(findings):
-        look = style.VERDICTS[finding.verdict]
-        question = names.get(finding.name, f"{finding.name.replace('_', ' ').capitalize()}?")
-        ax.text(0, row + layout.question, question, va="center", in_layout=False)
-        ax.text(0, row + layout.measure, style.short(finding.measure, 54), in_layout=False, **small)
-
-        verdict = style.wrapped(WORDS[finding.verdict], 10)
-        bold: Look = {"weight": "bold", "size": 9 if "\n" in verdict else 10, "linespacing": 0.95}
-        ax.text(1, row + layout.question, verdict, color=look["color"], ha="right", va="center", **bold)
-
-        interval = limits(finding.estimate)
-        figures = format(interval, ".2f" if finding.name in plain else ".1%").replace("-", "−")
-        if layout.figures_at_left:
-            ax.text(0, row + _FIGURES_LEVEL, figures, **small)
-        else:
-            ax.text(1, row + _FIGURES_LEVEL, figures, ha="right", **small)
-        ax.axhline(row + 1, color="#dddddd", lw=0.6)
-        if np.isfinite(interval.value):
-            _strip(ax, interval, row + layout.strip, look, layout)
-    ax.text(layout.zero, -0.14, "no effect", ha="center", **small)
-    ax.set(xlim=(0, 1), ylim=(len(findings), -0.3))
-    ax.set_axis_off()
-    return figure
-
-
-def _strip(ax: Axes, interval: Interval, level: float, look: Look, layout: _Layout) -> None:
-    """An interval on a scale of its own, against a stroke for no effect."""
-    values = np.array([interval.low, interval.value, interval.high])
-    largest = np.abs(values[np.isfinite(values)]).max() or 1
-    low, centre, high = layout.zero + _STRIP_REACH * values / largest
-    ax.plot([layout.zero, layout.zero], [level - 0.17, level + 0.17], color=style.INK, lw=0.8)
-    ax.plot([low, high], [level, level], color=look["color"], lw=2.2, solid_capstyle="butt")
-    ax.plot(centre, level, ms=6, **look)
+def _groups(table: pd.DataFrame, column: str | None) -> dict[Any, pd.DataFrame]:
+    return dict(list(table.groupby(column, sort=False))) if column else {"": table}
 
 
 def _for(setting: Any, panel: Any) -> Any:
     return setting.get(panel) if isinstance(setting, Mapping) else setting
-
-
-def _groups(table: pd.DataFrame, column: str | None) -> list[tuple[Any, pd.DataFrame]]:
-    return list(table.groupby(column, sort=False)) if column else [("", table)]
-
-
-def _marked(column: str | None) -> dict[str, Line2D]:
-    words = "the paper's seed" if column == "paper_seed" else column
-    return {words: Line2D([], [], **style.MARKED)} if words else {}
-
-
-def _values(column: pd.Series) -> list[float]:
-    return [np.nan if pd.isna(each) else limits(each).value for each in column]

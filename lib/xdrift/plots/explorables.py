@@ -7,9 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from xdrift.explain.stability import stability_score, total_size, trend
 from xdrift.finding import WORDS
@@ -19,21 +16,17 @@ from xdrift.forest.paths import path_through
 from xdrift.forest.scores import anomaly_score
 from xdrift.intervals import Interval, with_limits
 from xdrift.plots import style
-from xdrift.plots.estimates import BAND
-from xdrift.plots.style import Plot, styled
-
-MOST = 8
-"""The most features or rows that a figure offers."""
+from xdrift.plots.estimates import marked_points
+from xdrift.plots.style import MOST, Plot, finished
 
 
-def _plain(values: Any) -> Any:
-    """Numbers as JSON can hold them: rounded, with null for what is undefined."""
-    if np.ndim(values):
-        return [_plain(each) for each in np.asarray(values, float)]
-    return float(f"{values:.6g}") if np.isfinite(values) else None
+def _carrying(figure: Plot, **data: Any) -> Plot:
+    """`figure` with `data` as JSON, in which arrays are lists and what is undefined is null."""
+    figure.explorable = pd.Series(data).to_json()
+    return figure
 
 
-@styled()
+@finished
 def decay(importance: pd.DataFrame, weights: Any = None, decay: float = 0.7, *, scaled: bool = False) -> Plot:
     """The first feature's importance by window with its trend, beside each feature's stability at any decay.
 
@@ -49,34 +42,34 @@ def decay(importance: pd.DataFrame, weights: Any = None, decay: float = 0.7, *, 
     label = "scaled importance" if scaled else "importance"
 
     figure, (left, right) = style.panels(2, 2.7)
-    at = np.arange(len(values))
+    looks = style.series(names)
+    colour = looks[names[0]]["color"]
+    first = values[:, 0]
     smooth = trend(values, decay)[:, 0]
-    palette = style.colours(names)
-    colour = palette[names[0]]
-    left.vlines(at, values[:, 0], smooth, color=style.GREY, lw=1)
-    left.plot(at, values[:, 0], "o", color=colour, ms=4.5)
-    left.plot(at, smooth, color=colour)
-    style.sparse_ticks(left.xaxis, windows, 6)
+    left.vlines(range(len(first)), first, smooth, color=style.GREY, lw=1)
+    left.plot(first, "o", color=colour, ms=4.5)
+    left.plot(smooth, color=colour)
+    style.name_ticks(left.xaxis, windows, 6)
     left.set(title=f"{style.short(names[0], 18)} and its trend", xlabel="window", ylabel=label)
-    handles = {name: right.plot(decays, line, color=palette[name])[0] for name, line in zip(names, scores.T)}
-    right.axvline(decay, color=style.GREY, lw=1, ls="--")
+    for name, line in zip(names, scores.T):
+        right.plot(decays, line, **looks[name])
+    style.scale(right.xaxis, decay)
     right.set(title="the score at each decay", xlabel="decay", ylabel="stability score")
-    style.legend(figure, handles)
-    figure.explorable = {
-        "kind": "decay",
-        "label": label,
-        "features": names,
-        "windows": windows,
-        "decays": decays,
-        "start": decays.index(decay),
-        "values": _plain(values.T),
-        "trends": [_plain(trend(values, each).T) for each in decays],
-        "scores": _plain(scores),
-    }
-    return figure
+    return _carrying(
+        figure,
+        kind="decay",
+        label=label,
+        features=names,
+        windows=windows,
+        decays=decays,
+        start=decays.index(decay),
+        values=values.T,
+        trends=[trend(values, each).T for each in decays],
+        scores=scores,
+    )
 
 
-@styled()
+@finished
 def paths(forest: Any, rows: pd.DataFrame, trees: int = 5) -> Plot:
     """The first row's path down the first tree, beside its ExIFFI importance over the whole forest.
 
@@ -95,8 +88,8 @@ def paths(forest: Any, rows: pd.DataFrame, trees: int = 5) -> Plot:
         described.append(
             {
                 "name": str(name),
-                "score": _plain(scores.iloc[i]),
-                "importance": [[str(feature), _plain(share)] for feature, share in leading.items()],
+                "score": scores.iloc[i],
+                "importance": [[str(feature), share] for feature, share in leading.items()],
                 "paths": [[_cut(cut) for cut in walk.to_dict("records")] for walk in walks],
             }
         )
@@ -108,81 +101,57 @@ def paths(forest: Any, rows: pd.DataFrame, trees: int = 5) -> Plot:
         (left, [(f"{style.short(c['feature'], 14)} {c['test']}", c["after"]) for c in cuts], style.GREY),
         (right, [(style.short(feature, 16), share) for feature, share in leading], style.BLUE),
     ):
-        ax.barh(range(len(bars)), [size for _, size in bars], color=colour)
-        ax.set_yticks(range(len(bars)), [words for words, _ in bars])
+        ax.barh(
+            range(len(bars)), [size for _, size in bars], color=colour, tick_label=[name for name, _ in bars]
+        )
         ax.invert_yaxis()
-        ax.xaxis.set_major_locator(MaxNLocator(3))
     left.set(title="its cuts in one tree", xlabel="rows left with it")
     right.set(title="its importance in all trees", xlabel="share of importance")
-    style.percentages(right.xaxis)
-    figure.explorable = {"kind": "paths", "rows": described}
-    return figure
+    style.scale(right.xaxis, percent=True)
+    return _carrying(figure, kind="paths", rows=described)
 
 
 def _cut(cut: dict[Any, Any]) -> dict[str, Any]:
     spec = ",.0f" if abs(cut["threshold"]) >= 999.5 else ".3g"
-    threshold = format(cut["threshold"], spec).replace("-", "−")
+    threshold = style.signed(format(cut["threshold"], spec))
     side = "≤" if cut["value"] <= cut["threshold"] else ">"
     return {
         "feature": str(cut["feature"]),
         "test": "is missing" if pd.isna(cut["value"]) else f"{side} {threshold}",
-        "before": int(cut["rows_before"]),
-        "after": int(cut["rows_after"]),
-        "credit": _plain(cut["credit"]),
+        "before": cut["rows_before"],
+        "after": cut["rows_after"],
+        "credit": cut["credit"],
     }
 
 
-@styled()
+@finished
 def draws(table: pd.DataFrame, xlabel: str, *, margin: float = 0.0, percent: bool = False) -> Plot:
     """One estimate of `xlabel` for each seed or shuffle, with the verdict that it would have given alone.
 
     `table` has the columns ``group``, ``draw`` (a name), ``estimate`` and ``real``, which marks the draw that
     happened. Without a ``verdict`` column, a draw says yes if it is above zero by more than `margin`.
     """
-    by_group = with_limits(table).groupby("group", sort=False)
-    table = pd.concat([part for _, part in by_group], ignore_index=True)
+    table = with_limits(table).assign(rank=pd.factorize(table["group"])[0])
+    table = table.sort_values("rank", kind="stable", ignore_index=True)
+    table["at"] = table.index + 2 * table["rank"]
     intervals = [Interval(*row) for row in table[["estimate", "low", "high"]].to_numpy(float)]
     if "verdict" not in table:
         table["verdict"] = [each.judge(1, margin) for each in intervals]
-    groups = table.groupby("group", sort=False)
-    table["at"] = table.index + 2 * groups.ngroup()
 
     figure, (ax,) = style.panels(1, 3.0)
-    handles: dict[str, Any] = {}
-    for verdict, look in style.VERDICTS.items():
-        if len(part := table[table["verdict"] == verdict]):
-            ax.vlines(part["at"], part["low"], part["high"], color=look["color"], lw=1)
-            (handles[WORDS[verdict]],) = ax.plot(part["at"], part["estimate"], ls="", ms=4, **look)
+    marked_points(ax, table, "at", "verdict", style.marks(table["verdict"]))
     if len(real := table[table["real"].astype(bool)]):
-        ring: dict[str, Any] = {"marker": "o", "ms": 12, "mfc": "none", "mec": style.INK, "ls": ""}
-        ax.plot(real["at"], real["estimate"], **ring)
-        handles["the real one"] = Line2D([], [], **ring)
-    if margin:
-        ax.axhspan(-margin, margin, **BAND)
-        handles["too small to matter"] = Patch(**BAND)
-    ax.axhline(0, color=style.GREY, lw=1, ls="--", zorder=0)
-    middles = groups["at"].mean()
-    ax.set_xticks(middles, [style.wrapped(str(name), 12) for name in middles.index])
-    ax.set_ylabel(style.wrapped(xlabel))
-    if percent:
-        style.percentages(ax.yaxis)
-    style.legend(figure, handles)
-    figure.explorable = {
-        "kind": "draws",
-        "label": xlabel,
-        "margin": float(margin),
-        "percent": percent,
-        "words": WORDS,
-        "draws": [
-            {
-                "group": str(row["group"]),
-                "name": str(row["draw"]),
-                "real": bool(row["real"]),
-                "verdict": row["verdict"],
-                "limits": _plain([each.low, each.value, each.high]),
-                "text": format(each, ".1%" if percent else ".3g").replace("-", "−"),
-            }
-            for row, each in zip(table.to_dict("records"), intervals)
-        ],
-    }
-    return figure
+        ax.plot(real["at"], real["estimate"], label="the real one", **style.RING)
+    style.scale(ax.yaxis, 0, margin, percent)
+    middles = table.groupby("group", sort=False)["at"].mean()
+    ax.set_xticks(middles, [style.wrapped(name, 12) for name in middles.index])
+    ax.set_ylabel(xlabel)
+    described = table[["group", "real", "verdict"]].assign(
+        name=table["draw"].astype(str),
+        limits=[(each.low, each.value, each.high) for each in intervals],
+        text=[style.signed(format(each, ".1%" if percent else ".3g")) for each in intervals],
+    )
+    draws = described.to_dict("records")
+    return _carrying(
+        figure, kind="draws", label=xlabel, margin=margin, percent=percent, words=WORDS, draws=draws
+    )

@@ -1,54 +1,59 @@
-"""The look of every figure: sizes, colours, and text that is never taken for maths."""
+"""The look of every figure: sizes, colours, marks, and text that fits and is never taken for maths."""
 
 import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import wraps
 from itertools import cycle
-from typing import Any
+from typing import Any, ParamSpec
 
 import matplotlib as mpl
-import numpy as np
 import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from xdrift.explain.controls import CONTROLS
+from xdrift.explain.excess import OUTCOME_WORDS
+
+Arguments = ParamSpec("Arguments")
+Look = dict[str, Any]
+"""Keywords of matplotlib's ``plot``. Whatever is drawn with a ``label`` goes into the legend."""
 
 WIDTH = 6.8
-PHONE_WIDTH = 4.1
+MOST = 8
+"""The most series, steps or names that a reader can tell apart."""
 BLUE, ORANGE, GREEN, RED, PURPLE, BROWN, PINK, GREY, _, SKY = sns.color_palette("colorblind").as_hex()
 INK = "#333333"
 FIXED = {
-    **dict.fromkeys(["static", "ExIFFI", "transferred", "training"], BLUE),
-    **dict.fromkeys(["cumulative", "baseline"], RED),
-    **dict.fromkeys([*CONTROLS, "random", "chance", "from a new seed", "no change"], GREY),
-    "greedy search": INK,
-    "window only": GREEN,
-    "steady": PURPLE,
-    "fresh": GREEN,
-    "never": GREY,
-    "whole gap": RED,
-    "beyond the seed": PURPLE,
-    "count-normalised ExIFFI": SKY,
-    **dict.fromkeys(["SHAP", "TreeSHAP"], ORANGE),
-    "false alarms": ORANGE,
-    "BallAcceleration": BLUE,
-    "accelerate": ORANGE,
-    "PlayerSpeed": GREEN,
+    name: colour
+    for colour, names in {
+        BLUE: ["static", "ExIFFI", "transferred", "training", "keep", "BallAcceleration"],
+        RED: ["cumulative", "baseline", "whole gap"],
+        GREEN: ["window only", "fresh", "PlayerSpeed"],
+        PURPLE: ["steady", "extend", "beyond the seed"],
+        ORANGE: ["SHAP", "TreeSHAP", "false alarms", "accelerate"],
+        SKY: ["count-normalised ExIFFI"],
+        GREY: [*CONTROLS, "random", "chance", "from a new seed", "no change", "never"],
+        INK: ["greedy search", "mean, with 95% interval"],
+    }.items()
+    for name in names
 }
-MARKERS = "osD^vP<X"
-VERDICTS: dict[str, dict[str, Any]] = {
+VERDICTS: dict[str, Look] = {
     "yes": {"color": BLUE, "marker": "o"},
     "no": {"color": RED, "marker": "s"},
-    "unclear": {"color": "#666666", "marker": "D", "markerfacecolor": "white"},
+    "unclear": {"color": "#666666", "marker": "D", "mfc": "white"},
+    "wandering": {"color": ORANGE, "marker": "^"},
 }
-MARKED: dict[str, Any] = {"color": INK, "marker": "x", "ms": 6, "ls": "", "zorder": 4}
+"""The mark of each verdict, and of one that was withheld because the table was wandering."""
+BAND: Look = {"color": GREY, "alpha": 0.25, "lw": 0, "zorder": 0}
+RULE: Look = {"color": "#dddddd", "lw": 0.6, "zorder": 0}
+RING: Look = {"color": INK, "marker": "o", "mfc": "none", "ms": 13, "ls": ""}
 _FALLBACK_FONTS = {"Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS", "WenQuanYi Zen Hei"}
-RC = {
+_RC = {
     **sns.axes_style("ticks"),
     "font.family": ["DejaVu Sans", *sorted(_FALLBACK_FONTS & set(font_manager.get_font_names()))],
     "font.size": 10,
@@ -56,8 +61,13 @@ RC = {
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
+    "figure.constrained_layout.hspace": 0.08,
+    "figure.constrained_layout.wspace": 0.04,
     "legend.frameon": False,
     "legend.fontsize": 9,
+    "legend.columnspacing": 1.2,
+    "legend.handletextpad": 0.5,
+    "savefig.facecolor": "white",
     "text.parse_math": False,
     "pdf.fonttype": 42,  # TrueType
     "svg.fonttype": "none",  # the reader's browser has fonts for scripts that matplotlib's lack
@@ -68,7 +78,7 @@ RC = {
 @contextmanager
 def styled() -> Iterator[None]:
     """The style, as a context or a decorator; the user's own settings are left alone."""
-    with mpl.rc_context(RC), warnings.catch_warnings():
+    with mpl.rc_context(_RC), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield
 
@@ -76,87 +86,138 @@ def styled() -> Iterator[None]:
 class Plot(Figure):
     """A figure that a notebook can show without pyplot. Its white ground reads in either theme."""
 
-    for_phone: Callable[[], "Plot"] | None = None
-    """Draws the figure `PHONE_WIDTH` wide, where stacking its panels would not do."""
-    explorable: dict[str, Any] | None = None
-    """What the page's script needs to put a figure that the reader can work in this one's place."""
+    panels: list[Axes]
+    """Its axes, without any colour bar."""
+    columns: int
+    explorable = ""
+    """As JSON, what the page's script needs to put a figure that the reader can work in this one's place."""
+
+    def fit_text(self) -> None:
+        """Wrap each title and label to the room that it has, and put one legend above the panels."""
+        # Widths are in characters.
+        ticks = max((len(tick.get_text()) for tick in self.panels[0].get_yticklabels()), default=0)
+        room = int((12 * self.get_figwidth() - ticks) / self.columns)
+        for ax in self.panels:
+            for text, width in ((ax.title, room), (ax.xaxis.label, room), (ax.yaxis.label, 28)):
+                text.set_text(wrapped(text.get_text(), width))
+
+        entries = {
+            label: handle for ax in self.panels for handle, label in zip(*ax.get_legend_handles_labels())
+        }
+        names = list(entries)
+        if len(names) > MOST:  # a long series is told by its first two and its last
+            del names[2:-1]
+        self.legends.clear()
+        if names:
+            labels = [short(name.removeprefix(" "), 40) for name in names]
+            widths = [len(label) + 6 for label in labels]
+            line = 13 * self.get_figwidth()
+            columns = len(names) if sum(widths) <= line else int(line / max(widths))
+            self.legend([entries[name] for name in names], labels, loc="outside upper center", ncols=columns)
 
     def _repr_svg_(self) -> str | None:
         from xdrift.plots import drawing
 
         return drawing.svg(self) if drawing.lacks_glyphs(self) else None
 
+    @styled()
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
-        with styled():
-            self.savefig(buffer, format="png", dpi=130, facecolor="white")
+        self.savefig(buffer, format="png", dpi=130)
         return buffer.getvalue()
 
 
-def panels(
-    count: int = 1, height: float = 3.0, *, columns: int = 2, **sharing: Any
-) -> tuple[Plot, list[Axes]]:
+def finished(draw: Callable[Arguments, Plot]) -> Callable[Arguments, Plot]:
+    """Decorates every plot: it is drawn in the style, and then gets its legend and has its text fitted."""
+
+    @wraps(draw)
+    @styled()
+    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Plot:
+        figure = draw(*args, **kwargs)
+        figure.fit_text()
+        return figure
+
+    return wrapper
+
+
+def panels(count: int, height: float, columns: int = 2, **sharing: Any) -> tuple[Plot, list[Axes]]:
     """A figure with `count` axes in rows of `columns`, each row `height` inches high."""
-    columns = min(columns, count)
     rows = math.ceil(count / columns)
     figure = Plot(figsize=(WIDTH, rows * height + 0.3), layout="constrained")
-    figure.get_layout_engine().set(hspace=0.08, wspace=0.04)  # type: ignore[union-attr, call-arg]
-    axes = list(np.ravel(figure.subplots(rows, columns, **sharing)))
-    for spare in axes[count:]:
+    figure.columns = min(columns, count)
+    for spare in figure.subplots(rows, figure.columns, squeeze=False, **sharing).flat[count:]:
         spare.remove()
-    return figure, axes[:count]
+    figure.panels = figure.axes
+    return figure, figure.panels
 
 
-def colours(names: Iterable[Any]) -> dict[Any, Any]:
-    """A model or method keeps its colour throughout; windows and their models run from light to dark."""
+def series(names: Iterable[Any]) -> dict[Any, Look]:
+    """Each name's colour and label. A model or method keeps its colour throughout; windows run from light to dark."""
     names = list(dict.fromkeys(names))
-    in_time = [name for name in names if str(name).removeprefix("retrained ").removeprefix("W").isdigit()]
-    ramp = dict(zip(in_time, sns.color_palette("flare", len(in_time))))
-    taken = {name: FIXED.get(name) or ramp[name] for name in names if name in FIXED or name in ramp}
-    free = [c for c in (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, PINK) if c not in taken.values()]
+    # Models of one window each are told apart by colour while the palette lasts.
+    suffix = " only" if len(names) > MOST else ""
+    in_time = [name for name in names if str(name).removeprefix("W").removesuffix(suffix).isdigit()]
+    colours = {name: FIXED[name] for name in names if name in FIXED}
+    colours.update(zip(in_time, sns.color_palette("flare", len(in_time))))
+    palette = [BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, PINK]
+    free = [colour for colour in palette if colour not in colours.values()]
     # By name, so that the same features have the same colours in any order.
-    taken |= dict(zip(sorted(set(names) - set(taken), key=str), cycle(free)))
-    return {name: taken[name] for name in names}
+    colours.update(zip(sorted(set(names) - set(colours), key=str), cycle(free)))
+    # Without the space, matplotlib would leave a name such as `_id` out of the legend.
+    return {name: {"color": colours[name], "label": f" {name}"} for name in names}
 
 
-def percentages(axis: Any) -> None:
-    """Show shares as percentages, without idle decimals."""
-    axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6) + 0:g}%".replace("-", "−"))
+def marks(
+    names: Iterable[str], words: Mapping[str, str] = OUTCOME_WORDS, looks: Mapping[str, Look] = VERDICTS
+) -> dict[str, Look]:
+    """The look of each verdict among `names`, in a fixed order. The legend calls them by `words`."""
+    present = sorted(set(names), key=list(looks).index)
+    return {name: looks[name] | {"label": words.get(name, name)} for name in present}
 
 
-def short(name: object, width: int = 26) -> str:
-    """A name that fits a tick or a legend."""
-    return str(name) if len(str(name)) <= width else f"{str(name)[: width - 1]}…"
+def scale(
+    axis: Any, reference: float | None = None, margin: float | None = None, percent: bool = False
+) -> None:
+    """Dress an axis of estimates: a dashed line at `reference`, a band of `margin` round it, and percentages."""
+    ax = axis.axes
+    line, band = (ax.axhline, ax.axhspan) if axis is ax.yaxis else (ax.axvline, ax.axvspan)
+    if reference is not None:
+        line(reference, color=GREY, lw=1, ls="--", zorder=0)
+        if margin:
+            band(reference - margin, reference + margin, label="too small to matter", **BAND)
+    if percent:
+        axis.set_major_formatter(lambda share, _: signed(f"{round(100 * share, 6) + 0:g}%"))
 
 
-def wrapped(text: str, width: int = 34) -> str:
-    """A label on as many lines as it needs."""
-    return textwrap.fill(text, width)
+def name_ticks(axis: Any, names: Sequence[Any], most: int = 1000, offset: float = 0, **text: Any) -> None:
+    """Name the positions 0, 1, ..., leaving some out if there are more than `most`."""
+    positions = range(0, len(names), math.ceil(len(names) / most))
+    axis.set_ticks([i + offset for i in positions], [short(names[i]) for i in positions], **text)
 
 
-def legend(figure: Figure, entries: dict[Any, Any], most: int = 8) -> None:
-    """One legend above the panels. Of a long series, it shows the first two and the last."""
-    names = list(entries) if len(entries) <= most else [*list(entries)[:2], list(entries)[-1]]
-    labels = [short(name, 40) for name in names]
-    room = int(13 * figure.get_figwidth())  # in characters
-    one_row = sum(len(label) + 6 for label in labels) <= room
-    columns = len(labels) if one_row else max(room // (max(map(len, labels)) + 6), 1)
-    figure.legend(
-        [entries[name] for name in names],
-        labels,
-        loc="outside upper center",
-        ncols=columns,
-        columnspacing=1.2,
-        handletextpad=0.5,
-    )
+def unframe(ax: Axes) -> None:
+    """Take the spines and the tick marks off axes that are read like a table."""
+    ax.spines[:].set_visible(False)
+    ax.tick_params(length=0)
 
 
 def footnote(figure: Figure, words: str) -> None:
     """A line of small print under the panels, which goes wherever the figure goes."""
-    figure.supxlabel(wrapped(words, 60), size=8, color=INK, parse_math=False)
+    lines = [figure.get_supxlabel(), wrapped(words, 60)]
+    figure.supxlabel("\n".join(lines).strip(), size=8, color=INK, parse_math=False)
 
 
-def sparse_ticks(axis: Any, labels: Sequence[Any], most: int = 8, offset: float = 0) -> None:
-    """Label positions 0, 1, ..., leaving some out when there are many."""
-    positions = range(0, len(labels), math.ceil(len(labels) / most))
-    axis.set_ticks([i + offset for i in positions], [short(labels[i]) for i in positions])
+def short(name: object, width: int = 26) -> str:
+    """A name that fits a tick or a legend."""
+    text = str(name)
+    return text if len(text) <= width else f"{text[: width - 1]}…"
+
+
+def wrapped(text: str, width: int) -> str:
+    """A label on as many lines as it needs. It can be wrapped again to another width."""
+    return textwrap.fill(text, width, break_on_hyphens=False)
+
+
+def signed(number: str) -> str:
+    """A number with a true minus sign."""
+    return number.replace("-", "−")

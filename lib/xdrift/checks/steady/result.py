@@ -59,10 +59,10 @@ class SteadyRetrain:
 
     def plot(self) -> Any:
         """Each candidate's loss against its moved share, as a matplotlib figure."""
-        from xdrift.plots.candidates import candidates
+        from xdrift import plots
 
         accurate = self.best_loss, (1 + self.tolerance) * self.best_loss
-        return candidates(self.table, self.extensions, self.choice, self.measure, accurate)
+        return plots.candidates(self.table, self.extensions, self.choice, self.measure, accurate)
 
     def __repr__(self) -> str:
         return f"{self.summary}\n{self.table.round(4)}"

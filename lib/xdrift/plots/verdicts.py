@@ -1,0 +1,153 @@
+"""Estimates marked by their verdicts: a report's answers, published claims, the excess and the no-drift bands."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from xdrift.explain.excess import MARGIN
+from xdrift.finding import WORDS, Finding
+from xdrift.intervals import limits, with_limits
+from xdrift.plots import style
+from xdrift.plots.estimates import dots, facets, marked_points, points
+from xdrift.plots.style import Look, Plot, finished
+
+_EXCESS = "importance that moves beyond chance"
+_BAND_REACH = 4
+"""Half-widths of a no-drift band from its middle to the edge of the figure."""
+
+
+@finished
+def answers(findings: Sequence[Finding], questions: Mapping[str, str]) -> Plot:
+    """A row for each finding: the question for its name, its verdict, and its interval on a scale of its own."""
+    figure, (ax,) = style.panels(1, 0.68 * len(findings))
+    zero = 0.78  # across the figure, which runs from 0 to 1
+    small: Look = {"size": 9, "color": "#555555"}
+    for row, finding in enumerate(findings):
+        look = style.VERDICTS[finding.verdict]
+        interval = limits(finding.estimate)
+        figures = format(interval, ".2f" if finding.name == "covariate_drift" else ".1%")
+        ax.text(0, row + 0.3, questions[finding.name])
+        ax.text(0, row + 0.57, style.short(finding.measure, 54), **small)
+        ax.text(0, row + 0.84, style.signed(figures), **small)
+        verdict = style.wrapped(WORDS[finding.verdict], 10)
+        ax.text(1, row + 0.08, verdict, color=look["color"], size=9, weight="bold", ha="right", va="top")
+        values = pd.Series({"estimate": interval.value, "low": interval.low, "high": interval.high})
+        strip = zero + 0.2 * values / (values.abs().max() or 1)
+        points(ax, pd.DataFrame([strip]).assign(at=row + 0.78), "at", dict(look, ms=7), upright=False)
+        ax.vlines(zero, row + 0.62, row + 0.94, color=style.INK, lw=0.8)
+        ax.axhline(row + 1, **style.RULE)
+    ax.set(xlim=(0, 1), ylim=(len(findings), 0), yticks=[])
+    ax.set_xticks([zero], ["no effect"], **small)
+    style.unframe(ax)
+    return figure
+
+
+def claim(parts: pd.DataFrame, words: Mapping[str, str]) -> Plot:
+    """A forest plot by dataset of each quantity behind one claim. `words` says what the table calls each verdict."""
+    decides = parts.groupby("quantity")["decides"].transform("any")
+    verdict_of_word = {word: verdict for verdict, word in words.items()}
+    table = parts.assign(
+        title=parts["quantity"] + np.where(decides, "", " (beside)"),
+        verdict=parts["verdict"].map(verdict_of_word).fillna("unclear"),
+    )
+    panels = table.drop_duplicates("title").set_index("title")
+    is_percent = panels["spec"].str.endswith("%")
+    figure = dots(
+        table,
+        "dataset",
+        {title: f"published: {said}" for title, said in panels["published"].items() if said},
+        verdict="verdict",
+        words=words,
+        panel="title",
+        reference=dict(panels["null"]),
+        margin=dict(panels["margin"]),
+        percent=dict(is_percent),
+        reach=3 if is_percent.all() else np.inf,  # a change from nearly nothing would flatten all the others
+        columns=3 if len(panels) == 3 else 2,
+    )
+    if figure.columns > 1:  # the datasets' names leave room for only a few labels such as "−300%"
+        for ax in figure.panels:
+            ax.locator_params("x", nbins=3)
+    return figure
+
+
+def excess_dots(table: pd.DataFrame, y: str, xlabel: str = _EXCESS, *, panel: str | None = None) -> Plot:
+    """A forest plot of the excess, marked by ``outcome``."""
+    return dots(table, y, xlabel, verdict="outcome", panel=panel, margin=MARGIN, percent=True, sharex=True)
+
+
+@finished
+def excess_curves(cuts: pd.DataFrame) -> Plot:
+    """Each ``dataset``'s excess against the ``share`` of its rows at which it was cut, marked by ``outcome``."""
+    figure, parts = facets(with_limits(cuts), "dataset", 1.9, 4, sharex=True, sharey=True)
+    for ax, name, part in parts:
+        ax.plot(part["share"], part["estimate"], color=style.GREY, lw=0.8)
+        marked_points(ax, part, "share", "outcome", style.marks(cuts["outcome"]))
+        style.scale(ax.yaxis, 0, MARGIN, percent=True)
+        style.scale(ax.xaxis, percent=True)
+        ax.set(title=style.short(name, 16), xticks=cuts["share"].agg(["min", "max"]), xmargin=0.15)
+    figure.supxlabel("where the table is cut, as a share of its rows", size=10)
+    figure.supylabel(style.wrapped(_EXCESS, 40 if len(parts) > 4 else 22), size=10)
+    return figure
+
+
+@finished
+def excess_against(cuts: pd.DataFrame, columns: list[str]) -> Plot:
+    """The excess against each of `columns`, marked by ``outcome``. Intervals would hide the points."""
+    cuts = with_limits(cuts).drop(columns="low")
+    figure, axes = style.panels(len(columns), 2.9, 3, sharey=True)
+    for ax, column in zip(axes, columns):
+        marked_points(ax, cuts, column, "outcome", style.marks(cuts["outcome"]))
+        style.scale(ax.yaxis, 0, MARGIN, percent=True)
+        ax.set_xlabel(column)
+    axes[0].set_ylabel(_EXCESS)
+    return figure
+
+
+@finished
+def bands(table: pd.DataFrame, most: int = 10) -> Plot:
+    """Each score on an axis stretched so that all the no-drift bands line up, with the score printed beside it.
+
+    Bands differ in width a hundredfold, so on one scale most would be slivers.
+    """
+    scores = [name for name in table if f"{name} low" in table]
+    shown = pd.concat(_against_band(table.head(most), score) for score in scores)
+    figure = dots(
+        shown,
+        "feature",
+        "",
+        verdict="side",
+        words={"yes": "inside", "no": "outside"},
+        panel="score",
+        reference=None,
+        reach=_BAND_REACH,
+    )
+    for ax, score in zip(figure.panels, scores):
+        if shown["estimate"].abs().max() > _BAND_REACH:
+            ax.plot([], ">", color=style.RED, label="far outside")
+        ax.axvspan(-1, 1, label="no-drift band", **style.BAND)
+        for row, value in enumerate(shown["value"][shown["score"] == score]):
+            number = format(value, ".3f" if abs(value) < 10 else ".0f")
+            ax.text(_BAND_REACH + 2.3, row, number, ha="right", va="center", size=9)
+            ax.axhline(row, xmax=0.8, **style.RULE)
+        ax.set_xticks([-2.7, 0, 2.7], ["lower", "band", "higher"])
+        ax.set_xlim(-_BAND_REACH - 0.4, _BAND_REACH + 2.3)
+        style.unframe(ax)
+    return figure
+
+
+def _against_band(table: pd.DataFrame, score: str) -> pd.DataFrame:
+    """One score of each feature. The ``estimate`` is its place on a scale on which its band runs from -1 to 1."""
+    table = table.reset_index(drop=True)
+    value = table[score]
+    low = table[f"{score} low"]
+    high = table[f"{score} high"]
+    below = value < low
+    above = value > high
+    return table[["feature"]].assign(
+        score=score,
+        value=value,
+        estimate=(2 * value - low - high) / (high - low).clip(lower=1e-12),
+        side=np.where(below | above, "no", "yes"),
+    )

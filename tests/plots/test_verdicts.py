@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.plots import drawn
+from xdrift import plots
+from xdrift.finding import Finding
+from xdrift.intervals import Interval
+from xdrift.plots import style
+
+CUTS = pd.DataFrame(
+    {
+        "dataset": ["a", "a", "b", "b"],
+        "share": [0.5, 1, 0.5, 1],
+        "estimate": [Interval(0.3, 0.2, 0.4), Interval(0.2, 0.1, 0.25), Interval(0, -0.01, 0.01), 0.05],
+        "outcome": ["yes", "wandering", "no", "unclear"],
+    }
+)
+
+
+def test_each_answer_has_its_verdict_and_is_on_its_own_side_of_no_effect():
+    findings = [
+        Finding("covariate_drift", "yes", "", "", "", "KS", Interval(0.3, 0.2, 0.4)),
+        Finding("down", "no", "", "", "", "gap", Interval(-0.01, -0.02, -0.005)),
+        Finding("untested", "unclear", "", "", "", "gap"),
+    ]
+    (ax,) = plots.answers(findings, {"covariate_drift": "Up?", "down": "Down?", "untested": "Else?"}).axes
+    rows = [[text.get_text() for text in ax.texts if int(text.get_position()[1]) == row] for row in range(3)]
+    assert rows == [
+        ["Up?", "KS", "0.30 (0.20 to 0.40)", "yes"],
+        ["Down?", "gap", "−1.0% (−2.0% to −0.5%)", "no"],
+        ["Else?", "gap", "undefined", "not enough\nevidence"],
+    ]
+    place = {line.get_marker(): line.get_xdata()[0] for line in ax.lines}
+    assert place["s"] < ax.get_xticks()[0] < place["o"] and np.isnan(place["D"])
+
+
+def test_the_excess_is_marked_by_its_outcome_in_each_of_its_plots():
+    wandering = "not enough evidence: wandering"
+    first, second = plots.excess_curves(CUTS).axes
+    assert (drawn.shown_as(first, "yes"), drawn.shown_as(first, wandering)) == ([[0.5, 0.3]], [[1, 0.2]])
+    assert drawn.shown_as(second, "no") == [[0.5, 0]] and drawn.shown_as(second, "yes") == []
+    assert drawn.strokes(first, "y") == [(0.1, 0.25), (0.2, 0.4)] and drawn.dashed(first, "y") == [0]
+    (ax,) = plots.excess_against(CUTS, ["share"]).axes
+    assert drawn.shown_as(ax, "not enough evidence") == [[1, 0.05]]
+    (ax,) = plots.excess_dots(CUTS, "dataset").axes
+    assert (drawn.by_row(ax, wandering), drawn.by_row(ax, "no")) == ({"a": 0.2}, {"b": 0})
+    assert (ax.patches[0].get_x(), ax.patches[0].get_width()) == (-0.01, 0.02)
+
+
+def test_a_footnote_leaves_the_name_of_the_axis():
+    figure = plots.excess_curves(CUTS)
+    style.footnote(figure, "Run with another detector.")
+    assert figure.get_supxlabel().splitlines() == [
+        "where the table is cut, as a share of its rows",
+        "Run with another detector.",
+    ]
+
+
+def test_a_claim_is_held_against_its_own_null():
+    parts = pd.DataFrame({"dataset": ["a", "b"], "estimate": [3, 0.5], "verdict": ["holds", "fails"]})
+    parts = parts.assign(quantity="ratio", decides=True, spec=".1f", published="12", null=1, margin=0.1)
+    (ax,) = plots.claim(parts, {"yes": "holds", "no": "fails"}).axes
+    assert (drawn.by_row(ax, "holds"), drawn.by_row(ax, "fails")) == ({"a": 3}, {"b": 0.5})
+    assert drawn.dashed(ax, "x") == [1] and ax.get_xlabel() == "published: 12"
+
+
+def test_scores_are_placed_against_their_own_bands():
+    table = pd.DataFrame({"feature": ["in", "edge", "low", "far", "unused"], "S": [15, 0.3, 0.5, 9, 1]})
+    table[["S low", "S high"]] = [[10, 30], [0.1, 0.3], [1, 2], [0, 1], [1, 1]]
+    (ax,) = plots.bands(table).axes
+    assert drawn.by_row(ax, "inside") == pytest.approx({"in": -0.5, "edge": 1, "unused": 0})
+    assert (drawn.by_row(ax, "outside"), drawn.by_row(ax, "far outside")) == ({"low": -2}, {"far": 4})
+    assert [text.get_text() for text in ax.texts] == ["15", "0.300", "0.500", "9.000", "1.000"]
