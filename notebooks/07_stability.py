@@ -319,8 +319,9 @@ page.store("tests", study.tests)
 page.figure(
     plots.bands(study.band),
     "Each row is stretched so that its band fills the grey strip, and the score is printed beside it. Stability "
-    "above its band is no warning.",
-    alt="Scaled stability and scaled drift of the most used features against their no-drift bands.",
+    "above its band is no warning. The most used features come first, and then any others that stand out.",
+    alt="Scaled stability and scaled drift of the most used features, and of those that stand out, against their "
+    "no-drift bands.",
     name="band",
 )
 page.say(study.reading)

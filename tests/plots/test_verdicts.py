@@ -7,6 +7,7 @@ from xdrift import plots
 from xdrift.finding import Finding
 from xdrift.intervals import Interval
 from xdrift.plots import style
+from xdrift.studies import yardstick
 
 CUTS = pd.DataFrame(
     {
@@ -72,3 +73,21 @@ def test_scores_are_placed_against_their_own_bands():
     assert drawn.by_row(ax, "inside") == pytest.approx({"in": -0.5, "edge": 1, "unused": 0})
     assert (drawn.by_row(ax, "outside"), drawn.by_row(ax, "far outside")) == ({"low": -2}, {"far": 4})
     assert [text.get_text() for text in ax.texts] == ["15", "0.300", "0.500", "9.000", "1.000"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_of_hundreds_of_features_the_bands_show_a_few_and_all_that_the_text_names(seed):
+    rng = np.random.default_rng(seed)
+    features = [f"f{i}" for i in range(300)]
+    usual = rng.normal(scale=9, size=(300, 2))
+    observed, *reruns = (
+        pd.DataFrame(usual + rng.normal(size=(300, 2)), features, [yardstick.S, yardstick.DRIFT])
+        for _ in range(20)
+    )
+    banded = yardstick.with_bands(observed, reruns)
+    banded.p_values[yardstick.SLOW] = 0.01
+    said = yardstick.band_sentence(banded) + "".join(each.sentence for each in yardstick.findings(banded))
+    named = {name for name in features if f"`{name}`" in said}
+    shown = drawn.names(plots.bands(banded.table).axes[0].yaxis)
+    assert len(named) > 9 and named <= set(shown)
+    assert shown[:10] == features[:10] and len(shown) <= 34

@@ -109,10 +109,13 @@ def excess_against(cuts: pd.DataFrame, columns: list[str]) -> Plot:
 def bands(table: pd.DataFrame, most: int = 10) -> Plot:
     """Each score on an axis stretched so that all the no-drift bands line up, with the score printed beside it.
 
-    Bands differ in width a hundredfold, so on one scale most would be slivers.
+    Bands differ in width a hundredfold, so on one scale most would be slivers. The `most` first features are
+    shown, and so are those that a chapter names: for each score the lowest, the highest, and the first five on
+    each side of their bands.
     """
     scores = [name for name in table if f"{name} low" in table]
-    shown = pd.concat(_against_band(table.head(most), score) for score in scores)
+    placed = pd.concat(_against_band(table, score) for score in scores)
+    shown = placed[placed["stands_out"].groupby(level=0).transform("any") | (placed.index < most)]
     figure = dots(
         shown,
         "feature",
@@ -145,9 +148,12 @@ def _against_band(table: pd.DataFrame, score: str) -> pd.DataFrame:
     high = table[f"{score} high"]
     below = value < low
     above = value > high
+    stands_out = (below & (below.cumsum() <= 5)) | (above & (above.cumsum() <= 5))
+    stands_out[[value.idxmin(), value.idxmax()]] = True
     return table[["feature"]].assign(
         score=score,
         value=value,
         estimate=(2 * value - low - high) / (high - low).clip(lower=1e-12),
         side=np.where(below | above, "no", "yes"),
+        stands_out=stands_out,
     )
