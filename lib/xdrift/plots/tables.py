@@ -41,7 +41,7 @@ _IN_LATEX = str.maketrans(
 
 def as_html(table: pd.DataFrame, caption: str = "", formats: Formats = ".3g", anchor: str = "") -> str:
     """The table under its caption, for links to `anchor`."""
-    grid = _styler(table, formats, _in_html).set_uuid("xd").to_html(exclude_styles=True)
+    grid = _styler(table, formats, _in_html).to_html(exclude_styles=True)
     # A <caption> would scroll sideways with a wide table.
     title = f'<p class="xd-caption">{escape(caption)}</p>' if caption else ""
     target = f' id="{escape(anchor)}"' if anchor else ""
