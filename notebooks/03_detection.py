@@ -20,8 +20,8 @@ import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.explain.methods import threshold
 from xdrift.publish.page import Page
-from xdrift.studies import claims, detection, recuts, replication
-from xdrift.studies.grid import by_name, with_intervals
+from xdrift.studies import claims, replication, swings
+from xdrift.studies.tables import as_in_prose, with_intervals
 
 # %% tags=["parameters", "hide-cell"]
 dataset = "flights"  # a built-in name, or the path of a table
@@ -72,7 +72,17 @@ periods = page.periods(needs_labels=True)
 
 # %% tags=["remove-input"]
 experiment = page.on(periods)
-page.answer(*detection.findings(experiment))
+page.answer(
+    *studies.measure_detection(
+        experiment.periods,
+        detector=detector,
+        n_trees=n_trees,
+        n_seeds=n_seeds,
+        forests=forests,
+        window_counts=window_counts,
+        seed=seed,
+    ).answers
+)
 on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
 on_flights = on_flights and experiment.is_papers_method
 
@@ -233,7 +243,7 @@ page.table(
     {"estimate": "+.1%"},
     name="by_window_count",
 )
-page.say(recuts.sentence(study.by_window_count))
+page.say(swings.window_counts_sentence(study.by_window_count))
 
 # %% [markdown]
 # ## Does retraining help?
@@ -246,7 +256,7 @@ measured = (
     study.grid.query("measure != 'F1'") if np.isnan(static.threshold) else study.grid
 )
 page.figure(
-    plots.grids(by_name(measured)),
+    plots.grids(as_in_prose(measured)),
     "Read along a row to see a model age, and down a column to compare models. Outlined cells look ahead.",
     alt="A heatmap of models by windows for each measure.",
     name="grid",
@@ -267,7 +277,7 @@ page.figure(
     name="retraining_gain",
 )
 if on_flights:
-    summer = experiment.fit(experiment.spans["retrained W1"])
+    summer = experiment.fit(tuple(periods.edges[1:3]))
     summer_flags = np.mean(summer.score(last.X) < threshold(summer))
     static_flags = np.mean(static.score(last.X) < static.threshold)
     coldest = first.X["temp"].min()

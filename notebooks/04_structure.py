@@ -20,8 +20,8 @@ from xdrift import plots, studies, text
 from xdrift.datasets import catalog
 from xdrift.forest.paths import path_validity
 from xdrift.publish.page import Page
-from xdrift.studies import claims, recuts, replication, structure
-from xdrift.studies.grid import by_name, with_intervals
+from xdrift.studies import claims, replication, structure, swings
+from xdrift.studies.tables import as_in_prose, with_intervals
 
 # %% tags=["parameters", "hide-cell"]
 dataset = "flights"  # a built-in name, or the path of a table
@@ -132,10 +132,10 @@ if on_flights:
     )
 
 # %% tags=["remove-input", "lab"]
-if experiment.detector.name != "isolation-forest":
+if experiment.learner.name != "isolation-forest":
     page.skip(
         "**The next step walks the trees of paper A's Isolation Forest, so it does not apply to "
-        f"{text.name(experiment.detector.name)}.** The chapter goes on with the next section.",
+        f"{text.name(experiment.learner.name)}.** The chapter goes on with the next section.",
         "forest",
     )
 
@@ -313,15 +313,15 @@ explained_rows = (
 )
 page.figure(
     plots.lines(
-        by_name(shown), "window", "mean over rows", hue="model", panel="measure"
+        as_in_prose(shown), "window", "mean over rows", hue="model", panel="measure"
     ),
     f"Two of the four measures {experiment.coverage}, at k = {k}, on {explained_rows}.",
     alt="Top-k mass and the effective number of features by window, with one line for each model.",
     name="shape",
 )
 if on_flights:
-    summer = experiment.fit(experiment.spans["retrained W1"])
-    blame = experiment.explain(summer, periods.windows[-1].X[::10]).mean()
+    summer = experiment.fit(tuple(periods.edges[1:3]))
+    blame = experiment.explainer.explain(summer, periods.windows[-1].X[::10]).mean()
     effective = shapes.query("measure == 'effective features'").pivot(
         index="window", columns="model", values="estimate"
     )
@@ -351,7 +351,7 @@ page.table(
     {"estimate": "+.3f"},
     name="by_window_count",
 )
-page.say(recuts.sentence(study.by_window_count))
+page.say(swings.window_counts_sentence(study.by_window_count))
 
 # %% [markdown]
 # ## Beside the paper

@@ -18,8 +18,8 @@ import pandas as pd
 import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.publish.page import Page
-from xdrift.studies import claims, fidelity, recuts, replication
-from xdrift.studies.grid import by_name, with_intervals
+from xdrift.studies import claims, fidelity, replication, swings
+from xdrift.studies.tables import as_in_prose, mean_over, with_intervals
 
 # %% tags=["parameters", "hide-cell"]
 dataset = "flights"  # a built-in name, or the path of a table
@@ -73,7 +73,12 @@ periods = experiment.periods
 k = experiment.k
 
 # %% tags=["remove-input"]
-page.answer(*fidelity.findings(experiment, ks))
+page.answer(
+    fidelity.advantage_finding(
+        experiment, fidelity.advantage(fidelity.response_curves(experiment, ks))
+    ),
+    fidelity.finding(experiment),
+)
 on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
 on_flights = on_flights and experiment.is_papers_method
 
@@ -185,7 +190,7 @@ if too_large := [each for each in ks if each > n_features]:
 page.say(" ".join(notes))
 page.figure(
     plots.lines(
-        fidelity.over_windows(fidelity.response_curves(experiment, ks)),
+        mean_over(fidelity.response_curves(experiment, ks), "model", "window"),
         "k",
         "mean fidelity",
         hue="method",
@@ -218,7 +223,7 @@ page.store("change", study.change)
 plain_rows = fidelity.plain_rows(experiment)
 plain = study.trajectories.query("rows == @plain_rows")
 page.figure(
-    plots.lines(by_name(plain), "window", f"fidelity at k = {k}", hue="model"),
+    plots.lines(as_in_prose(plain), "window", f"fidelity at k = {k}", hue="model"),
     f"Each model's mean fidelity on {plain_rows}, {experiment.coverage}.",
     alt="Fidelity by window with intervals, with one line for each model.",
     name="by_window",
@@ -227,8 +232,8 @@ if on_flights:
     means = plain.pivot(index="window", columns="model", values="estimate")
     summer = means["retrained W1"]
     winter = means["retrained W4"]
-    summer_forest = experiment.fit(experiment.spans["retrained W1"])
-    blame = experiment.explain(summer_forest, periods.windows[-1].X[::10])
+    summer_forest = experiment.fit(tuple(periods.edges[1:3]))
+    blame = experiment.explainer.explain(summer_forest, periods.windows[-1].X[::10])
     blames_cold = blame.idxmax(axis="columns").isin(["temp", "dewp"]).mean()
     page.comment(
         f"Fidelity is not highest where a forest is at home. The forest of W4 has {winter['W4']:.2f} on its own "
@@ -243,7 +248,7 @@ if on_flights:
         and blames_cold > 0.5,
     )
 page.table(
-    with_intervals(by_name(study.change)),
+    with_intervals(as_in_prose(study.change)),
     "The change from the first window to the last.",
     "+.1%",
     most=6,
@@ -310,7 +315,7 @@ page.table(
     {"estimate": "+.1%"},
     name="by_window_count",
 )
-page.say(recuts.sentence(study.by_window_count))
+page.say(swings.window_counts_sentence(study.by_window_count))
 
 # %% [markdown]
 # ## Beside the paper

@@ -72,7 +72,11 @@ periods = experiment.periods
 k = experiment.k
 
 # %% tags=["remove-input"]
-page.answer(*transfer.findings(experiment))
+page.answer(
+    transfer.finding(experiment),
+    transfer.finding(experiment, "window only"),
+    transfer.widening_finding(experiment),
+)
 on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
 on_flights = on_flights and experiment.is_papers_method
 
@@ -239,7 +243,7 @@ if on_flights and experiment.replicates > 1:
         and one_seed.low > 0
         and window_only.low > 0,
     )
-    summer = experiment.fit(experiment.spans["retrained W1"])
+    summer = experiment.fit(tuple(periods.edges[1:3]))
     summer_rows = periods.windows[0].X[::10]
     cooled = summer_rows.assign(**periods.medians[["temp", "dewp"]])
     odder = np.mean(summer.score(cooled) < summer.score(summer_rows))

@@ -21,8 +21,8 @@ from xdrift import plots, studies, text
 from xdrift.finding import findings_table
 from xdrift.publish.page import Page
 from xdrift.studies import published, yardstick
-from xdrift.studies.grid import values_of
 from xdrift.studies.rocket_league import PUBLISHED, STATEMENTS
+from xdrift.studies.tables import values_of
 
 # %% tags=["parameters", "hide-cell"]
 positive_shots = []  # kinds of shot; none means all but the negatives

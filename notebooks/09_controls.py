@@ -21,9 +21,9 @@ from xdrift.explain.excess import MARGIN
 from xdrift.explain.history import FEWEST_ROWS
 from xdrift.explain.transfer import GAP_MARGIN
 from xdrift.publish.page import Page
-from xdrift.studies import placebo, published, stability
+from xdrift.studies import placebo, published, shuffles, stability
 from xdrift.studies.controls import baselines, causes, small_samples
-from xdrift.studies.grid import pick, values_of
+from xdrift.studies.tables import pick, values_of
 
 # %% tags=["parameters", "hide-cell"]
 dataset = "flights"  # a built-in name, or the path of a table
@@ -220,7 +220,7 @@ study = studies.run_controls(
 
 # %% tags=["remove-input"]
 page.store("gap", study.gap)
-if experiment.detector.uses_seed:
+if experiment.learner.uses_seed:
     page.figure(
         plots.explorables.draws(
             study.gap_by_seed, "transfer gap", margin=GAP_MARGIN, percent=True
@@ -260,7 +260,7 @@ tested = {model: each for model, each in study.histories.items() if not each.rea
 if tested:
     page.figure(
         plots.explorables.draws(
-            placebo.each_history(tested),
+            shuffles.each_history(tested),
             "excess of moved share",
             margin=MARGIN,
             percent=True,
@@ -272,7 +272,7 @@ if tested:
     )
 for model, history in study.histories.items():
     if history.reason or history.outcome == "wandering":
-        page.say(placebo.change_finding(history, model).sentence)
+        page.say(shuffles.change_finding(history, model).sentence)
 if dataset == "flights" and len(tested) == 2:
     window_only = tested["window only"]
     start = periods.data.time.iloc[periods.edges[-2]]
@@ -301,7 +301,7 @@ planted = {
     name: page.on(xd.split(xd.simulate(scenario, n_rows=6000, rng=seed)))
     for name, scenario in {"no drift": "none", "sudden shift": "sudden"}.items()
 }
-tried = placebo.both_controls(planted, n_seeds, n_shuffles=19)
+tried = placebo.both_controls(planted, n_shuffles=19)
 page.store("simulated_controls", tried, simulated=True)
 page.figure(
     plots.dots(
@@ -379,9 +379,7 @@ page.comment(
 # %% tags=["remove-input", "full-book"]
 wide = page.on(page.other("transactions"))
 if experiment.is_papers_method and tree_counts:
-    wide_gap = placebo.split_gap(
-        placebo.gaps(wide, n_seeds, tree_counts, most_windows=1)
-    )
+    wide_gap = placebo.split_gap(placebo.gaps(wide, tree_counts, most_windows=1))
     page.store("simulated_gap_by_trees", wide_gap, simulated=True)
     paper_gaps = 1 - published.by_window("transfer_ratio", "cumulative")
     page.say(

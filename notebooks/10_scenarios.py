@@ -23,7 +23,7 @@ from xdrift import plots, studies
 from xdrift.intervals import share
 from xdrift.publish.page import Page
 from xdrift.studies import monitors, scenarios
-from xdrift.studies.grid import values_of
+from xdrift.studies.tables import values_of
 
 # %% tags=["parameters", "hide-cell"]
 n_runs = 6  # tables for each scenario

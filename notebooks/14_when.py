@@ -20,7 +20,7 @@ from xdrift import plots, studies, text
 from xdrift.datasets import catalog
 from xdrift.explain.excess import OUTCOME_WORDS
 from xdrift.publish.page import Page
-from xdrift.studies.grid import values_of
+from xdrift.studies.tables import values_of
 from xdrift.studies.when import answers, design, predictors
 
 # %% tags=["parameters", "hide-cell"]

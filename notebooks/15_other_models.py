@@ -20,8 +20,8 @@ from xdrift import plots, studies, text
 from xdrift.datasets.catalog import PANEL
 from xdrift.publish.page import Page
 from xdrift.studies import boosted
-from xdrift.studies.grid import values_of
 from xdrift.studies.other_models import verdicts
+from xdrift.studies.tables import values_of
 
 # %% tags=["parameters", "hide-cell"]
 datasets = [

@@ -48,7 +48,7 @@ def test_visible_cells_use_only_the_names_on_the_api_page(path):
 
 def test_the_check_sees_an_internal_name():
     cells = [
-        (["imports"], "from xdrift import studies\nfrom xdrift.studies.grid import pick"),
+        (["imports"], "from xdrift import studies\nfrom xdrift.studies.tables import pick"),
         (["remove-input"], "page.say(pick(table))"),
         ([], "pick(xd.split(xd.models.wrap(studies.grid)))"),
     ]

@@ -3,8 +3,8 @@
 from benchmarks.calibration import Outcomes, Suite, periods_of
 from xdrift.intervals import LEVEL
 from xdrift.studies import planted, record, stability, yardstick
-from xdrift.studies.experiment import Experiment
 from xdrift.studies.monitors import TREES
+from xdrift.studies.setup import Setup
 from xdrift.studies.yardstick import DRIFT, SLOW, S
 
 RERUNS = 19
@@ -13,7 +13,7 @@ RERUNS = 19
 def bands(scenario: str, seed: int) -> Outcomes:
     walked = record.of_periods(periods_of(scenario, 2000, seed), 6)
     shap = stability.against_band(walked, stability.Settings(n_rounds=8), RERUNS, seed)
-    exiffi = stability.of_exiffi(Experiment(periods_of(scenario, 6000, seed), n_trees=TREES, seed=seed))
+    exiffi = stability.of_exiffi(Setup(periods_of(scenario, 6000, seed), n_trees=TREES, seed=seed))
     outcomes = {}
     for name, banded, score, warns in (
         ("SHAP stability", shap, S, yardstick.below),

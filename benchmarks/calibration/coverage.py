@@ -8,9 +8,10 @@ from sklearn.metrics import roc_auc_score
 import xdrift as xd
 from benchmarks.calibration import Outcomes, Suite
 from xdrift.intervals import Estimate
-from xdrift.studies import detection, explained, transfer
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.grid import pick
+from xdrift.studies import detection, plans, probes, transfer
+from xdrift.studies.plans import STATIC
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import pick
 
 TREES = 40
 K = 3
@@ -22,12 +23,14 @@ FRESH_ROWS = 600
 def coverage(scenario: str, seed: int) -> Outcomes:
     """Nothing drifts, so a change is truly 0. A level's truth comes from other seeds on fresh independent rows."""
     periods = xd.split(xd.simulate(scenario, n_rows=5 * WINDOW, rng=[seed, *scenario.encode()]), windows=2)
-    experiment = Experiment(periods, TREES, seed, K, retrain=False)
-    cells = explained.cells(experiment)
-    first = cells[STATIC, "W1", explained.FIDELITY]
-    last = cells[STATIC, "W2", explained.FIDELITY]
-    roc = pick(detection.grid(experiment), measure="ROC-AUC")["estimate"].tolist()
-    ratio = pick(transfer.table(experiment), measure="ratio")["estimate"].iloc[-1]
+    experiment = Setup(periods, k=K, seed=seed, n_trees=TREES)
+    cells = probes.explanations(experiment, plans.static).set_index(["model", "window", "measure"])[
+        "estimate"
+    ]
+    first = cells[STATIC, "W1", probes.FIDELITY]
+    last = cells[STATIC, "W2", probes.FIDELITY]
+    roc = pick(detection.grid(experiment, plans.static), measure="ROC-AUC")["estimate"].tolist()
+    ratio = pick(transfer.table(experiment), model="cumulative", measure="ratio")["estimate"].iloc[-1]
     own, old, new, auc = _truth(replace(experiment, seed=seed + 10**6))
     pairs: dict[str, tuple[Estimate, float]] = {
         "mean fidelity": (last, own),
@@ -42,7 +45,7 @@ def coverage(scenario: str, seed: int) -> Outcomes:
     }
 
 
-def _truth(experiment: Experiment) -> np.ndarray:
+def _truth(experiment: Setup) -> np.ndarray:
     """The old model's own fidelity, the new model's by old and by new explanations, and the old one's ROC-AUC."""
     periods = experiment.periods
     by_seed = []
@@ -51,8 +54,8 @@ def _truth(experiment: Experiment) -> np.ndarray:
         rows = fresh.take(slice(i * FRESH_ROWS, (i + 1) * FRESH_ROWS))
         old = experiment.fit((0, len(periods.train)), i)
         new = experiment.fit((0, len(periods.rows)), i)
-        before = experiment.explain(old, rows.X)
-        after = experiment.explain(new, rows.X)
+        before = experiment.explainer.explain(old, rows.X)
+        after = experiment.explainer.explain(new, rows.X)
         pairs = ((old, before), (new, before), (new, after))
         means = [xd.fidelity(forest, rows.X, named, experiment.fill, K).mean() for forest, named in pairs]
         by_seed.append([*means, roc_auc_score(rows.y, -old.score(rows.X))])

@@ -9,8 +9,9 @@ import xdrift as xd
 from benchmarks.calibration import Outcomes, Suite
 from xdrift.data.periods import Periods
 from xdrift.studies import detection, fidelity, structure, transfer
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.grid import first_to_last, pick
+from xdrift.studies.plans import STATIC
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import first_to_last, pick
 
 ROWS = 10_000
 CASES = {
@@ -47,10 +48,10 @@ def verdicts(case: str, seed: int) -> Outcomes:
     n_years, declines = CASES[case]
     phase = 0.0 if n_years == 5 else np.random.default_rng(seed).uniform(0, 2 * np.pi)
     periods = years(n_years, declines, [seed, *case.encode()], phase)
-    experiment = Experiment(periods, n_trees=40, seed=seed, retrain=False, n_seeds=4)
+    experiment = Setup(periods, n_trees=40, seed=seed, n_seeds=4)
     plain = first_to_last(pick(detection.grid(experiment), model=STATIC, measure="ROC-AUC")).interval()
     return {
-        "ROC-AUC declines, with no allowance": plain.judge(-1, detection.MARGIN) == "yes",
+        "ROC-AUC declines, with no allowance": plain.judge(-1, detection.DECLINE.margin) == "yes",
         "ROC-AUC declines": detection.finding(experiment).verdict == "yes",
         "fidelity declines": fidelity.finding(experiment).verdict == "yes",
         "explanations spread": structure.finding(experiment).verdict == "yes",

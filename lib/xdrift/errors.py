@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 MOST = {"n_trees": 10_000, "n_seeds": 1_000, "n_shuffles": 10_000, "n_permutations": 100_000}
+MOST |= {"n_rounds": 10_000, "random_draws": 10_000}
 """The limit of a count that several functions take. More would cost hours or all the memory, and add nothing."""
 
 

@@ -69,6 +69,43 @@ class Finding:
         return f"**{lead[0].upper()}{lead[1:]}:** {self.evidence}"
 
 
+@dataclass(frozen=True)
+class Rule:
+    """How one question is judged and worded. Every verdict that comes from an interval goes through one.
+
+    The answer is yes if the interval lies above `null` for a `side` of 1, or below it for -1, and the estimate is
+    beyond the `margin` of no effect. `claim`, `denial` and `measure` may have fields for `finding` to fill.
+
+    >>> rule = Rule("rises", 1, 0.03, "{what} rises", "{what} does not rise", "relative change")
+    >>> rule.finding(Interval(0.05, -0.01, 0.11), "it changes by 5%.", what="fidelity").sentence
+    '**There is not enough evidence to say whether fidelity rises:** it changes by 5%.'
+    """
+
+    name: str
+    side: int
+    margin: float
+    claim: str
+    denial: str
+    measure: str
+    null: float = 0.0
+
+    def verdict(self, interval: Interval) -> Verdict:
+        return interval.judge(self.side, self.margin, self.null)
+
+    def finding(
+        self, interval: Interval, evidence: str, verdict: Verdict | None = None, **words: str
+    ) -> Finding:
+        """The finding of an interval. `verdict` is for a test that knows more than its interval shows."""
+        claim, denial, measure = (each.format(**words) for each in (self.claim, self.denial, self.measure))
+        return Finding(
+            self.name, verdict or self.verdict(interval), claim, denial, evidence, measure, interval
+        )
+
+    def undecided(self, why: str, **words: str) -> Finding:
+        """The finding where nothing could be measured."""
+        return self.finding(Interval(np.nan), why, None, **words)
+
+
 def findings_table(findings: list[Finding]) -> pd.DataFrame:
     """A row a finding."""
     rows = [(each.name, each.verdict, each.measure, each.estimate) for each in findings]

@@ -11,8 +11,8 @@ from distributed import LocalCluster
 import xdrift as xd
 from xdrift import parallel
 from xdrift.intervals import with_limits
-from xdrift.studies import cache, data, drift, fidelity, placebo, record, stability
-from xdrift.studies.experiment import Experiment
+from xdrift.studies import cache, data, drift, fidelity, placebo, record, shuffles, stability
+from xdrift.studies.setup import Setup
 
 
 def test_a_study_reruns_when_its_data_arguments_or_library_change(tmp_path, monkeypatch, inputs):
@@ -120,7 +120,7 @@ def test_serial_processes_and_a_dask_cluster_give_identical_results(tmp_path, mo
         for variable, value in {"XDRIFT_CACHE": str(tmp_path / name), **environment}.items():
             monkeypatch.setenv(variable, value)
         periods = xd.split(xd.simulate("gradual", n_rows=1500, rng=0))
-        experiment = Experiment(periods, 10, k=2, n_seeds=3)
+        experiment = Setup(periods, 10, k=2, n_seeds=3)
         tables = [
             fidelity.response_curves(experiment, [1, 3]),
             placebo.split_gap(placebo.gaps(experiment, 2)),
@@ -159,7 +159,7 @@ def test_one_job_and_several_agree_on_a_table_that_is_mapped_from_the_cache(tmp_
         monkeypatch.setenv("XDRIFT_JOBS", jobs)
         periods = data.prepare(str(tmp_path / "table.parquet"))
         assert periods.rows.values.nbytes > 2**20 and not periods.rows.values.flags.writeable
-        return placebo.history(Experiment(periods, n_trees=20), 19)["window only"]
+        return shuffles.history(Setup(periods, n_trees=20), 19)["window only"]
 
     alone, several = history("1"), history("4")
     assert alone.verdict == "yes"

@@ -8,7 +8,7 @@ import xdrift as xd
 from xdrift.intervals import Estimate, Interval
 from xdrift.studies import claims, detection, drift, replication
 from xdrift.studies.claims import Part
-from xdrift.studies.experiment import Experiment
+from xdrift.studies.setup import Setup
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,7 @@ def sure(value, source="rows"):
 @pytest.fixture(scope="module")
 def shifted():
     data = xd.simulate("sudden", size=3, rng=0)
-    return Experiment(xd.split(data), 60, k=2, n_seeds=4)
+    return Setup(xd.split(data), 60, k=2, n_seeds=4)
 
 
 def test_verdicts_follow_what_was_planted(shifted):

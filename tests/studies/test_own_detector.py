@@ -11,7 +11,7 @@ from sklearn.mixture import GaussianMixture
 import xdrift as xd
 from xdrift import studies
 from xdrift.studies import data, drift, fidelity
-from xdrift.studies.experiment import Experiment
+from xdrift.studies.setup import Setup
 
 MINE = """
 from sklearn.mixture import GaussianMixture
@@ -52,7 +52,7 @@ def six_features(numeric_label=False):
 
 def test_k_is_at_most_half_of_the_features_unless_it_is_given():
     periods = six_features()
-    assert [Experiment(periods, k=k).k for k in (None, 1, 5, 6)] == [3, 1, 5, 3]
+    assert [Setup(periods, k=k).k for k in (None, 1, 5, 6)] == [3, 1, 5, 3]
 
 
 def test_own_functions_give_what_they_give_by_hand_and_are_named(mine):
@@ -66,7 +66,7 @@ def test_own_functions_give_what_they_give_by_hand_and_are_named(mine):
     by_hand = abs(model.score_samples(undone) / model.score_samples(X) - 1).mean()
     curve = study.response_curves.query("window == 'W1' and method == 'mine.py:distance' and k == 3")
     assert curve["estimate"].item() == pytest.approx(by_hand, rel=1e-4)
-    evidence = " ".join(each.sentence for each in fidelity.findings(Experiment(periods, **own), [1]))
+    evidence = " ".join(each.sentence for each in fidelity.findings(Setup(periods, **own), [1]))
     assert "`mine.py:density`" in evidence and "`mine.py:distance`" in evidence and "ExIFFI" not in evidence
 
     shares = distance.div(distance.sum(axis="columns"), axis="index").mean()
@@ -78,7 +78,7 @@ def test_own_functions_give_what_they_give_by_hand_and_are_named(mine):
 def test_a_score_that_crosses_zero_is_not_divided_by(mine):
     pytest.importorskip("pyod")
     periods = six_features()
-    experiment = Experiment(periods, detector=f"{mine}:centred", retrain=False)
+    experiment = Setup(periods, detector=f"{mine}:centred", retrain=False)
     static = xd.fit_detector(periods.train.X, f"{mine}:centred")
     training_scores = static.score(periods.train.X)
     assert training_scores.min() < 0 < training_scores.max()

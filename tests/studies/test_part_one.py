@@ -11,9 +11,10 @@ from sklearn.ensemble import IsolationForest
 import xdrift as xd
 from tests import naive
 from xdrift.intervals import Estimate, batch_of
-from xdrift.studies import detection, fidelity, recuts, structure, summary, transfer
-from xdrift.studies.experiment import Experiment, deal
-from xdrift.studies.grid import as_table, first_to_last, pick, slope, values_of, with_paper_seed
+from xdrift.studies import detection, fidelity, structure, summary, swings, transfer
+from xdrift.studies.engine import as_table
+from xdrift.studies.setup import Setup, deal
+from xdrift.studies.tables import first_to_last, pick, slope, values_of, with_paper_seed
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +28,7 @@ def experiment_on(scenario="none", change=None, n_trees=30, n_rows=4000, rng=0, 
         X, y = data.X.copy(), data.y.copy()
         change(X, y, slice(int(0.8 * n_rows), None))
         data = xd.load(X.assign(y=y), label="y")
-    return Experiment(xd.split(data), n_trees, **{"k": 2, "n_seeds": 4} | settings)
+    return Setup(xd.split(data), n_trees, **{"k": 2, "n_seeds": 4} | settings)
 
 
 def verdicts(experiment):
@@ -78,12 +79,12 @@ def test_rows_that_grow_ordinary_lose_fidelity_but_far_less_at_equal_extremeness
     assert plain.verdict == shape.verdict == "yes"
     left = fidelity.change_at_equal_extremeness(fidelity.over_time(experiment))
     assert abs(left.value) < abs(plain.estimate.value) / 3
-    table = recuts.verdicts(fidelity.finding, experiment, [2, 4, 5000])
+    table = swings.by_window_count(fidelity.finding, experiment, [2, 4, 5000])
     assert (
         table["windows"].tolist() == [2, 4]
-        and recuts.sentence(table) == "With 2 and 4 windows, the verdict is *yes*."
+        and swings.window_counts_sentence(table) == "With 2 and 4 windows, the verdict is *yes*."
     )
-    assert "depends on the cut" in recuts.sentence(table.assign(verdict=["yes", "unclear"]))
+    assert "depends on the cut" in swings.window_counts_sentence(table.assign(verdict=["yes", "unclear"]))
 
 
 def test_reweighting_gives_a_windows_groups_the_first_windows_shares():
@@ -120,7 +121,7 @@ def test_every_row_is_dealt_to_some_seed_about_equally_often(rows, fewest, size)
     ("name", "undefined"), [("no-positives-late", ["W3", "W4"]), ("late-labels", ["W4"])]
 )
 def test_aucs_are_undefined_without_both_classes(awkward, name, undefined):
-    cells = pick(detection.grid(Experiment(awkward(name), 10, n_seeds=2)), model="static", measure="ROC-AUC")
+    cells = pick(detection.grid(Setup(awkward(name), 10, n_seeds=2)), model="static", measure="ROC-AUC")
     assert list(cells["window"][values_of(cells).isna()]) == undefined
 
 

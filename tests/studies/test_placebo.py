@@ -8,16 +8,16 @@ import xdrift as xd
 from xdrift.explain.difference import beyond_the_seed
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY, History
 from xdrift.intervals import Estimate
-from xdrift.studies import placebo
-from xdrift.studies.experiment import Experiment
-from xdrift.studies.grid import pick, values_of
+from xdrift.studies import placebo, shuffles
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import pick, values_of
 
 
 def experiment_on(factor=1, start=1800, n_trees=60, rng=0):
     data = xd.simulate("none", n_rows=2000, n_features=4, rng=rng)
     table = data.X.copy()
     table.iloc[start:, :2] *= factor
-    return Experiment(xd.split(xd.load(table)), n_trees, k=1)
+    return Setup(xd.split(xd.load(table)), n_trees, k=1)
 
 
 def test_one_new_model_carries_a_whole_seeds_spread():
@@ -52,26 +52,26 @@ def test_the_rule_for_trees_comes_true():
 
 
 def test_heavy_drift_reads_as_drift_and_none_as_none():
-    heavy = placebo.change_findings(experiment_on(30, start=1600), 19)
+    heavy = shuffles.change_findings(experiment_on(30, start=1600), 19)
     assert [(each.name, each.verdict) for each in heavy] == [
         ("explanations_change", "yes"),
         ("explanations_change_window_only", "yes"),
     ]
     assert "window-only" in heavy[1].sentence and heavy[1].estimate.low > 0.01
-    quiet = [each for i in range(5) for each in placebo.change_findings(experiment_on(rng=i), 19)]
+    quiet = [each for i in range(5) for each in shuffles.change_findings(experiment_on(rng=i), 19)]
     assert sum(each.verdict != "yes" and "history shuffled" in each.sentence for each in quiet) >= 8
 
 
 def test_a_history_that_could_not_be_made_gives_its_reason():
     result = History(pd.DataFrame(columns=["moved", "leading", "gap"]), pd.DataFrame(), "there are no rows")
-    finding = placebo.change_finding(result, CUMULATIVE)
+    finding = shuffles.change_finding(result, CUMULATIVE)
     assert finding.verdict == "unclear" and finding.sentence.endswith("there are no rows.")
-    assert np.isnan(finding.estimate.value) and placebo.history_table({CUMULATIVE: result}).empty
+    assert np.isnan(finding.estimate.value) and shuffles.history_table({CUMULATIVE: result}).empty
 
 
 def test_each_history_is_judged_against_the_others():
     moved = pd.DataFrame({"moved": [0.1, 0.1, 0.5, *[0.1] * 17]})
-    result = placebo.each_history({CUMULATIVE: History(moved, moved)}).set_index("draw")
+    result = shuffles.each_history({CUMULATIVE: History(moved, moved)}).set_index("draw")
     assert list(result.index[result["verdict"] == "yes"]) == ["shuffle 2"] and result["real"].iloc[0]
     assert values_of(result).iloc[[0, 2]].tolist() == pytest.approx([-0.4 / 19, 0.4])
 

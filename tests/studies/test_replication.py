@@ -10,7 +10,7 @@ from xdrift.intervals import Interval
 from xdrift.plots import claim
 from xdrift.studies import replication
 from xdrift.studies.claims import Part
-from xdrift.studies.several import by_name
+from xdrift.studies.setup import by_name
 
 
 def parts_of(verdicts):

@@ -6,9 +6,10 @@ import pytest
 import xdrift as xd
 from benchmarks.calibration.swings import years
 from xdrift.intervals import Estimate, Interval
-from xdrift.studies import claims, detection, explained, fidelity, recuts, structure, swings, transfer
-from xdrift.studies.experiment import Experiment
-from xdrift.studies.grid import as_table, first_to_last, pick, values_of
+from xdrift.studies import claims, detection, fidelity, structure, swings, transfer
+from xdrift.studies.engine import as_table
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import first_to_last, pick, values_of
 
 
 @pytest.fixture(autouse=True)
@@ -17,7 +18,7 @@ def in_this_process(monkeypatch):
 
 
 def small(periods, **settings):
-    return Experiment(periods, 40, **{"n_seeds": 4, "retrain": False} | settings)
+    return Setup(periods, 40, **{"n_seeds": 4, "retrain": False} | settings)
 
 
 def measured(value, noise=0.0):
@@ -39,7 +40,7 @@ def test_five_alike_years_show_no_change_although_the_papers_claims_hold_as_stat
     assert next(claims._decline_parts(detection.grid(experiment))).verdict == "yes"
     parts = {part.quantity: part.verdict for part in claims.fidelity_parts(experiment, [1])}
     assert parts["change for the static model"] == "yes"
-    assert "yes" not in set(recuts.verdicts(detection.finding, experiment, [2, 3, 8])["verdict"])
+    assert "yes" not in set(swings.by_window_count(detection.finding, experiment, [2, 3, 8])["verdict"])
 
 
 def test_a_rise_into_the_high_season_does_not_rule_a_decline_out():

@@ -53,6 +53,8 @@ class Dataset:
         Whether rows that share a time keep their order in `split`. Otherwise they are shuffled.
     units : dict
         The unit of each column for which one is known.
+    leaks : tuple of str
+        Features that give the label away. A detector may see them, and a model of the label may not.
     positions : array or None
         Where each row stood in the table that was given.
     inputs, classes : DataFrame and Series, or None
@@ -79,6 +81,7 @@ class Dataset:
     checksums: dict[str, str] = field(default_factory=dict)
     ties_in_order: bool = False
     units: dict[str, str] = field(default_factory=dict)
+    leaks: tuple[str, ...] = ()
     positions: np.ndarray | None = None
     inputs: pd.DataFrame | None = None
     classes: pd.Series | None = None

@@ -165,7 +165,15 @@ class Periods:
         """A digest of everything that a study can depend on."""
         incidents = None if self.data.incidents is None else self.data.incidents.to_csv()
         levels = {name: list(dtype.categories) for name, dtype in self.rows.types.items()}
-        about = self.data.name, self.features, incidents, levels, self.calendar, self.numeric_label
+        about = (
+            self.data.name,
+            self.features,
+            incidents,
+            levels,
+            self.calendar,
+            self.numeric_label,
+            self.data.leaks,
+        )
         digest = hashlib.sha256(repr(about).encode())
         for array in (self.rows.values, self.rows.gaps, self.rows.y, self.rows.codes, self.edges):
             if array is not None:

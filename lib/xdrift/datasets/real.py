@@ -70,6 +70,7 @@ def read(name: str, label: str | None = None) -> Dataset:
         keep=tuple(features),
         dropped={column: reason for column, reason in dropped.items() if column != label},
         calendar=tuple(facts.get("calendar", ())),
+        leaks=tuple(facts.get("leaks", ())),
         ties_in_order=facts.get("ties_in_order", False),
         units=dict(facts.get("units", {})),
         about=facts["about"],

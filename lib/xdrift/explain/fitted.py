@@ -7,9 +7,8 @@ import pandas as pd
 from xdrift.columns import Table
 from xdrift.data.reader import Reader
 from xdrift.explain import methods
+from xdrift.explain.methods import ISOLATION_FOREST
 from xdrift.models import Model, adapt
-
-ISOLATION_FOREST = "isolation-forest"
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,7 +83,7 @@ def fit_detector(
     return FittedDetector(model, methods.threshold(model), chosen.resolved(model))
 
 
-def fit_once(detector: methods.Detector, X: Table, n_trees: int, seed: int) -> Model:
+def fit_once(detector: methods.Learner, X: Table, n_trees: int, seed: int) -> Model:
     """A detector with one seed. The Isolation Forest is then scikit-learn's, so that it is paper A's own."""
     if detector.name != ISOLATION_FOREST:
         return detector.fit(X, n_trees, seed)

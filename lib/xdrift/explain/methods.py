@@ -1,13 +1,13 @@
-"""The detectors and explainers that a study can use: ours by name, and a researcher's as ``FILE.py:FUNCTION``.
+"""The learners and explainers that a study can use: ours by name, and a researcher's as ``FILE.py:FUNCTION``.
 
-To add one, write its function and give it a line in `DETECTORS` or `EXPLAINERS`.
+To add one, write its function and give it a line in `DETECTORS`, `LEARNERS` or `EXPLAINERS`.
 """
 
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import cloudpickle
 import numpy as np
@@ -25,6 +25,9 @@ from xdrift.models.detectors import SHARES, Mahalanobis
 from xdrift.plugins import Plugin
 
 AUTO = "auto"
+ISOLATION_FOREST = "isolation-forest"
+BOOSTED = "boosted-trees"
+LINEAR = "linear"
 
 A_DETECTOR = (
     "take a seed and return an unfitted detector: one of PyOD's, or any with fit and score_samples, "
@@ -33,24 +36,37 @@ A_DETECTOR = (
 AN_EXPLAINER = "take the fitted model and a table, and return a finite number for each row and feature"
 
 
+class Label(NamedTuple):
+    """What a learner is to predict, and whether that is a number. A detector makes no use of it."""
+
+    y: np.ndarray
+    is_number: bool
+
+
 @dataclass(frozen=True)
-class Detector:
-    """A way to fit an anomaly detector. `name` is what a parameter calls it, and `title` what a sentence does."""
+class Learner:
+    """A way to fit a model. `name` is what a parameter calls it, and `title` what a sentence does.
+
+    `learn` takes the rows, a number of trees and a generator; and a `Label` too, unless it `is_detector`. One that
+    `takes_levels` is given categories and gaps as they are, and any other is given numbers.
+    """
 
     name: str
     title: str
-    learn: Callable[[Table, int, Any], Any]
+    learn: Callable[..., Any]
     uses_seed: bool = True
     plugin: Plugin | None = None
+    is_detector: bool = True
+    takes_levels: bool = False
 
     @property
     def fingerprint(self) -> tuple[str, ...]:
         """What the cache knows it by."""
         return self.plugin.fingerprint if self.plugin else (self.name, _checksum(self.learn))
 
-    def fit(self, X: Table, n_trees: int = 300, rng: Any = 0) -> Model:
-        """A detector of these rows, whose score is higher for more normal ones. Only our forests use `n_trees`."""
-        return adapt(self.learn(X, n_trees, rng))
+    def fit(self, X: Table, n_trees: int = 300, rng: Any = 0, label: Label | None = None) -> Model:
+        """A model of these rows. A detector's score is higher for more normal ones."""
+        return adapt(self.learn(X, n_trees, rng) if self.is_detector else self.learn(X, n_trees, rng, label))
 
 
 def _any_model(model: Model) -> bool:
@@ -102,6 +118,25 @@ def _mahalanobis(X: Table, n_trees: int, rng: Any) -> Model:
     return Mahalanobis.fit(X)
 
 
+def _boosted(X: Table, n_trees: int, rng: Any, label: Label) -> Any:
+    """Nothing is subsampled, so it ignores its seed: only the rows that it is given can vary."""
+    from xgboost import XGBClassifier, XGBRegressor
+
+    kind = XGBRegressor if label.is_number else XGBClassifier
+    settings = {"max_depth": 4, "learning_rate": 0.1, "max_bin": 32, "enable_categorical": True, "n_jobs": 1}
+    return kind(n_estimators=n_trees, **settings).fit(X, label.y)
+
+
+def _linear(X: Table, n_trees: int, rng: Any, label: Label) -> Any:
+    """Ridge or logistic regression on standardised columns."""
+    from sklearn.linear_model import LogisticRegression, Ridge
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    regression = Ridge() if label.is_number else LogisticRegression(max_iter=1000)
+    return make_pipeline(StandardScaler(), regression).fit(X, label.y)
+
+
 def _is_axis_forest(model: Model) -> bool:
     return is_axis_forest(model.estimator)
 
@@ -146,13 +181,17 @@ def _as_blame(model: Model, effect: pd.DataFrame) -> pd.DataFrame:
 DETECTORS = {
     each.name: each
     for each in (
-        Detector("isolation-forest", SPLITS["axis"], grow_forest),
-        Detector("eif", SPLITS["oblique"], partial(grow_forest, splits="oblique")),
-        Detector("eif+", SPLITS["oblique+"], partial(grow_forest, splits="oblique+")),
-        Detector("mahalanobis", "Mahalanobis distance", _mahalanobis, uses_seed=False),
+        Learner(ISOLATION_FOREST, SPLITS["axis"], grow_forest),
+        Learner("eif", SPLITS["oblique"], partial(grow_forest, splits="oblique")),
+        Learner("eif+", SPLITS["oblique+"], partial(grow_forest, splits="oblique+")),
+        Learner("mahalanobis", "Mahalanobis distance", _mahalanobis, uses_seed=False),
     )
 }
 
+LEARNERS = DETECTORS | {
+    BOOSTED: Learner(BOOSTED, "XGBoost", _boosted, uses_seed=False, is_detector=False, takes_levels=True),
+    LINEAR: Learner(LINEAR, "linear model", _linear, uses_seed=False, is_detector=False),
+}
 EXPLAINERS = {
     each.name: each
     for each in (
@@ -167,15 +206,20 @@ EXPLAINERS = {
 }
 
 
-def detector(value: str | Detector) -> Detector:
+def learner(value: str | Learner) -> Learner:
+    """The learner that a name in `LEARNERS` stands for, or else a `detector`."""
+    return LEARNERS[value] if isinstance(value, str) and value in LEARNERS else detector(value)
+
+
+def detector(value: str | Learner) -> Learner:
     """The detector that a name in `DETECTORS`, or ``FILE.py:FUNCTION``, stands for."""
-    if isinstance(value, Detector):
+    if isinstance(value, Learner):
         return value
     if not plugins.is_plugin(str(value)):
         return _named("detector", value, DETECTORS)
     plugin = plugins.load(str(value), A_DETECTOR)
     uses_seed = _checksum(_unfitted(plugin, 0)) != _checksum(_unfitted(plugin, 1))
-    return Detector(plugin.name, plugin.name, partial(_learn_with, plugin), uses_seed, plugin)
+    return Learner(plugin.name, plugin.name, partial(_learn_with, plugin), uses_seed, plugin)
 
 
 def explainer(value: str | Explainer) -> Explainer:

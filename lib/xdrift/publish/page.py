@@ -1,6 +1,5 @@
 """What a chapter's notebook uses to load its data. `output` has the half that shows and stores results."""
 
-import dataclasses
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -11,7 +10,7 @@ from xdrift.datasets import catalog
 from xdrift.errors import MissingData
 from xdrift.publish import parameters, results, settings, shell
 from xdrift.publish.output import Output
-from xdrift.studies.experiment import PAPERS_K, Experiment
+from xdrift.studies.setup import PAPERS_K, Setup
 
 Labels = bool | Literal["any"]
 """What a chapter needs: no label, two classes (True), or either two classes or a number ("any")."""
@@ -48,7 +47,7 @@ class Page(Output):
             self.say(f"It uses {text.listed(methods)}.")
         return periods
 
-    def experiment(self, *, needs_labels: Labels = False) -> Experiment | None:
+    def experiment(self, *, needs_labels: Labels = False) -> Setup | None:
         """The chapter's periods, with the forests' settings."""
         periods = self.periods(needs_labels=needs_labels)
         if periods is None:
@@ -64,7 +63,7 @@ class Page(Output):
             )
         return experiment
 
-    def experiments(self, sources: Iterable[str], **options: Any) -> list[Experiment] | None:
+    def experiments(self, sources: Iterable[str], **options: Any) -> list[Setup] | None:
         """The chapter's settings on each dataset that is at hand. If none is, the page says so and ends here."""
         at_hand = [periods for source in sources if (periods := self.other(source, **options))]
         if not at_hand:
@@ -75,10 +74,9 @@ class Page(Output):
             return None
         return [self.on(periods) for periods in at_hand]
 
-    def on(self, periods: Periods) -> Experiment:
+    def on(self, periods: Periods) -> Setup:
         """The chapter's settings, on any periods."""
-        names = {field.name for field in dataclasses.fields(Experiment)} & self.parameters.keys()
-        return Experiment(periods, **{name: self.parameters[name] for name in names})
+        return Setup.of(self.parameters, periods=periods)
 
     def other(self, source: str, /, **options: Any) -> Periods | None:
         """A dataset's periods, or None and a notice if its files are missing."""

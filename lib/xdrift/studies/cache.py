@@ -17,7 +17,7 @@ import re
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from importlib import metadata
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -97,19 +97,33 @@ def private_folder() -> Path:
 
 
 def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Keep the results of a study. An argument with a ``fingerprint`` is known by that."""
+    """Keep the results of a study. An argument with a ``fingerprint`` is known by that, and a function by its name.
+
+    So a study that is given a function from outside the library, which may have been edited, is not kept.
+    """
     signature = inspect.signature(function)
 
     @wraps(function)
     def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
+        if any(map(_has_foreign_code, bound.arguments.values())):
+            return function(*args, **kwargs)
         values = [getattr(value, "fingerprint", value) for value in bound.arguments.values()]
         return remember(
             (function.__module__, function.__qualname__, values), lambda: function(*args, **kwargs)
         )
 
     return wrapper
+
+
+def _has_foreign_code(argument: Any) -> bool:
+    if isinstance(argument, dict):
+        return any(map(_has_foreign_code, argument.values()))
+    function = argument.func if isinstance(argument, partial) else argument
+    return inspect.isfunction(function) and not re.fullmatch(
+        r"xdrift(\.\w+)+", f"{function.__module__}.{function.__qualname__}"
+    )
 
 
 @contextmanager
@@ -129,15 +143,15 @@ def _read(path: Path, mapped: bool) -> Any:
 
 
 def _write(result: Any, path: Path, mapped: bool) -> None:
-    partial = path.with_suffix(f".{uuid.uuid4().hex}")
+    unfinished = path.with_suffix(f".{uuid.uuid4().hex}")
     try:
         if mapped:
-            joblib.dump(result, partial)
+            joblib.dump(result, unfinished)
         else:
-            partial.write_bytes(pickle.dumps(result))
-        partial.replace(path)
+            unfinished.write_bytes(pickle.dumps(result))
+        unfinished.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        unfinished.unlink(missing_ok=True)
 
 
 def _trim(folder: Path, newest: Path) -> None:

@@ -15,8 +15,9 @@ from xdrift.explain.transfer import GAP_MARGIN
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, average, combine, limits, share
 from xdrift.studies import detection, drift, fidelity, published, structure, transfer
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.grid import change_by_model, defined, first_to_last, pick, slope
+from xdrift.studies.plans import STATIC
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import change_by_model, defined, first_to_last, pick, slope
 
 STRONG_CORRELATION = 0.7
 """Beyond this, one quantity accounts for half the variance of the other."""
@@ -75,7 +76,7 @@ def _ours(claim: str, quantity: str, finding: Finding, margin: float) -> Part:
     return beside(Part(claim, quantity, "", finding.estimate, finding.verdict, margin=margin))
 
 
-def drift_parts(experiment: Experiment, effort: str) -> Iterator[Part]:
+def drift_parts(experiment: Setup, effort: str) -> Iterator[Part]:
     """A1 and A2. Paper A's two slow tests run on the last window that has both classes."""
     periods = experiment.periods
     n_features = len(periods.features)
@@ -91,7 +92,7 @@ def drift_parts(experiment: Experiment, effort: str) -> Iterator[Part]:
         yield denied(_ours("A2", "change by the residual test", link, drift.CONCEPT_MARGIN))
 
 
-def _paper_tests_part(experiment: Experiment, effort: str) -> Part:
+def _paper_tests_part(experiment: Setup, effort: str) -> Part:
     tests = drift.paper_tests(experiment.periods, effort, experiment.seed, 1)
     p_values = pd.concat(table["p_value"] for table in tests.values())
     least = min(p_values.min() * len(p_values), 1.0) if len(p_values) else np.nan
@@ -101,7 +102,7 @@ def _paper_tests_part(experiment: Experiment, effort: str) -> Part:
     return Part("A2", quantity, f"{published_least:.2f}", Interval(float(least)), verdict, LEVEL, spec=".2f")
 
 
-def detection_parts(experiment: Experiment) -> Iterator[Part]:
+def detection_parts(experiment: Setup) -> Iterator[Part]:
     """A3, A4 and A11. A detector that finds no positives has no detection to lose, and tests none of them."""
     if detection.beats_chance(experiment):
         table = detection.grid(experiment)
@@ -114,14 +115,14 @@ def _decline_parts(table: pd.DataFrame) -> Iterator[Part]:
     for measure, said in published.DECLINES.items():
         models = [windows for _, windows in pick(table, measure=measure).groupby("model", sort=False)]
         changes = [first_to_last(windows) for windows in models]
-        yield judged("A3", f"{measure}, first to last window", said, changes, FALLS, detection.MARGIN)
+        yield judged("A3", f"{measure}, first to last window", said, changes, FALLS, detection.DECLINE.margin)
         trends = [slope(windows) / average(windows["estimate"]) for windows in models]
-        yield judged("A3", f"{measure}, trend a window", "falls", trends, FALLS, detection.MARGIN / 3)
+        yield judged("A3", f"{measure}, trend a window", "falls", trends, FALLS, detection.DECLINE.margin / 3)
 
 
 def _gain_parts(table: pd.DataFrame) -> Iterator[Part]:
     gains = detection.retraining_gain(table).set_index(["cells", "measure"])["estimate"]
-    margin = detection.GAIN_MARGIN
+    margin = detection.GAIN.margin
     for measure, said in published.GAINS.items():
         gain = gains[detection.EVERY_CELL, measure]
         yield judged("A4", f"gain in {measure}", said, [gain], RISES, margin)
@@ -137,15 +138,17 @@ def _last_model_part(table: pd.DataFrame) -> Part:
         best_other = max(others, key=lambda other: other.value)
         leads.append((last / best_other - 1).within(-1, np.inf))
     quantity = "its lead in PR-AUC, worst window"
-    return judged("A11", quantity, "leads in all", leads, RISES, detection.GAIN_MARGIN)
+    return judged("A11", quantity, "leads in all", leads, RISES, detection.GAIN.margin)
 
 
-def structure_parts(experiment: Experiment) -> Iterator[Part]:
+def structure_parts(experiment: Setup) -> Iterator[Part]:
     """A5 and A6."""
     published_entropy = published.by_window("entropy", STATIC)
     said = f"{published_entropy.iloc[-1] - published_entropy.iloc[0]:+.2f}"
     change = first_to_last(structure.static_entropy(experiment), relative=False)
-    yield judged("A5", "change in entropy, nats", said, [change], RISES, structure.MARGIN, spec="+.3f")
+    yield judged(
+        "A5", "change in entropy, nats", said, [change], RISES, structure.DIFFUSION.margin, spec="+.3f"
+    )
 
     said = f"{published.value('rank_correlation_min')} to {published.value('rank_correlation_max')}"
     agreement = average(structure.rank_correlations(experiment)["estimate"]).within(-1, 1)
@@ -156,24 +159,24 @@ def structure_parts(experiment: Experiment) -> Iterator[Part]:
     yield judged("A6", "lead in top-k mass", said, [lead], RISES, structure.LEAD_MARGIN, spec="+.3f")
 
 
-def fidelity_parts(experiment: Experiment, ks: Sequence[int]) -> Iterator[Part]:
+def fidelity_parts(experiment: Setup, ks: Sequence[int]) -> Iterator[Part]:
     """A7 and A8. With every feature replaced, all choices are the same choice, so that k is no test."""
     advantage = fidelity.advantage(fidelity.response_curves(experiment, ks))
     ratios = advantage["estimate"][advantage["k"] < len(experiment.periods.features)]
     if len(ratios):
         quantity = f"{experiment.explainer_title} / random, at its weakest k"
         said = str(published.value("exiffi_over_random_k20"))
-        yield judged("A7", quantity, said, ratios, RISES, fidelity.RATIO_MARGIN, null=1, spec=".2f")
+        yield judged("A7", quantity, said, ratios, RISES, fidelity.BEATS_RANDOM.margin, null=1, spec=".2f")
     yield from _fidelity_decline_parts(experiment)
 
 
-def _fidelity_decline_parts(experiment: Experiment) -> Iterator[Part]:
+def _fidelity_decline_parts(experiment: Setup) -> Iterator[Part]:
     table = fidelity.over_time(experiment)
     rows = fidelity.BALANCED if experiment.periods.has_labels else fidelity.plain_rows(experiment)
     changes = change_by_model(pick(table, rows=rows)).set_index("model")["estimate"]
     papers_models = [STATIC, *(f"retrained W{number}" for number in range(1, 5))]
     least_decline = max(published.change("fidelity_k5", model) for model in papers_models)
-    margin = fidelity.MARGIN
+    margin = fidelity.DECLINE.margin
     quantity = "change for the model that declines least"
     yield judged("A8", quantity, f"{least_decline:+.1%}", changes, FALLS, margin)
     said = f"{published.change('fidelity_k5'):+.1%}"
@@ -182,7 +185,7 @@ def _fidelity_decline_parts(experiment: Experiment) -> Iterator[Part]:
     yield beside(judged("A8", "static model, at equal extremeness", "", [like_for_like], FALLS, margin))
 
 
-def transfer_parts(experiment: Experiment) -> Iterator[Part]:
+def transfer_parts(experiment: Setup) -> Iterator[Part]:
     """A9 and A10."""
     table = transfer.table(experiment)
     published_gaps = 1 - published.by_window("transfer_ratio", CUMULATIVE)
@@ -193,11 +196,11 @@ def transfer_parts(experiment: Experiment) -> Iterator[Part]:
 
     def growth_part(model: str, quantity: str, said: str) -> Part:
         growth = transfer.growth(table, model)
-        return denied(judged("A10", quantity, said, [growth], RISES, transfer.GROWTH_MARGIN))
+        return denied(judged("A10", quantity, said, [growth], RISES, transfer.WIDENS.margin))
 
     yield gap_part(CUMULATIVE, "gap, cumulative models", published.range_of(published_gaps, ".0%"))
     ratio = transfer.mean_of(table, "transferred") / transfer.mean_of(table, "random")
-    margin = fidelity.RATIO_MARGIN
+    margin = fidelity.BEATS_RANDOM.margin
     yield judged("A9", "transferred / random", "13.7 to 16.3", [ratio], RISES, margin, null=1, spec=".1f")
     yield beside(gap_part(WINDOW_ONLY, "gap, window-only models", ""))
     published_growth = np.polyfit(range(len(published_gaps)), published_gaps, 1)[0]
@@ -205,7 +208,7 @@ def transfer_parts(experiment: Experiment) -> Iterator[Part]:
     yield beside(growth_part(WINDOW_ONLY, "growth a window, window-only models", ""))
 
 
-def monitoring_parts(experiment: Experiment) -> Iterator[Part]:
+def monitoring_parts(experiment: Setup) -> Iterator[Part]:
     """A12: whether the static model's fidelity moves with its entropy, and with its PR-AUC, over the windows."""
     faithful = pick(fidelity.over_time(experiment), model=STATIC, rows=fidelity.plain_rows(experiment))
     others = {"entropy": structure.grid(experiment)}

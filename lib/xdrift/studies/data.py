@@ -16,7 +16,7 @@ from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, with_limits
 from xdrift.studies.cache import remember
 from xdrift.studies.drift.alarm import in_any
 from xdrift.studies.drift.link import FEWEST_TO_SHOW
-from xdrift.studies.experiment import require_periods
+from xdrift.studies.setup import require_periods
 
 GAPS_MARGIN = 0.05
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,27 +9,35 @@ import pandas as pd
 from xdrift.data.periods import Period, Periods
 from xdrift.errors import InputError
 from xdrift.explain import methods
-from xdrift.finding import Finding, findings_table
-from xdrift.intervals import Estimate, average, batch_of, with_limits
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import Estimate, average, batch_of
 from xdrift.models import Model
 from xdrift.stats.metrics import roc_auc_estimate
-from xdrift.studies import recuts, swings
+from xdrift.stats.samples import spaced
+from xdrift.studies import plans, swings
 from xdrift.studies.cache import cached
-from xdrift.studies.experiment import FEWEST_ROWS, STATIC, Experiment, deal
-from xdrift.studies.grid import (
-    Cells,
-    as_table,
-    defined,
-    ends,
-    first_to_last,
-    pick,
-    seed_by_seed,
-    with_paper_seed,
-)
+from xdrift.studies.engine import Case, Cells, Plan, Replicate, Step, as_table, for_each_seed, over_each_seed
+from xdrift.studies.plans import STATIC
+from xdrift.studies.setup import FEWEST_ROWS, Setup, deal
+from xdrift.studies.tables import PartOneStudy, defined, ends, first_to_last, pick, with_paper_seed
 
 MEASURES = ("F1", "PR-AUC", "ROC-AUC", "PR-AUC / label rate")
-MARGIN = 0.03
-GAIN_MARGIN = 0.01
+DECLINE = Rule(
+    "detection_decline",
+    side=-1,
+    margin=0.03,
+    claim="detection declines",
+    denial="detection does not decline",
+    measure="relative change in ROC-AUC",
+)
+GAIN = Rule(
+    "retraining_gain",
+    side=1,
+    margin=0.01,
+    claim="a model of one window does better on the windows after its own",
+    denial="a model of one window does no better on the windows after its own",
+    measure="relative gain in ROC-AUC",
+)
 CHANCE_MARGIN = 0.05
 EVERY_CELL = "every cell"
 AHEAD = "with look-ahead"
@@ -42,7 +49,7 @@ FEWEST_THAT_MATTER = 1500
 
 
 @dataclass(frozen=True)
-class DetectionStudy:
+class DetectionStudy(PartOneStudy):
     """What `measure_detection` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 
     Attributes
@@ -60,7 +67,6 @@ class DetectionStudy:
         The verdict on a decline, with the same rows cut into each number of ``windows``.
     """
 
-    findings: pd.DataFrame
     grid: pd.DataFrame
     stretches: pd.DataFrame
     retraining_gain: pd.DataFrame
@@ -74,7 +80,7 @@ def measure_detection(
     n_trees: int = 300,
     n_seeds: int = 20,
     forests: str = "seeds",
-    window_counts: Sequence[int] = recuts.WINDOW_COUNTS,
+    window_counts: Sequence[int] = swings.WINDOW_COUNTS,
     seed: int = 42,
 ) -> DetectionStudy:
     """Chapter 3: score the static and the window-only detectors against each window's labels.
@@ -108,91 +114,73 @@ def measure_detection(
     >>> study.grid.query("model == 'static' and measure == 'ROC-AUC'")["window"].tolist()
     ['W1', 'W2']
     """
-    experiment = Experiment(periods, n_trees, seed, n_seeds=n_seeds, forests=forests, detector=detector)
+    setup = Setup.of(locals())
     if not periods.has_labels:
         raise InputError(
             "Detection is measured against a label of two classes, which these periods lack. "
             "Name one in xdrift.load."
         )
     return DetectionStudy(
-        findings=with_limits(findings_table(findings(experiment))),
-        grid=with_limits(with_paper_seed(grid, experiment)),
-        stretches=with_limits(stretches(experiment)),
-        retraining_gain=with_limits(retraining_gain(grid(experiment))),
-        by_window_count=with_limits(recuts.verdicts(finding, experiment, window_counts)),
+        [finding(setup), retraining_finding(setup)],
+        grid=with_paper_seed(grid, setup),
+        stretches=stretches(setup, setup),
+        retraining_gain=retraining_gain(grid(setup)),
+        by_window_count=swings.by_window_count(finding, setup, window_counts),
     )
 
 
-def grid(experiment: Experiment) -> pd.DataFrame:
+def grid(setup: Setup, plan: Plan = plans.grid) -> pd.DataFrame:
     """Each measure for each model on each window. `look_ahead` marks a model that has seen the future."""
-    return _grid(_scoring_only(experiment))
+    return _grid(_scoring_only(setup), list(plan(setup.periods)))
 
 
-def stretches(experiment: Experiment) -> pd.DataFrame:
-    """The static model's ROC-AUC on each stretch of the training period."""
+def stretches(setup: Setup, cut: Setup) -> pd.DataFrame:
+    """The static model's ROC-AUC on stretches of the training period that are as long as a window of `cut`."""
 
     def roc_auc(rows: pd.DataFrame) -> Estimate:
         return roc_auc_estimate(rows["label"].to_numpy(), -rows["score"].to_numpy(), "rows")
 
-    by_row = _training_scores(_scoring_only(experiment.before_any_recut))
-    return swings.stretches(experiment, by_row, roc_auc)
+    by_row = swings.on_training_rows(_scoring_only(setup), setup.training, {"scored": _scored}, labelled=True)
+    return swings.stretches(cut, by_row, roc_auc)
 
 
-def _scoring_only(experiment: Experiment) -> Experiment:
-    """Without the settings of the explanations, so that experiments that differ only in those share the work."""
-    return replace(experiment, k=None, explainer=methods.AUTO, sample_rows=0, random_draws=1)
+def _scoring_only(setup: Setup) -> Setup:
+    """Without the settings of the explanations, so that setups that differ only in those share the work."""
+    return replace(setup, k=None, explainer=methods.AUTO, sample_rows=0, random_draws=1)
 
 
-@cached
-def _training_scores(experiment: Experiment) -> pd.DataFrame:
-    labels = experiment.periods.train.y
-    labelled = np.flatnonzero(~np.isnan(labels))
-    if not len(labelled):
-        return pd.DataFrame({"score": [], "label": []})
-    return swings.on_training_rows(_static_scores, experiment, labelled).assign(label=labels[labelled])
+def _scored(case: Case) -> dict[str, np.ndarray]:
+    return {"score": case.scores, "label": case.rows.y}
 
 
-def _static_scores(experiment: Experiment, replicate: int, X: pd.DataFrame) -> pd.DataFrame:
-    static = experiment.model(experiment.spans[STATIC], replicate)
-    return pd.DataFrame({"score": static.score(X)})
-
-
-class Hand(NamedTuple):
-    """The labelled rows of a window that one seed scores, and how many rows each stands for."""
-
-    rows: np.ndarray
-    weight: np.ndarray
+def _ends_with_both_classes(periods: Periods) -> list[Step]:
+    steps = plans.static(periods)
+    steps = [step for step in steps if len(np.unique(periods.all[step.window].labelled().y)) == 2] or steps
+    return spaced(steps, 2)
 
 
 @cached
-def _grid(experiment: Experiment) -> pd.DataFrame:
-    windows = _scored_windows(experiment)
-    if experiment.replicates == 1:
-        hands = [[Hand(np.arange(len(window)), np.ones(len(window)))] for window in windows]
-    else:
-        pilots = [experiment.fit(span) for span in experiment.spans.values()]
-        hands = [_hands(experiment, window, pilots) for window in windows]
-    table = as_table(seed_by_seed(_cells, experiment, hands), "model", "window", "measure")
-    fitted_on = {name: number for number, name in enumerate(experiment.spans)}
-    scored_on = {period.name: number for number, period in enumerate(experiment.periods.all)}
-    return table.assign(look_ahead=table["model"].map(fitted_on) >= table["window"].map(scored_on))
+def _grid(setup: Setup, steps: list[Step]) -> pd.DataFrame:
+    """It deals the rows in its own way, with weights, and so does not go through `engine.measure`."""
+    spans = dict.fromkeys(step.span for step in steps)
+    pilots = [setup.fit(span) for span in spans] if setup.replicates > 1 else []
+    windows = dict.fromkeys(step.window for step in steps)
+    weights = {window: _weights(setup, setup.periods.all[window].labelled(), pilots) for window in windows}
+    table = as_table(
+        over_each_seed(for_each_seed(_cells, setup, steps, weights)), "model", "window", "measure"
+    )
+    look_ahead = [step.span[1] > setup.periods.edges[step.window] for step in steps]
+    return table.assign(look_ahead=np.repeat(look_ahead, len(MEASURES)))
 
 
-def _scored_windows(experiment: Experiment) -> list[Period]:
-    """The labelled rows of each window. Of another cut, only the first and last window with both classes."""
-    windows = [window.labelled() for window in experiment.periods.windows]
-    if experiment.recut_from is None:
-        return windows
-    with_both = [window for window in windows if len(np.unique(window.y)) == 2]
-    return experiment.measured(with_both or windows)
-
-
-def _hands(experiment: Experiment, window: Period, pilots: list[Model]) -> list[Hand]:
-    """The rows shared out among the seeds.
+def _weights(setup: Setup, window: Period, pilots: list[Model]) -> np.ndarray:
+    """How many rows each row stands for, seeds by rows. It is 0 for a row that a seed does not score.
 
     Precision turns on the positives and on the negatives that look alarming to one of the `pilots`, so every
     seed gets many of those. It gets few of the plain negatives, with a weight to match.
     """
+    if not pilots:
+        return np.ones((1, len(window)))
     ranks = [np.argsort(np.argsort(pilot.score(window.X))) for pilot in pilots]
     alarming = np.min(ranks, axis=0) < ALARMING * len(window)
     positive = window.y == 1
@@ -201,28 +189,33 @@ def _hands(experiment: Experiment, window: Period, pilots: list[Model]) -> list[
         (~positive & alarming, FEWEST_THAT_MATTER),
         (~positive & ~alarming, FEWEST_ROWS),
     ]
-    rng = experiment.rng(window.name)
-    weights = np.zeros((experiment.replicates, len(window)), np.float32)
+    rng = setup.rng(window.name)
+    weights = np.zeros((setup.replicates, len(window)), np.float32)
     for in_stratum, fewest in strata:
         rows = np.flatnonzero(in_stratum)
         if len(rows):
-            for weight, hand in zip(weights, deal(len(rows), experiment.replicates, fewest, rng)):
+            for weight, hand in zip(weights, deal(len(rows), setup.replicates, fewest, rng)):
                 weight[rows[hand]] = len(rows) / len(hand)
-    return [Hand(np.flatnonzero(weight), weight[weight > 0]) for weight in weights]
+    return weights
 
 
-def _cells(experiment: Experiment, replicate: int, hands: list[list[Hand]]) -> Cells:
-    dealt = []
-    for window, hands_of_window in zip(_scored_windows(experiment), hands):
-        hand = hands_of_window[replicate]
-        dealt.append((window.take(hand.rows), hand.weight, batch_of(len(window))[hand.rows]))
+def _cells(replicate: Replicate, steps: list[Step], weights: dict[int, np.ndarray]) -> Cells:
+    periods = replicate.setup.periods
+    dealt = {}
+    for window, by_seed in weights.items():
+        weight = by_seed[replicate.number]
+        scored = np.flatnonzero(weight)
+        dealt[window] = (
+            periods.all[window].labelled().take(scored),
+            weight[scored],
+            batch_of(len(weight))[scored],
+        )
     cells = Cells()
-    for name, span in experiment.spans.items():
-        model = experiment.model(span, replicate)
-        threshold = methods.threshold(model)
-        for rows, weight, batch in dealt:
-            by_measure = measures(rows.y, model.score(rows.X), threshold, rows.name, weight, batch)
-            cells |= {(name, rows.name, measure): estimate for measure, estimate in by_measure.items()}
+    for step in steps:
+        model = replicate.model(step.span, False)
+        rows, weight, batch = dealt[step.window]
+        by_measure = measures(rows.y, model.score(rows.X), methods.threshold(model), rows.name, weight, batch)
+        cells |= {(step.model, rows.name, measure): estimate for measure, estimate in by_measure.items()}
     return cells
 
 
@@ -280,68 +273,56 @@ def retraining_gain(table: pd.DataFrame) -> pd.DataFrame:
     return as_table(gains, "measure", "cells")
 
 
-def skill(experiment: Experiment) -> Estimate:
+def skill(setup: Setup) -> Estimate:
     """The static model's mean ROC-AUC over the windows that have one."""
-    if not experiment.periods.has_labels:
-        return Estimate(np.nan)
-    return average(_static_roc_auc(experiment)["estimate"]).within(0, 1)
+    return (
+        average(_static_roc_auc(setup)["estimate"]).within(0, 1)
+        if setup.periods.has_labels
+        else Estimate(np.nan)
+    )
 
 
-def _static_roc_auc(experiment: Experiment) -> pd.DataFrame:
-    return pick(grid(experiment), model=STATIC, measure="ROC-AUC")
+def _static_roc_auc(setup: Setup, plan: Plan = plans.grid) -> pd.DataFrame:
+    return pick(grid(setup, plan), model=STATIC, measure="ROC-AUC")
 
 
-def beats_chance(experiment: Experiment) -> bool:
-    """Whether the static model finds positives at all. If not, it has nothing to lose."""
-    roc_auc = skill(experiment).interval()
-    return roc_auc.value > 0.5 + CHANCE_MARGIN and not roc_auc.low <= 0.5
+def beats_chance(setup: Setup) -> bool:
+    """Whether the static model finds positives at all, on average or at first. If not, it has nothing to lose."""
+    if not setup.periods.has_labels:
+        return False
+    by_window = defined(_static_roc_auc(setup))["estimate"]
+    intervals = [average(windows).interval() for windows in (by_window, by_window[:1])]
+    return any(roc_auc.value > 0.5 + CHANCE_MARGIN and not roc_auc.low <= 0.5 for roc_auc in intervals)
 
 
-def findings(experiment: Experiment) -> list[Finding]:
-    """The chapter's answers."""
-    return [finding(experiment), retraining_finding(experiment)]
-
-
-def finding(experiment: Experiment) -> Finding:
+def finding(setup: Setup, cut: Setup | None = None) -> Finding:
     """Whether the static model's ROC-AUC falls by more than it swung in training.
 
     Unlike PR-AUC and F1, it does not follow the label rate.
     """
-    wording = ("detection declines", "detection does not decline")
-    measure = "relative change in ROC-AUC"
-    if not experiment.periods.has_labels or len(defined(_static_roc_auc(experiment))) < 2:
-        why = "that takes two windows with labels of both classes."
-        return Finding("detection_decline", "unclear", *wording, why, measure)
-    roc_auc = _static_roc_auc(experiment)
-    change = swings.Change(first_to_last(roc_auc).interval(), stretches(experiment), MARGIN)
+    if not setup.periods.has_labels:
+        return DECLINE.undecided("that takes a label of two classes.")
+    roc_auc = _static_roc_auc(cut, _ends_with_both_classes) if cut else _static_roc_auc(setup)
+    if len(defined(roc_auc)) < 2:
+        return DECLINE.undecided("that takes two windows with labels of both classes.")
+    change = swings.Change(first_to_last(roc_auc).interval(), stretches(setup, cut or setup), DECLINE)
     evidence = (
-        f"{experiment.coverage}, the ROC-AUC of {experiment.static_words} changes by {change.plain:+.1%} "
+        f"{setup.coverage}, the ROC-AUC of {setup.static_words} changes by {change.plain:+.1%} "
         f"{ends(roc_auc)}.{change.allowance('+.1%')}"
     )
     if np.isnan(change.plain.low):
         evidence += " One class of a window lies all in one batch, so there is no interval."
-    if not beats_chance(experiment):
+    if not beats_chance(setup):
         evidence += (
             f" **The detector is not clearly better than chance at finding this label:** its ROC-AUC is "
-            f"{skill(experiment):.2f}. So its explanations say why a row is unusual, and not why it is positive."
+            f"{skill(setup):.2f}. So its explanations say why a row is unusual, and not why it is positive."
         )
-    verdict = change.widened.judge(-1, MARGIN)
-    return Finding("detection_decline", verdict, *wording, evidence, measure, change.widened)
+    return DECLINE.finding(change.widened, evidence)
 
 
-def retraining_finding(experiment: Experiment) -> Finding:
+def retraining_finding(setup: Setup) -> Finding:
     """Whether the window-only models beat the static one on windows that they have not seen."""
-    gains = retraining_gain(grid(experiment))
-    gain = pick(gains, measure="ROC-AUC", cells=FAIR)["estimate"].item().interval()
-    evidence = f"its ROC-AUC differs from that of {experiment.static_words} by {gain:+.1%}."
+    gain = pick(retraining_gain(grid(setup)), measure="ROC-AUC", cells=FAIR)["estimate"].item().interval()
     if np.isnan(gain.value):
-        evidence = "no window after the first has labels of both classes."
-    return Finding(
-        "retraining_gain",
-        gain.judge(1, GAIN_MARGIN),
-        "a model of one window does better on the windows after its own",
-        "a model of one window does no better on the windows after its own",
-        evidence,
-        "relative gain in ROC-AUC",
-        gain,
-    )
+        return GAIN.undecided("no window after the first has labels of both classes.")
+    return GAIN.finding(gain, f"its ROC-AUC differs from that of {setup.static_words} by {gain:+.1%}.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,20 +11,19 @@ from xdrift import text
 from xdrift.data.periods import Periods
 from xdrift.errors import checked_count
 from xdrift.explain.controls import RANDOM
-from xdrift.finding import Finding, findings_table
-from xdrift.intervals import Estimate, combine, with_limits
-from xdrift.studies import explained, recuts, swings
-from xdrift.studies.cache import cached
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.grid import (
-    Cells,
-    as_table,
-    averaged,
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import Estimate, combine
+from xdrift.studies import plans, probes, swings
+from xdrift.studies.engine import Case, Cells, Plan, as_table, measure
+from xdrift.studies.plans import STATIC
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import (
+    PartOneStudy,
     change_by_model,
     ends,
     first_to_last,
+    mean_over,
     pick,
-    seed_by_seed,
     with_paper_seed,
 )
 
@@ -31,14 +31,29 @@ ALL_ROWS = "all rows"
 SAMPLED = "sampled rows"
 BALANCED = "balanced"
 EQUAL = "at equal extremeness"
-MARGIN = 0.03
-RATIO_MARGIN = 0.05
+DECLINE = Rule(
+    "fidelity_decline",
+    side=-1,
+    margin=0.03,
+    claim="fidelity declines",
+    denial="fidelity does not decline",
+    measure="relative change in fidelity",
+)
+BEATS_RANDOM = Rule(
+    "beats_random",
+    side=1,
+    margin=0.05,
+    claim="the features that {explainer} names matter more than random ones",
+    denial="the features that {explainer} names matter no more than random ones",
+    measure="{title} / random",
+    null=1,
+)
 LEAST_OVERLAP = 0.8
 """A window can be reweighted only if it has rows like this share of the first window's."""
 
 
 @dataclass(frozen=True)
-class FidelityStudy:
+class FidelityStudy(PartOneStudy):
     """What `measure_fidelity` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 
     Attributes
@@ -60,7 +75,6 @@ class FidelityStudy:
         The verdict on a decline, with the same rows cut into each number of ``windows``.
     """
 
-    findings: pd.DataFrame
     response_curves: pd.DataFrame
     advantage: pd.DataFrame
     trajectories: pd.DataFrame
@@ -81,7 +95,7 @@ def measure_fidelity(
     n_trees: int = 300,
     n_seeds: int = 20,
     forests: str = "seeds",
-    window_counts: Sequence[int] = recuts.WINDOW_COUNTS,
+    window_counts: Sequence[int] = swings.WINDOW_COUNTS,
     seed: int = 42,
 ) -> FidelityStudy:
     """Chapter 5: how far the score moves when the features that the explainer blames most are replaced.
@@ -113,105 +127,76 @@ def measure_fidelity(
     >>> bool(study.advantage.query("k == 1")["estimate"].item() > 1)
     True
     """
-    experiment = Experiment(
-        periods,
-        n_trees,
-        seed,
-        k,
-        sample_rows,
-        random_draws,
-        n_seeds=n_seeds,
-        forests=forests,
-        detector=detector,
-        explainer=explainer,
-    )
-    curves = response_curves(experiment, ks)
-    trajectories = with_paper_seed(over_time, experiment)
+    setup = Setup.of(locals())
+    curves = response_curves(setup, ks)
+    trajectories = with_paper_seed(over_time, setup)
     return FidelityStudy(
-        findings=with_limits(findings_table(findings(experiment, ks))),
-        response_curves=with_limits(curves),
-        advantage=with_limits(advantage(curves)),
-        trajectories=with_limits(trajectories),
-        change=with_limits(change_by_model(pick(trajectories, rows=plain_rows(experiment)))),
-        stretches=with_limits(explained.stretches(experiment, explained.FIDELITY)),
-        by_window_count=with_limits(recuts.verdicts(finding, experiment, window_counts)),
+        [advantage_finding(setup, advantage(curves)), finding(setup)],
+        response_curves=curves,
+        advantage=advantage(curves),
+        trajectories=trajectories,
+        change=change_by_model(pick(trajectories, rows=plain_rows(setup))),
+        stretches=probes.training_stretches(setup, setup, probes.FIDELITY),
+        by_window_count=swings.by_window_count(finding, setup, window_counts),
     )
 
 
-def response_curves(experiment: Experiment, ks: Sequence[int]) -> pd.DataFrame:
+def response_curves(setup: Setup, ks: Sequence[int]) -> pd.DataFrame:
     """The static model's fidelity in each window, for the explainer and for random features, at each k that fits."""
-    counts = {experiment.k, *(checked_count("ks", k, 1, 2**31) for k in ks)}
-    return _response_curves(experiment, sorted(k for k in counts if k <= len(experiment.periods.features)))
+    counts = {setup.k, *(checked_count("ks", k, 1, 2**31) for k in ks)}
+    fitting = sorted(k for k in counts if k <= len(setup.features))
+    table = measure(setup, plans.static, {"curves": partial(_curves, fitting)})
+    cells = {
+        (model, window, method, k): by_k.part(place)
+        for model, window, method, by_k in table.to_numpy()
+        for place, k in enumerate(fitting)
+    }
+    return as_table(cells, "model", "window", "method", "k")
 
 
-@cached
-def _response_curves(experiment: Experiment, ks: list[int]) -> pd.DataFrame:
-    return as_table(seed_by_seed(_curves_of_seed, experiment, ks), "model", "window", "method", "k")
-
-
-def _curves_of_seed(experiment: Experiment, replicate: int, ks: list[int]) -> Cells:
-    static = experiment.model(experiment.spans[STATIC], replicate)
-    title = experiment.explainer.resolved(static).title
-    cells = Cells()
-    for window in experiment.explained_by(replicate):
-        trial = explained.Trial(experiment, static, window.X)
-        by_method = {
-            title: trial.fidelity(explained.named_by(experiment, static, window.X, max(ks)), ks),
-            RANDOM: trial.random_fidelity(ks, experiment.rng(f"random {window.name}", replicate)),
-        }
-        for method, values in by_method.items():
-            means = Estimate.column_means(values, window.name)
-            cells |= {(STATIC, window.name, method, k): means.part(column) for column, k in enumerate(ks)}
-    return cells
-
-
-def over_windows(curves: pd.DataFrame) -> pd.DataFrame:
-    """The response curves averaged over the windows."""
-    return averaged(curves, "method", "k")
+def _curves(ks: list[int], case: Case) -> dict[str, np.ndarray]:
+    title = case.setup.explainer.resolved(case.model).title
+    return {title: case.fidelity(ks=ks), RANDOM: case.random_fidelity(ks)}
 
 
 def advantage(curves: pd.DataFrame) -> pd.DataFrame:
     """The explainer's fidelity over the random control's, at each k."""
-    means = over_windows(curves).set_index("k")
+    means = mean_over(curves, "model", "window").set_index("k")
     is_random = means["method"] == RANDOM
-    explainers = means["estimate"][~is_random]
-    controls = means["estimate"][is_random]
-    return as_table({(k,): mean / controls[k] for k, mean in explainers.items()}, "k")
+    return (means["estimate"][~is_random] / means["estimate"][is_random]).reset_index()
 
 
-def unit_note(experiment: Experiment) -> str:
+def unit_note(setup: Setup) -> str:
     """For a detector whose score cannot be divided by: what the studies do instead."""
     return (
-        f"**The scores of {text.name(experiment.detector.name)} can come close to zero, so dividing by them would "
+        f"**The scores of {text.name(setup.learner.name)} can come close to zero, so dividing by them would "
         "let a few rows outweigh all the others.** The cells above follow paper A's formula all the same. The "
         "study and the answers at the top divide by the standard deviation of the training scores instead, "
-        f"which is {experiment.score_unit:.3g}."
+        f"which is {setup.score_unit:.3g}."
     )
 
 
-def plain_rows(experiment: Experiment) -> str:
+def plain_rows(setup: Setup) -> str:
     """What the unweighted mean is called."""
-    return SAMPLED if experiment.sample_rows else ALL_ROWS
+    return SAMPLED if setup.sample_rows else ALL_ROWS
 
 
-def over_time(experiment: Experiment) -> pd.DataFrame:
+def over_time(setup: Setup, plan: Plan = plans.grid) -> pd.DataFrame:
     """Each model's fidelity on each window, by the `rows` that it is the mean of.
 
     With labels it is also given for each class and balanced, and for the static model at equal extremeness.
     """
-    cells = explained.cells(experiment)
-    windows = [window.name for window in experiment.explained]
-    has_labels = experiment.periods.has_labels
-    first_scores = cells[STATIC, windows[0], explained.BY_SCORE]
+    table = probes.explanations(setup, plan)
+    first_scores = pick(table, measure=probes.BY_SCORE)["estimate"].iloc[0]
     trajectories = Cells()
-    for model in experiment.spans:
-        for window in windows:
-            means = {plain_rows(experiment): cells[model, window, explained.FIDELITY]}
-            if has_labels:
-                means |= _class_means(cells[model, window, explained.BY_CLASS])
-            if model == STATIC:
-                means[EQUAL] = combine(reweighted, cells[STATIC, window, explained.BY_SCORE], first_scores)
-            trajectories |= {(model, window, rows): mean.within(0, np.inf) for rows, mean in means.items()}
+    for (model, window), rows in table.groupby(["model", "window"], sort=False):
+        measured = dict(zip(rows["measure"], rows["estimate"]))
+        means = {plain_rows(setup): measured[probes.FIDELITY]}
+        if setup.periods.has_labels:
+            means |= _class_means(measured[probes.BY_CLASS])
+        if model == STATIC:
+            means[EQUAL] = combine(reweighted, measured[probes.BY_SCORE], first_scores)
+        trajectories |= {(model, window, name): mean.within(0, np.inf) for name, mean in means.items()}
     return as_table(trajectories, "model", "window", "rows")
 
 
@@ -238,53 +223,29 @@ def change_at_equal_extremeness(table: pd.DataFrame) -> Estimate:
     return (equal.iloc[-1] / equal.iloc[0] - 1).within(-1, np.inf)
 
 
-def findings(experiment: Experiment, ks: Sequence[int]) -> list[Finding]:
-    """The chapter's answers."""
-    return [advantage_finding(experiment, ks), finding(experiment)]
-
-
-def advantage_finding(experiment: Experiment, ks: Sequence[int]) -> Finding:
+def advantage_finding(setup: Setup, ratios: pd.DataFrame) -> Finding:
     """Whether the explainer's features move the score more than random ones."""
-    ratios = advantage(response_curves(experiment, ks))
-    ratio = pick(ratios, k=experiment.k)["estimate"].item().interval()
-    verdict = ratio.judge(1, RATIO_MARGIN, null=1)
-    evidence = f"at k = {experiment.k}, replacing them moves the score {ratio:.1f} times as far."
-    if len(experiment.periods.features) == 1:
-        verdict = "unclear"
-        evidence = "with one feature there is no choice to make."
-    subject = f"the features that {experiment.explainer_words} names"
-    return Finding(
-        "beats_random",
-        verdict,
-        f"{subject} matter more than random ones",
-        f"{subject} matter no more than random ones",
-        evidence,
-        f"{experiment.explainer_title} / random",
-        ratio,
-    )
+    words = {"explainer": setup.explainer_words, "title": setup.explainer_title}
+    if len(setup.features) == 1:
+        return BEATS_RANDOM.undecided("with one feature there is no choice to make.", **words)
+    ratio = pick(ratios, k=setup.k)["estimate"].item().interval()
+    evidence = f"at k = {setup.k}, replacing them moves the score {ratio:.1f} times as far."
+    return BEATS_RANDOM.finding(ratio, evidence, None, **words)
 
 
-def finding(experiment: Experiment) -> Finding:
+def finding(setup: Setup, cut: Setup | None = None) -> Finding:
     """Whether the static model's fidelity falls between the end windows, by more than it swung in training."""
-    table = over_time(experiment)
-    static = pick(table, model=STATIC, rows=plain_rows(experiment))
-    stretches = explained.stretches(experiment, explained.FIDELITY)
-    change = swings.Change(first_to_last(static).interval(), stretches, MARGIN)
+    table = over_time(cut, plans.ends) if cut else over_time(setup)
+    static = pick(table, model=STATIC, rows=plain_rows(setup))
+    stretches = probes.training_stretches(setup, cut or setup, probes.FIDELITY)
+    change = swings.Change(first_to_last(static).interval(), stretches, DECLINE)
     like_for_like = change_at_equal_extremeness(table).interval()
     evidence = (
-        f"{experiment.coverage}, the fidelity of {experiment.static_words} at k = {experiment.k} changes by "
+        f"{setup.coverage}, the fidelity of {setup.static_words} at k = {setup.k} changes by "
         f"{change.plain:+.1%} {ends(static)}.{change.allowance('+.1%')}"
     )
     if np.isnan(like_for_like.value):
         evidence += " The two windows have too few rows with like scores to be compared on those."
     else:
         evidence += f" Between rows with like scores, it changes by {like_for_like:+.1%}."
-    return Finding(
-        "fidelity_decline",
-        change.widened.judge(-1, MARGIN),
-        "fidelity declines",
-        "fidelity does not decline",
-        evidence,
-        "relative change in fidelity",
-        change.widened,
-    )
+    return DECLINE.finding(change.widened, evidence)

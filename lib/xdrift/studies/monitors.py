@@ -15,10 +15,11 @@ from xdrift.drift.residual import residual_test
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.explain.stability import total_size
 from xdrift.intervals import LEVEL, Estimate, Interval
-from xdrift.studies import detection, drift, fidelity, placebo, stability, structure
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.grid import first_to_last, pick
+from xdrift.studies import detection, drift, fidelity, placebo, plans, shuffles, stability, structure
+from xdrift.studies.plans import STATIC
 from xdrift.studies.record import Record, of_periods
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import first_to_last, pick
 from xdrift.studies.walk import walk_forward
 
 TREES = 40
@@ -85,12 +86,14 @@ def _papers_tests(before: concept.Labelled, after: concept.Labelled, effort: str
 
 def of_forest(periods: Periods, seed: int) -> Readings:
     """Paper A's changes from the first window to the last, for one forest, and the controls of chapter 9."""
-    experiment = Experiment(periods, n_trees=TREES, seed=seed, k=K, retrain=False, n_seeds=1)
-    auc = pick(detection.grid(experiment), model=STATIC, measure="ROC-AUC")
-    faithfulness = pick(fidelity.over_time(experiment), model=STATIC, rows=fidelity.ALL_ROWS)
+    experiment = Setup(periods, n_trees=TREES, seed=seed, k=K, n_seeds=1)
+    auc = pick(detection.grid(experiment, plans.static), model=STATIC, measure="ROC-AUC")
+    faithfulness = pick(fidelity.over_time(experiment, plans.static), model=STATIC, rows=fidelity.ALL_ROWS)
     decline = first_to_last(auc).interval()
-    entropy_change = first_to_last(structure.static_entropy(experiment), relative=False).interval()
-    gaps = placebo.gap_parts(experiment, SEEDS, 1)
+    entropy_change = first_to_last(
+        structure.static_entropy(experiment, plans.static), relative=False
+    ).interval()
+    gaps = placebo.gap_parts(replace(experiment, n_seeds=SEEDS), 1)
     whole_gap = gaps[placebo.WHOLE].interval()
     beyond_seed = gaps[placebo.REST].interval()
     exiffi = stability.of_exiffi(experiment, n_reruns=RERUNS)
@@ -103,7 +106,7 @@ def of_forest(periods: Periods, seed: int) -> Readings:
         "ExIFFI stability": Reading(exiffi.table[stability.S].min(), exiffi.p_values[stability.S] <= LEVEL),
     }
     larger = replace(experiment, n_trees=HISTORY_TREES)
-    for model, history in placebo.history(larger, RERUNS, settle=True).items():
+    for model, history in shuffles.history(larger, RERUNS, settle=True).items():
         readings[MOVED[model]] = Reading(history.excess.value, history.verdict == "yes")
     return readings
 

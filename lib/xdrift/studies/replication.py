@@ -15,11 +15,10 @@ from xdrift.intervals import Estimate, Verdict, limits, share
 from xdrift.studies import claims, detection, rocket_league
 from xdrift.studies.claims import Part
 from xdrift.studies.drift import EFFORTS
-from xdrift.studies.experiment import Experiment
-from xdrift.studies.grid import defined, values_of
-from xdrift.studies.several import Several, by_name
+from xdrift.studies.setup import Setup, Several, by_name
 from xdrift.studies.shots import of_frames
 from xdrift.studies.stability import Settings
+from xdrift.studies.tables import defined, values_of
 
 CLAIMS = {
     "A1": "Most features drift",
@@ -133,7 +132,7 @@ def judge_claims(
     settings = Settings(decay, history, n_rounds, sliding)
     cycles = None if shots is None else of_frames(shots, positive_shots, negative_shots)
     experiments = {
-        name: Experiment(
+        name: Setup(
             periods,
             n_trees=n_trees,
             seed=seed,
@@ -165,7 +164,7 @@ def judge_claims(
     )
 
 
-def _described(experiments: dict[str, Experiment]) -> pd.DataFrame:
+def _described(experiments: dict[str, Setup]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "dataset": name,
@@ -178,7 +177,7 @@ def _described(experiments: dict[str, Experiment]) -> pd.DataFrame:
     )
 
 
-def parts_a(experiment: Experiment, ks: Sequence[int], effort: str) -> pd.DataFrame:
+def parts_a(experiment: Setup, ks: Sequence[int], effort: str) -> pd.DataFrame:
     """The parts of those of paper A's claims that one dataset can test."""
     parts = [
         *claims.drift_parts(experiment, effort),

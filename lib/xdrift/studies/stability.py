@@ -24,8 +24,8 @@ from xdrift.intervals import LEVEL, batch_of
 from xdrift.stats.blocks import shuffled
 from xdrift.studies import learners, yardstick
 from xdrift.studies.cache import cached
-from xdrift.studies.experiment import STATIC, Experiment, require_periods
 from xdrift.studies.record import MOST_CELLS, Record, of_periods
+from xdrift.studies.setup import Setup, require_periods
 from xdrift.studies.walk import PAPERS_LEARNER, Walk, walk_forward
 from xdrift.studies.yardstick import DRIFT, SLOW, Banded, S, band_sentence
 
@@ -318,13 +318,13 @@ def _rerun(record: Record, settings: Settings, length: int, seed: list[int]) -> 
 
 
 @cached
-def of_exiffi(experiment: Experiment, n_windows: int = 20, n_reruns: int = 99, decay: float = 0.7) -> Banded:
+def of_exiffi(experiment: Setup, n_windows: int = 20, n_reruns: int = 99, decay: float = 0.7) -> Banded:
     """The scaled stability of the static model's mean importance over many short windows, with its band."""
     periods = experiment.periods
     rng = experiment.rng("ExIFFI band")
     rows = periods.rows.take(slice(periods.edges[1], None)).sample(EXIFFI_ROWS, rng)
-    static = experiment.paper.model(experiment.spans[STATIC])
-    importance = experiment.explain(static, rows.X).to_numpy()
+    static = experiment.paper.fit(experiment.training)
+    importance = experiment.explainer.explain(static, rows.X).to_numpy()
 
     n_windows = max(min(n_windows, len(rows) // MIN_WINDOW_ROWS), 2)
     _, starts, sizes = np.unique(batch_of(len(rows), n_windows), return_index=True, return_counts=True)

@@ -17,7 +17,7 @@ from xdrift.models import Model, adapt
 from xdrift.stats.metrics import log_losses
 from xdrift.studies.boosted import EXPLAINED, Task, across_datasets
 from xdrift.studies.cache import cached
-from xdrift.studies.several import Several, by_name
+from xdrift.studies.setup import Several, by_name
 
 STEADY, FRESH, CUMULATIVE, NEVER = "steady", "fresh", "cumulative", "never"
 LOSS_MARGIN, MOVED_MARGIN = 0.02, 0.01

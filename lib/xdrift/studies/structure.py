@@ -8,18 +8,27 @@ import pandas as pd
 
 from xdrift.data.periods import Periods
 from xdrift.explain.structure import MEASURES, rank_correlation
-from xdrift.finding import Finding, findings_table
-from xdrift.intervals import Estimate, combine, with_limits
-from xdrift.studies import explained, recuts, swings
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.grid import Cells, as_table, averaged, ends, first_to_last, pick, with_paper_seed
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import Estimate, combine
+from xdrift.studies import plans, probes, swings
+from xdrift.studies.engine import Plan, as_table
+from xdrift.studies.plans import STATIC
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import PartOneStudy, ends, first_to_last, mean_over, pick, with_paper_seed
 
-MARGIN = 0.01
+DIFFUSION = Rule(
+    "structure_diffusion",
+    side=1,
+    margin=0.01,
+    claim="explanations spread over more features with time",
+    denial="explanations do not spread over more features with time",
+    measure="change in entropy, nats",
+)
 LEAD_MARGIN = 0.005
 
 
 @dataclass(frozen=True)
-class StructureStudy:
+class StructureStudy(PartOneStudy):
     """What `measure_structure` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 
     Attributes
@@ -38,7 +47,6 @@ class StructureStudy:
         The verdict, with the same rows cut into each number of ``windows``.
     """
 
-    findings: pd.DataFrame
     mean_importance: pd.DataFrame
     rank_correlations: pd.DataFrame
     structure: pd.DataFrame
@@ -56,7 +64,7 @@ def measure_structure(
     n_trees: int = 300,
     n_seeds: int = 20,
     forests: str = "seeds",
-    window_counts: Sequence[int] = recuts.WINDOW_COUNTS,
+    window_counts: Sequence[int] = swings.WINDOW_COUNTS,
     seed: int = 42,
 ) -> StructureStudy:
     """Chapter 4: which features lead each window's explanations, and how widely their importance is spread.
@@ -68,7 +76,7 @@ def measure_structure(
     periods : Periods
         From `split`. No label is needed.
     detector, explainer : str
-        A name, or ``FILE.py:FUNCTION``.
+        A name, or ``FILE.py:static_entropyTION``.
     k : int, optional
         How many features an explanation names. By default 5, or half of the features if that is fewer.
     sample_rows : int
@@ -89,83 +97,66 @@ def measure_structure(
     >>> study.mean_importance.groupby("window")["importance"].sum().round(6).tolist()
     [1.0, 1.0]
     """
-    experiment = Experiment(
-        periods,
-        n_trees,
-        seed,
-        k,
-        sample_rows,
-        n_seeds=n_seeds,
-        forests=forests,
-        detector=detector,
-        explainer=explainer,
-    )
+    setup = Setup.of(locals())
     return StructureStudy(
-        findings=with_limits(findings_table([finding(experiment)])),
-        mean_importance=mean_importance(experiment),
-        rank_correlations=with_limits(rank_correlations(experiment)),
-        structure=with_limits(with_paper_seed(grid, experiment)),
-        stretches=with_limits(explained.stretches(experiment, "entropy")),
-        by_window_count=with_limits(recuts.verdicts(finding, experiment, window_counts)),
+        [finding(setup)],
+        mean_importance=mean_importance(setup),
+        rank_correlations=rank_correlations(setup),
+        structure=with_paper_seed(grid, setup),
+        stretches=probes.training_stretches(setup, setup, "entropy"),
+        by_window_count=swings.by_window_count(finding, setup, window_counts),
     )
 
 
-def grid(experiment: Experiment) -> pd.DataFrame:
+def grid(setup: Setup, plan: Plan = plans.grid) -> pd.DataFrame:
     """The mean of each structure measure, for each model on each window."""
-    table = as_table(explained.cells(experiment), "model", "window", "measure")
+    table = probes.explanations(setup, plan)
     return table[table["measure"].isin(MEASURES)].reset_index(drop=True)
 
 
-def _profiles(experiment: Experiment) -> dict[str, Estimate]:
-    cells = explained.cells(experiment)
-    return {window.name: cells[STATIC, window.name, explained.PROFILE] for window in experiment.explained}
+def _profiles(setup: Setup) -> pd.Series:
+    return pick(probes.explanations(setup), measure=probes.PROFILE).set_index("window")["estimate"]
 
 
-def mean_importance(experiment: Experiment) -> pd.DataFrame:
+def mean_importance(setup: Setup) -> pd.DataFrame:
     """The static model's mean importance of each feature in each window, the most important first."""
-    profiles = _profiles(experiment)
+    profiles = _profiles(setup)
     wide = pd.DataFrame(
-        [profile.value for profile in profiles.values()],
-        index=pd.Index(list(profiles), name="window"),
-        columns=pd.Index(experiment.periods.features, name="feature"),
+        [each.value for each in profiles], profiles.index, pd.Index(setup.features, name="feature")
     )
     order = wide.mean().sort_values(ascending=False, kind="stable").index
     return wide[order].unstack().rename("importance").reset_index()
 
 
-def rank_correlations(experiment: Experiment) -> pd.DataFrame:
+def rank_correlations(setup: Setup) -> pd.DataFrame:
     """Spearman's correlation of the static model's mean importance between adjacent windows."""
-    profiles = _profiles(experiment)
-    cells = Cells()
-    for earlier, later in pairwise(profiles):
-        correlation = combine(rank_correlation, profiles[earlier], profiles[later])
-        cells[(f"{earlier} and {later}",)] = correlation.within(-1, 1)
-    return as_table(cells, "windows")
+    correlations = {
+        (f"{earlier} and {later}",): combine(rank_correlation, first, second).within(-1, 1)
+        for (earlier, first), (later, second) in pairwise(_profiles(setup).items())
+    }
+    return as_table(correlations, "windows")
 
 
-def static_lead(experiment: Experiment) -> Estimate:
+def static_lead(setup: Setup) -> Estimate:
     """The static model's top-k mass less that of the most concentrated window-only model, over all windows."""
-    static, *others = averaged(pick(grid(experiment), measure="top-k mass"), "model")["estimate"]
+    static, *others = mean_over(pick(grid(setup), measure="top-k mass"), "window")["estimate"]
     return static - max(others, key=lambda other: other.value)
 
 
-def static_entropy(experiment: Experiment) -> pd.DataFrame:
+def static_entropy(setup: Setup, plan: Plan = plans.grid) -> pd.DataFrame:
     """The mean entropy of the static model's explanations in each window."""
-    return pick(grid(experiment), model=STATIC, measure="entropy")
+    return pick(grid(setup, plan), model=STATIC, measure="entropy")
 
 
-def finding(experiment: Experiment) -> Finding:
+def finding(setup: Setup, cut: Setup | None = None) -> Finding:
     """Whether the static model's explanations spread over more features, by more than they swung in training."""
-    entropy = static_entropy(experiment)
+    entropy = static_entropy(cut, plans.ends) if cut else static_entropy(setup)
     plain = first_to_last(entropy, relative=False).interval()
-    change = swings.Change(plain, explained.stretches(experiment, "entropy"), MARGIN, relative=False)
-    return Finding(
-        "structure_diffusion",
-        change.widened.judge(1, MARGIN),
-        "explanations spread over more features with time",
-        "explanations do not spread over more features with time",
-        f"{experiment.coverage}, the explanations of {experiment.static_words} by {experiment.explainer_words} "
-        f"have an entropy that changes by {change.plain:+.3f} {ends(entropy)}.{change.allowance('+.3f')}",
-        "change in entropy, nats",
+    change = swings.Change(
+        plain, probes.training_stretches(setup, cut or setup, "entropy"), DIFFUSION, relative=False
+    )
+    return DIFFUSION.finding(
         change.widened,
+        f"{setup.coverage}, the explanations of {setup.static_words} by {setup.explainer_words} have an entropy "
+        f"that changes by {change.plain:+.3f} {ends(entropy)}.{change.allowance('+.3f')}",
     )

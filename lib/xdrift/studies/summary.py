@@ -6,8 +6,8 @@ import numpy as np
 
 from xdrift.explain.history import CUMULATIVE, MARGIN, WINDOW_ONLY
 from xdrift.finding import Finding
-from xdrift.studies import detection, drift, fidelity, placebo, transfer
-from xdrift.studies.experiment import Experiment
+from xdrift.studies import detection, drift, fidelity, placebo, shuffles, transfer
+from xdrift.studies.setup import Setup
 
 QUESTIONS = {
     "covariate_drift": "Do the inputs drift?",
@@ -32,7 +32,7 @@ FIGURES = {
 """The chapter, and the name of the figure, that show each finding."""
 
 
-def findings(experiment: Experiment, n_seeds: int, n_shuffles: int = 39) -> list[Finding]:
+def findings(experiment: Setup, n_shuffles: int = 39) -> list[Finding]:
     """In the order of ``findings.csv``."""
     return [
         drift.covariate_finding(experiment.periods, experiment.seed),
@@ -40,9 +40,9 @@ def findings(experiment: Experiment, n_seeds: int, n_shuffles: int = 39) -> list
         detection.finding(experiment),
         fidelity.finding(experiment),
         transfer.finding(experiment, CUMULATIVE),
-        placebo.finding(experiment, n_seeds),
+        placebo.finding(experiment),
         transfer.finding(experiment, WINDOW_ONLY),
-        *placebo.change_findings(experiment, n_shuffles),
+        *shuffles.change_findings(experiment, n_shuffles),
     ]
 
 

@@ -2,11 +2,12 @@
 
 A window's interval covers the luck of its rows and seeds. It does not cover the season in which the window
 happens to fall. So the measure is also taken on stretches of the training period, each as long as a window,
-and the interval of a change is widened by the swing: the largest difference between two of them.
+and the interval of a change is widened by the swing: the largest difference between two of them. A verdict
+should also hold when the same rows are cut into other windows.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from typing import NamedTuple
@@ -14,17 +15,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from xdrift import parallel
+from xdrift import parallel, text
+from xdrift.data.windows import MIN_WINDOW_ROWS
+from xdrift.errors import checked_count
+from xdrift.finding import Finding, Rule, in_words
 from xdrift.intervals import Estimate, Interval
 from xdrift.stats.samples import evenly
-from xdrift.studies.experiment import Experiment
-from xdrift.studies.grid import as_table
-
-RowMeasure = Callable[[Experiment, int, pd.DataFrame], pd.DataFrame]
-"""Takes an experiment, the number of a seed and some rows. Returns a row of values for each of them."""
+from xdrift.studies.cache import cached
+from xdrift.studies.engine import Probes, Replicate, as_table
+from xdrift.studies.setup import Setup, Span
 
 MOST_ROWS = 30_000
 """The most training rows that are explained. That puts a stretch's mean fidelity within about 2%."""
+WINDOW_COUNTS = (3, 4, 8, 12)
 MOST_SEEDS = 5
 MOST_STRETCHES = 60
 STARTS_IN_A_WINDOW = 4
@@ -34,30 +37,34 @@ FALL = -1
 RISE = 1
 
 
-def rows_to_explain(experiment: Experiment) -> np.ndarray:
-    """The positions of the training rows that are explained: with `sample_rows`, that many in a stretch."""
-    n_train = len(experiment.periods.train)
-    most = ceil(experiment.sample_rows * n_train / _stretch_rows(experiment)) or MOST_ROWS
-    return evenly(np.arange(n_train), most)
+@cached
+def on_training_rows(setup: Setup, span: Span, probes: Probes, labelled: bool = False) -> pd.DataFrame:
+    """What the probes say of training rows, by their position, under the model of `span`. A few seeds share them out.
+
+    The rows are all that are `labelled`, or else an even sample: with `sample_rows`, that many in a stretch.
+    """
+    train = setup.periods.train
+    most = ceil(setup.sample_rows * len(train) / _stretch_rows(setup)) or MOST_ROWS
+    positions = np.flatnonzero(~np.isnan(train.y)) if labelled else evenly(np.arange(len(train)), most)
+    if not len(positions):
+        return pd.DataFrame()
+    n_seeds = min(setup.replicates, MOST_SEEDS, len(positions))
+    shares = map(np.sort, np.array_split(setup.rng("swings").permutation(positions), n_seeds))
+    tasks = [(setup, number, share, span, probes) for number, share in enumerate(shares)]
+    return pd.concat(parallel.run(_probed, tasks)).sort_index()
 
 
-def on_training_rows(measure: RowMeasure, experiment: Experiment, positions: np.ndarray) -> pd.DataFrame:
-    """`measure` of the rows at `positions`, which become its index. A few seeds share the rows out."""
-    n_seeds = min(experiment.replicates, MOST_SEEDS, len(positions))
-    order = experiment.rng("swings").permutation(positions)
-    hands = [np.sort(hand) for hand in np.array_split(order, n_seeds)]
-    rows = experiment.periods.rows
-    tasks = [(experiment, replicate, rows.take(hand).X) for replicate, hand in enumerate(hands)]
-    values = pd.concat(parallel.run(measure, tasks))
-    return values.set_axis(np.concatenate(hands)).sort_index()
+def _probed(setup: Setup, number: int, positions: np.ndarray, span: Span, probes: Probes) -> pd.DataFrame:
+    case = Replicate(setup, number, lambda _: setup.periods.train.take(positions)).case(span, 0)
+    return pd.DataFrame(case.probed(probes)).set_axis(positions)
 
 
 def stretches(
-    experiment: Experiment, by_row: pd.DataFrame, estimate: Callable[[pd.DataFrame], Estimate]
+    setup: Setup, by_row: pd.DataFrame, estimate: Callable[[pd.DataFrame], Estimate]
 ) -> pd.DataFrame:
     """The `estimate` from each stretch's part of `by_row`, with the stretch's first and last row."""
-    length = _stretch_rows(experiment)
-    room = len(experiment.periods.train) - length
+    length = _stretch_rows(setup)
+    room = len(setup.periods.train) - length
     count = min(round(STARTS_IN_A_WINDOW * room / length) + 1, MOST_STRETCHES)
     cells = {}
     for start in np.linspace(0, room, count).astype(int).tolist():
@@ -68,9 +75,9 @@ def stretches(
     return as_table(cells, "first row", "last row")
 
 
-def _stretch_rows(experiment: Experiment) -> int:
+def _stretch_rows(setup: Setup) -> int:
     """As long as a typical window, but short enough for the training period to hold two."""
-    n_train, *window_rows = np.diff(experiment.periods.edges)
+    n_train, *window_rows = np.diff(setup.periods.edges)
     return max(int(min(np.median(window_rows), n_train // 2)), 1)
 
 
@@ -103,12 +110,12 @@ class Change:
     """A change between windows, beside the levels that the training period's stretches have.
 
     A `relative` change is a ratio less 1. Any other is in the measure's own units, and a swing of 1 can move
-    it by `leverage`. Within `margin` it is too small to matter.
+    it by `leverage`. Within the `rule`'s margin it is too small to matter.
     """
 
     plain: Interval
     stretches: pd.DataFrame
-    margin: float
+    rule: Rule
     relative: bool = True
     leverage: float = 1.0
 
@@ -121,7 +128,7 @@ class Change:
         was seen in training. A change that is too small to matter needs no allowance.
         """
         plain = self.plain
-        if plain.is_negligible(self.margin):
+        if plain.is_negligible(self.rule.margin):
             return plain
         seen, real = extremes(self.stretches)
         low = np.minimum(self._after(plain.low, real, FALL), self._after(plain.value, seen, FALL))
@@ -130,7 +137,7 @@ class Change:
 
     def allowance(self, spec: str) -> str:
         """What the swing does to the interval, as a sentence that starts with a space; or nothing."""
-        if self.plain.is_negligible(self.margin) or np.isnan(self.plain.low):
+        if self.plain.is_negligible(self.rule.margin) or np.isnan(self.plain.low):
             return ""
         if np.isnan(self.widened.low):
             return " The training period is too thin to show whether a season alone can do that."
@@ -149,3 +156,27 @@ class Change:
         if not levels.lowest > 0:
             return np.nan
         return (1 + change) * (levels.highest / levels.lowest) ** direction - 1
+
+
+def by_window_count(finding: Callable[..., Finding], setup: Setup, counts: Sequence[int]) -> pd.DataFrame:
+    """``finding(setup)``, and ``finding(setup, cut)`` on the first and last window of each other cut that fits."""
+    periods = setup.periods
+    n_later_rows = len(periods.rows) - len(periods.train)
+    by_count = {len(periods.windows): finding(setup)}
+    for count in counts:
+        count = checked_count("window_counts", count, 2, 2**31)
+        if count not in by_count and count * MIN_WINDOW_ROWS <= n_later_rows:
+            by_count[count] = finding(setup, replace(setup, periods=periods.recut(count)))
+    rows = [(count, each.verdict, each.estimate) for count, each in sorted(by_count.items())]
+    return pd.DataFrame(rows, columns=["windows", "verdict", "estimate"])
+
+
+def window_counts_sentence(table: pd.DataFrame) -> str:
+    """Whether the verdict is the same at every number of windows."""
+    sentences = [
+        f"With {text.listed(counts, len(table))} windows, the verdict is *{in_words(str(verdict))}*."
+        for verdict, counts in table.groupby("verdict", sort=False)["windows"]
+    ]
+    if len(sentences) > 1:
+        sentences.insert(0, "**The verdict depends on the cut.**")
+    return " ".join(sentences)

@@ -1,27 +1,39 @@
 """Chapter 6: the static model's explanations, tried on the models that replace it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import pandas as pd
 
 from xdrift.data.periods import Periods
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.explain.transfer import GAP_MARGIN
-from xdrift.finding import Finding, findings_table
-from xdrift.intervals import Estimate, average, with_limits
-from xdrift.studies import swings
-from xdrift.studies.cache import cached
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.explained import Trial, named_by
-from xdrift.studies.grid import Cells, as_table, pick, seed_by_seed, slope, slope_weights, with_paper_seed
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import Estimate, average
+from xdrift.studies import plans, probes, swings
+from xdrift.studies.engine import Case, Cells, as_table, measure
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import PartOneStudy, pick, slope, slope_weights, with_paper_seed
 
-GROWTH_MARGIN = 0.01
-MEASURES = ("baseline", "transferred", "random")
+GAP = Rule(
+    "transfer_gap",
+    side=1,
+    margin=GAP_MARGIN,
+    claim="old explanations fit a {kind} model less well than its own",
+    denial="old explanations fit a {kind} model about as well as its own, or better",
+    measure="transfer gap, 1 - ratio",
+)
+WIDENS = Rule(
+    "transfer_gap_widens",
+    side=1,
+    margin=0.01,
+    claim="the gap under the cumulative models widens with time",
+    denial="the gap under the cumulative models does not widen with time",
+    measure="growth of the gap a window",
+)
 
 
 @dataclass(frozen=True)
-class TransferStudy:
+class TransferStudy(PartOneStudy):
     """What `measure_transfer` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 
     Attributes
@@ -35,7 +47,6 @@ class TransferStudy:
         The ratio under the last cumulative model on stretches of the training period, each as long as a window.
     """
 
-    findings: pd.DataFrame
     transfer: pd.DataFrame
     stretches: pd.DataFrame
 
@@ -74,84 +85,33 @@ def measure_transfer(
     >>> bool((ratios["estimate"] < 1).all())  # nothing drifts, but another forest has other reasons
     True
     """
-    experiment = Experiment(
-        periods,
-        n_trees,
-        seed,
-        k,
-        sample_rows,
-        random_draws,
-        n_seeds=n_seeds,
-        forests=forests,
-        detector=detector,
-        explainer=explainer,
-    )
+    setup = Setup.of(locals())
     return TransferStudy(
-        findings=with_limits(findings_table(findings(experiment))),
-        transfer=with_limits(with_paper_seed(table, experiment)),
-        stretches=with_limits(stretches(experiment)),
+        [finding(setup, CUMULATIVE), finding(setup, WINDOW_ONLY), widening_finding(setup)],
+        transfer=with_paper_seed(table, setup),
+        stretches=stretches(setup),
     )
 
 
-@cached
-def table(experiment: Experiment) -> pd.DataFrame:
+def table(setup: Setup) -> pd.DataFrame:
     """Baseline, transferred and random fidelity and the ratio, under each window's two new models."""
-    means = seed_by_seed(_cells_of_seed, experiment)
+    measured = measure(setup, plans.retrains, {"transfer": probes.transfer, "random": Case.random_fidelity})
     cells = Cells()
-    for model, window in dict.fromkeys(place[:2] for place in means):
-        cells |= {(model, window, measure): means[model, window, measure] for measure in MEASURES}
-        cells[model, window, "ratio"] = means[model, window, "transferred"] / means[model, window, "baseline"]
+    for place, rows in measured.groupby(["model", "window"], sort=False):
+        means = dict(zip(rows["measure"], rows["estimate"]))
+        means["ratio"] = means["transferred"] / means["baseline"]
+        cells |= {(*place, name): mean for name, mean in means.items()}
     return as_table(cells, "model", "window", "measure")
 
 
-def _cells_of_seed(experiment: Experiment, replicate: int) -> Cells:
-    static = experiment.model(experiment.spans[STATIC], replicate)
-    edges = experiment.periods.edges.tolist()
-    cells = Cells()
-    for window, start, stop in zip(experiment.explained_by(replicate), edges[1:], edges[2:]):
-        spans = {CUMULATIVE: (0, stop)}
-        if experiment.retrain:
-            spans[WINDOW_ONLY] = (start, stop)
-        old_order = named_by(experiment, static, window.X, experiment.k)
-        for name, span in spans.items():
-            trial = Trial(experiment, experiment.model(span, replicate), window.X)
-            by_row = _own_and_old(trial, old_order)
-            rng = experiment.rng(f"random {window.name}", replicate)
-            by_row["random"] = trial.random_fidelity([experiment.k], rng)[:, 0]
-            for measure, values in by_row.items():
-                cells[name, window.name, measure] = Estimate.mean(values, window.name)
-    return cells
-
-
-def _own_and_old(trial: Trial, old_order: np.ndarray) -> dict[str, np.ndarray]:
-    """Each row's fidelity to a new model, of that model's own features and of the old model's."""
-    k = trial.experiment.k
-    own_order = named_by(trial.experiment, trial.model, trial.X, k)
-    return {
-        "baseline": trial.fidelity(own_order, [k])[:, 0],
-        "transferred": trial.fidelity(old_order, [k])[:, 0],
-    }
-
-
-def stretches(experiment: Experiment) -> pd.DataFrame:
+def stretches(setup: Setup) -> pd.DataFrame:
     """The ratio under the last cumulative model, on each stretch of the training period."""
 
     def ratio(rows: pd.DataFrame) -> Estimate:
         return Estimate.mean(rows["transferred"]) / Estimate.mean(rows["baseline"])
 
-    return swings.stretches(experiment, _training_rows(experiment), ratio)
-
-
-@cached
-def _training_rows(experiment: Experiment) -> pd.DataFrame:
-    return swings.on_training_rows(_under_last_model, experiment, swings.rows_to_explain(experiment))
-
-
-def _under_last_model(experiment: Experiment, replicate: int, X: pd.DataFrame) -> pd.DataFrame:
-    static = experiment.model(experiment.spans[STATIC], replicate)
-    last = experiment.model((0, len(experiment.periods.rows)), replicate)
-    old_order = named_by(experiment, static, X, experiment.k)
-    return pd.DataFrame(_own_and_old(Trial(experiment, last, X), old_order))
+    by_row = swings.on_training_rows(setup, (0, len(setup.periods.rows)), {"transfer": probes.transfer})
+    return swings.stretches(setup, by_row, ratio)
 
 
 def mean_of(results: pd.DataFrame, measure: str, model: str = CUMULATIVE) -> Estimate:
@@ -164,42 +124,24 @@ def growth(results: pd.DataFrame, model: str = CUMULATIVE) -> Estimate:
     return -slope(pick(results, model=model, measure="ratio"))
 
 
-def findings(experiment: Experiment) -> list[Finding]:
-    """The chapter's answers."""
-    return [finding(experiment, CUMULATIVE), finding(experiment, WINDOW_ONLY), widening_finding(experiment)]
-
-
-def widening_finding(experiment: Experiment) -> Finding:
+def widening_finding(setup: Setup) -> Finding:
     """Whether the cumulative models' gap grows from window to window, by more than a swing could make it."""
-    results = table(experiment)
+    results = table(setup)
     # The steepest slope that a swing can make has the early windows at one extreme, and the late at the other.
     weights = slope_weights(pick(results, model=CUMULATIVE, measure="ratio"))
     leverage = weights[weights > 0].sum()
     plain = growth(results).interval()
-    change = swings.Change(plain, stretches(experiment), GROWTH_MARGIN, relative=False, leverage=leverage)
-    return Finding(
-        "transfer_gap_widens",
-        change.widened.judge(1, GROWTH_MARGIN),
-        "the gap under the cumulative models widens with time",
-        "the gap under the cumulative models does not widen with time",
-        f"{experiment.coverage}, it changes by {change.plain:+.1%} of the baseline with each window."
-        + change.allowance("+.1%"),
-        "growth of the gap a window",
-        change.widened,
-    )
+    change = swings.Change(plain, stretches(setup), WIDENS, relative=False, leverage=leverage)
+    evidence = f"{setup.coverage}, it changes by {change.plain:+.1%} of the baseline with each window."
+    return WIDENS.finding(change.widened, evidence + change.allowance("+.1%"))
 
 
-def finding(experiment: Experiment, model: str = CUMULATIVE) -> Finding:
+def finding(setup: Setup, model: str = CUMULATIVE) -> Finding:
     """Whether old explanations are less faithful to one kind of new model than its own. Drift need not be why."""
-    gap = (1 - mean_of(table(experiment), "ratio", model)).interval()
-    kind = model.replace(" ", "-")
-    return Finding(
-        "transfer_gap_window_only" if model == WINDOW_ONLY else "transfer_gap",
-        gap.judge(1, GAP_MARGIN),
-        f"old explanations fit a {kind} model less well than its own",
-        f"old explanations fit a {kind} model about as well as its own, or better",
-        f"{experiment.coverage}, the explanations of {experiment.static_words} lose {gap:.1%} of the fidelity of "
-        "fresh ones.",
-        "transfer gap, 1 - ratio",
-        gap,
+    gap = (1 - mean_of(table(setup), "ratio", model)).interval()
+    rule = replace(GAP, name="transfer_gap_window_only") if model == WINDOW_ONLY else GAP
+    evidence = (
+        f"{setup.coverage}, the explanations of {setup.static_words} lose {gap:.1%} of the fidelity of "
+        "fresh ones."
     )
+    return rule.finding(gap, evidence, kind=model.replace(" ", "-"))

@@ -9,13 +9,12 @@ from xdrift import parallel, text
 from xdrift.errors import InputError, checked_count
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY, History, shuffled_history
 from xdrift.finding import Finding
-from xdrift.studies import panel, placebo
+from xdrift.studies import shuffles
 from xdrift.studies.boosted import early_warning, findings, windows
 from xdrift.studies.boosted.pooling import across_datasets
 from xdrift.studies.boosted.task import BOOSTED, EXPLAINED, FOREST, Task, real, with_numeric_target
 from xdrift.studies.cache import cached, remember
-from xdrift.studies.experiment import Experiment
-from xdrift.studies.several import Several, by_name
+from xdrift.studies.setup import Setup, Several, by_name
 
 __all__ = [
     "BOOSTED",
@@ -226,11 +225,11 @@ def _changes(tasks: Mapping[str, Task], boosted_shuffles: int, forest_shuffles: 
     """The forests are those of Part I, with every feature, so that other chapters share their histories."""
     histories = {(name, BOOSTED): history(task, boosted_shuffles) for name, task in tasks.items()}
     for name, task in tasks.items():
-        experiment = Experiment(task.periods, n_trees=task.n_trees, seed=task.seed)
-        histories[name, FOREST] = placebo.history(experiment, forest_shuffles)
+        experiment = Setup(task.periods, n_trees=task.n_trees, seed=task.seed)
+        histories[name, FOREST] = shuffles.history(experiment, forest_shuffles)
     rows = []
     for (name, learner), by_model in histories.items():
         for model, tested in by_model.items():
             place = {"dataset": name, "learner": learner, "model": model}
-            rows.append(place | panel.history_row(tested) | {"reason": tested.reason})
+            rows.append(place | shuffles.history_row(tested) | {"reason": tested.reason})
     return pd.DataFrame(rows).drop(columns="features")

@@ -7,13 +7,12 @@ import pandas as pd
 
 from xdrift.data.periods import Periods
 from xdrift.errors import checked_count
-from xdrift.explain.fitted import ISOLATION_FOREST
 from xdrift.explain.history import History
-from xdrift.explain.methods import AUTO
+from xdrift.explain.methods import AUTO, ISOLATION_FOREST
 from xdrift.finding import Finding
-from xdrift.studies import placebo
+from xdrift.studies import placebo, shuffles
 from xdrift.studies.controls import baselines
-from xdrift.studies.experiment import Experiment
+from xdrift.studies.setup import Setup
 
 
 class ControlStudy(NamedTuple):
@@ -105,26 +104,24 @@ def run_controls(
     """
     tree_counts = [checked_count("tree_counts", count, 1, 10_000) for count in tree_counts]
     control_rows = checked_count("control_rows", control_rows, 1, 2**31)
-    experiment = Experiment(
-        periods, n_trees=n_trees, seed=seed, k=k, n_seeds=n_seeds, detector=detector, explainer=explainer
-    )
-    histories = placebo.history(experiment, n_shuffles, with_gap=True)
-    gaps = placebo.gaps(experiment, n_seeds)
+    experiment = Setup.of(locals())
+    histories = shuffles.history(experiment, n_shuffles, with_gap=True)
+    gaps = placebo.gaps(experiment)
     comparison = baselines.comparison(experiment, control_rows)
     gap_by_trees = None
     repeatability = None
     if tree_counts and placebo.grows_trees(experiment):
-        sweep = placebo.gaps(experiment, n_seeds, tree_counts, most_windows=1)
+        sweep = placebo.gaps(experiment, tree_counts, most_windows=1)
         gap_by_trees = placebo.split_gap(sweep)
         repeatability = placebo.repeatability(sweep)
     return ControlStudy(
         findings=[
-            *(placebo.change_finding(history, model) for model, history in histories.items()),
-            placebo.finding(experiment, n_seeds),
+            *(shuffles.change_finding(history, model) for model, history in histories.items()),
+            placebo.finding(experiment),
             baselines.baseline_finding(comparison),
         ],
         histories=histories,
-        history=placebo.history_table(histories),
+        history=shuffles.history_table(histories),
         gap=placebo.split_gap(gaps),
         gap_by_seed=placebo.each_seed(gaps),
         gap_by_trees=gap_by_trees,

@@ -17,9 +17,10 @@ from xdrift.intervals import BATCHES, Estimate
 from xdrift.models import Model
 from xdrift.stats.samples import spaced
 from xdrift.studies.cache import cached, remember
-from xdrift.studies.experiment import STATIC, Experiment, deal
-from xdrift.studies.fidelity import RATIO_MARGIN
-from xdrift.studies.grid import Cells, as_table, averaged, pick, seed_by_seed
+from xdrift.studies.engine import Cells, Replicate, as_table, for_each_seed, over_each_seed
+from xdrift.studies.fidelity import BEATS_RANDOM
+from xdrift.studies.setup import Setup, deal
+from xdrift.studies.tables import mean_over, pick
 
 MEDIAN = "median"
 FIDELITY = "fidelity"
@@ -36,9 +37,9 @@ Explainers = dict[str, methods.Explainer]
 """Explainers by the name that a table gives them. The experiment's own comes first."""
 
 
-def explainers_of(experiment: Experiment) -> Explainers:
+def explainers_of(experiment: Setup) -> Explainers:
     """The experiment's explainer, and every other that applies. SHAP is slow without trees, so it must be chosen."""
-    model = experiment.fit(experiment.spans[STATIC])
+    model = experiment.fit(experiment.training)
     has_trees = is_forest(model.estimator)
     others = [each for each in methods.applicable(model) if has_trees or each.name != "shap"]
     explainers: Explainers = {}
@@ -52,14 +53,14 @@ def _key_of(explainers: Explainers) -> list[tuple[str, tuple[str, ...]]]:
     return [(name, each.fingerprint) for name, each in explainers.items()]
 
 
-def comparison(experiment: Experiment, n_rows: int) -> pd.DataFrame:
+def comparison(experiment: Setup, n_rows: int) -> pd.DataFrame:
     """Every explainer, baseline and replacement on the same rows, under the static model.
 
     The seeds share out `n_rows` of each window, and each takes at least one row a batch.
     """
     explainers = explainers_of(experiment)
     key = (__name__, "comparison", experiment.fingerprint, n_rows, _key_of(explainers))
-    means = remember(key, lambda: seed_by_seed(_compare, experiment, explainers, n_rows))
+    means = remember(key, lambda: over_each_seed(for_each_seed(_compare, experiment, explainers, n_rows)))
     shares = {
         (window, MEDIAN, method, SHARE): _share_of_achievable(means, window, method)
         for window, replacement, method, measure in means
@@ -80,20 +81,20 @@ def _share_of_achievable(means: Cells, window: str, method: str) -> Estimate:
 
 
 def _toward_normal(
-    experiment: Experiment, model: Model, X: pd.DataFrame, order: np.ndarray, fill: pd.DataFrame
+    experiment: Setup, model: Model, X: pd.DataFrame, order: np.ndarray, fill: pd.DataFrame
 ) -> np.ndarray:
     """Each row's change in score, relative to the score itself or in the experiment's unit."""
     unit = experiment.score_unit
     return changes(model, X, order, fill, [experiment.k], relative=unit is None)[:, 0] / (unit or 1)
 
 
-def training_sample(experiment: Experiment) -> Period:
+def training_sample(experiment: Setup) -> Period:
     """The training rows that give the standard deviations, the means and the sampled replacements."""
     return experiment.periods.train.sample(SCALE_ROWS, experiment.rng("training rows"))
 
 
 def orders_of(
-    experiment: Experiment, model: Model, explainers: Explainers, X: pd.DataFrame, rng: np.random.Generator
+    experiment: Setup, model: Model, explainers: Explainers, X: pd.DataFrame, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     """The k features that each explainer and each baseline names, for each row of `X`."""
     training = training_sample(experiment)
@@ -107,7 +108,7 @@ def orders_of(
     return orders | {controls.BOTTOM: top_features(-own_importance, experiment.k)}
 
 
-def _share(experiment: Experiment, window: Period, n_rows: int, replicate: int) -> Period:
+def _share(experiment: Setup, window: Period, n_rows: int, replicate: int) -> Period:
     """One seed's part of a sample of `n_rows`."""
     rng = experiment.rng(f"controls {window.name}")
     sample = np.sort(rng.choice(len(window), min(n_rows, len(window)), replace=False))
@@ -115,9 +116,11 @@ def _share(experiment: Experiment, window: Period, n_rows: int, replicate: int) 
     return window.take(sample[hands[replicate]])
 
 
-def _compare(experiment: Experiment, replicate: int, explainers: Explainers, n_rows: int) -> Cells:
+def _compare(seed: Replicate, explainers: Explainers, n_rows: int) -> Cells:
     """One seed's means, by window, replacement, method and measure."""
-    model = experiment.model(experiment.spans[STATIC], replicate)
+    experiment = seed.setup
+    replicate = seed.number
+    model = experiment.fit(experiment.training, replicate)
     rng = experiment.rng("controls", replicate)
     training = training_sample(experiment)
     windows = [_share(experiment, each, n_rows, replicate) for each in spaced(experiment.periods.windows)]
@@ -143,7 +146,7 @@ def _compare(experiment: Experiment, replicate: int, explainers: Explainers, n_r
 
 def over_windows(compared: pd.DataFrame) -> pd.DataFrame:
     """The comparison averaged over its windows."""
-    return averaged(compared, "replacement", "method", "measure")
+    return mean_over(compared, "window")
 
 
 def baseline_finding(compared: pd.DataFrame) -> Finding:
@@ -155,7 +158,7 @@ def baseline_finding(compared: pd.DataFrame) -> Finding:
     reached = f", and it reaches {share:.0%} of what a search achieves" if np.isfinite(share.value) else ""
     return Finding(
         "beats_model_free_rule",
-        ratio.judge(1, RATIO_MARGIN, null=1),
+        ratio.judge(1, BEATS_RANDOM.margin, null=1),
         f"the explainer, {name}, beats a rule that never sees the model",
         f"a rule that never sees the model does as well as {name}",
         f"its fidelity is {ratio:.2f} times that of the features farthest from their medians{reached}.",
@@ -165,7 +168,7 @@ def baseline_finding(compared: pd.DataFrame) -> Finding:
 
 
 @cached
-def against_exhaustive(experiment: Experiment, n_rows: int = 100) -> pd.DataFrame:
+def against_exhaustive(experiment: Setup, n_rows: int = 100) -> pd.DataFrame:
     """The greedy search and the explainer beside the best of all sets of k features, on rows of the last window.
 
     k is the experiment's, or the largest below it whose sets can all be tried. The seeds share the rows out.
@@ -173,7 +176,7 @@ def against_exhaustive(experiment: Experiment, n_rows: int = 100) -> pd.DataFram
     n_features = len(experiment.periods.features)
     k = max((k for k in range(1, experiment.k + 1) if comb(n_features, k) <= MOST_SUBSETS), default=1)
     n_seeds = max(min(experiment.n_seeds, n_rows // BATCHES), 2)
-    means = seed_by_seed(_search, replace(experiment, k=k, n_seeds=n_seeds), n_rows)
+    means = over_each_seed(for_each_seed(_search, replace(experiment, k=k, n_seeds=n_seeds), n_rows))
     cells = {}
     for method, name in ((controls.SEARCH, controls.SEARCH), ("explainer", experiment.explainer_title)):
         cells[name, k, OF_THE_BEST] = (means[method, SIGNED] / means[EXHAUSTIVE, SIGNED]).within(-np.inf, 1)
@@ -181,9 +184,11 @@ def against_exhaustive(experiment: Experiment, n_rows: int = 100) -> pd.DataFram
     return as_table(cells, "method", "k", "measure")
 
 
-def _search(experiment: Experiment, replicate: int, n_rows: int) -> Cells:
+def _search(seed: Replicate, n_rows: int) -> Cells:
     """One seed's mean change toward normal under the greedy search, under the explainer, and at best."""
-    model = experiment.model(experiment.spans[STATIC], replicate)
+    experiment = seed.setup
+    replicate = seed.number
+    model = experiment.fit(experiment.training, replicate)
     fill = experiment.fill
     k = experiment.k
     X = _share(experiment, experiment.periods.windows[-1], n_rows, replicate).X
@@ -194,7 +199,7 @@ def _search(experiment: Experiment, replicate: int, n_rows: int) -> Cells:
         best.append(_toward_normal(experiment, model, copies, subsets, fill).max())
     orders = {
         controls.SEARCH: controls.greedy_order(model, X, fill, k),
-        "explainer": top_features(experiment.explain(model, X).to_numpy(), k),
+        "explainer": top_features(experiment.explainer.explain(model, X).to_numpy(), k),
     }
     cells: Cells = {(EXHAUSTIVE, SIGNED): Estimate.mean(best)}
     for method, order in orders.items():

@@ -9,8 +9,8 @@ from xdrift.intervals import BATCHES, Estimate
 from xdrift.stats.samples import spaced
 from xdrift.studies.cache import cached
 from xdrift.studies.controls.baselines import Explainers, orders_of
-from xdrift.studies.experiment import STATIC, Experiment
-from xdrift.studies.grid import Cells, as_table, seed_by_seed
+from xdrift.studies.engine import Cells, Replicate, as_table, for_each_seed, over_each_seed
+from xdrift.studies.setup import Setup
 
 CHANCE = "chance"
 ROWS_AN_INCIDENT = 30
@@ -18,7 +18,7 @@ MOST_INCIDENTS = 300
 
 
 @cached
-def true_causes(experiment: Experiment) -> pd.DataFrame:
+def true_causes(experiment: Setup) -> pd.DataFrame:
     """The share of the explainer's top k features that are true causes, over the incidents in the windows.
 
     Each incident counts once, however long it lasts, and every seed explains its own draw of that incident's
@@ -28,13 +28,17 @@ def true_causes(experiment: Experiment) -> pd.DataFrame:
     assert data.incidents is not None
     later = data.incidents[data.incidents["start"] >= experiment.periods.edges[1]]
     incidents = later.iloc[spaced(range(len(later)), MOST_INCIDENTS)]
-    means = seed_by_seed(_hits, experiment, {experiment.explainer_title: experiment.explainer}, incidents)
+    means = over_each_seed(
+        for_each_seed(_hits, experiment, {experiment.explainer_title: experiment.explainer}, incidents)
+    )
     cells = {(data.name, name, len(incidents)): mean.within(0, 1) for (name,), mean in means.items()}
     return as_table(cells, "dataset", "method", "incidents")
 
 
-def _hits(experiment: Experiment, replicate: int, explainers: Explainers, incidents: pd.DataFrame) -> Cells:
-    model = experiment.model(experiment.spans[STATIC], replicate)
+def _hits(seed: Replicate, explainers: Explainers, incidents: pd.DataFrame) -> Cells:
+    experiment = seed.setup
+    replicate = seed.number
+    model = experiment.fit(experiment.training, replicate)
     rng = experiment.rng("causes", replicate)
     rows_each = -(-ROWS_AN_INCIDENT // experiment.replicates)
     picked = [one.start + rng.permutation(one.stop - one.start)[:rows_each] for one in incidents.itertuples()]

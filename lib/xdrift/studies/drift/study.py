@@ -11,7 +11,7 @@ from xdrift.finding import findings_table
 from xdrift.intervals import with_limits
 from xdrift.studies import published
 from xdrift.studies.drift import alarm, distances, link
-from xdrift.studies.experiment import require_periods
+from xdrift.studies.setup import require_periods
 
 
 @dataclass(frozen=True)

@@ -9,17 +9,16 @@ import pandas as pd
 from xdrift import parallel, text
 from xdrift.errors import checked_count
 from xdrift.explain import methods
-from xdrift.explain.fitted import ISOLATION_FOREST
 from xdrift.explain.history import CUMULATIVE, History
+from xdrift.explain.methods import ISOLATION_FOREST
 from xdrift.finding import Finding
-from xdrift.studies import boosted, panel, placebo
+from xdrift.studies import boosted, shuffles
 from xdrift.studies.boosted import Task
 from xdrift.studies.cache import remember
-from xdrift.studies.experiment import Experiment
-from xdrift.studies.grid import Cells
+from xdrift.studies.engine import Cells
 from xdrift.studies.other_models import verdicts
 from xdrift.studies.other_models.trial import LINEAR, XGBOOST, Method, Trial
-from xdrift.studies.several import Several, by_name
+from xdrift.studies.setup import Setup, Several, by_name
 
 DETECTOR_PAIRS = (
     (ISOLATION_FOREST, "exiffi"),
@@ -179,8 +178,8 @@ def _each(measure: Callable[..., Any], trials: list[Trial], *settings: int) -> l
 
 
 def _papers_history(task: Task, n_shuffles: int) -> History:
-    experiment = Experiment(task.periods, n_trees=task.n_trees, seed=task.seed)
-    return placebo.history(experiment, n_shuffles, models=[CUMULATIVE])[CUMULATIVE]
+    experiment = Setup(task.periods, n_trees=task.n_trees, seed=task.seed)
+    return shuffles.history(experiment, n_shuffles, models=[CUMULATIVE])[CUMULATIVE]
 
 
 def _comparison(results: list[_Result]) -> Comparison:
@@ -189,7 +188,7 @@ def _comparison(results: list[_Result]) -> Comparison:
         for result in results
         for (model, measure), estimate in result.estimates.items()
     )
-    changes = pd.DataFrame(result.names | panel.history_row(result.history) for result in results)
+    changes = pd.DataFrame(result.names | shuffles.history_row(result.history) for result in results)
     return Comparison(
         findings=verdicts.findings(estimates, changes),
         estimates=estimates,

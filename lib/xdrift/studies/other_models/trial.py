@@ -17,9 +17,10 @@ from xdrift.explain.moved import moved_share
 from xdrift.intervals import Estimate, over_seeds
 from xdrift.models import Model, adapt
 from xdrift.studies.boosted import Task
-from xdrift.studies.experiment import STATIC, suitable_k
-from xdrift.studies.grid import Cells
+from xdrift.studies.engine import Cells
 from xdrift.studies.learners import linear_model
+from xdrift.studies.plans import STATIC
+from xdrift.studies.setup import suitable_k
 
 LINEAR = "linear model"
 XGBOOST = "XGBoost"
@@ -40,12 +41,12 @@ REAL_SEEDS = 3
 class Method(NamedTuple):
     """A detector, or else `LINEAR` or `XGBOOST`, with an explainer."""
 
-    learner: methods.Detector | str
+    learner: methods.Learner | str
     explainer: methods.Explainer
 
     @property
     def is_detector(self) -> bool:
-        return isinstance(self.learner, methods.Detector)
+        return isinstance(self.learner, methods.Learner)
 
     @property
     def fingerprint(self) -> tuple[Any, ...]:

@@ -12,10 +12,10 @@ from xdrift.explain.transfer import GAP_MARGIN
 from xdrift.finding import Finding
 from xdrift.intervals import Estimate, Interval, limits
 from xdrift.studies.boosted import across_datasets
-from xdrift.studies.experiment import STATIC
-from xdrift.studies.fidelity import RATIO_MARGIN
-from xdrift.studies.grid import pick, values_of
+from xdrift.studies.fidelity import BEATS_RANDOM
 from xdrift.studies.other_models.trial import CONSTANT, MOVED, OLD_OVER_RANDOM, RANDOM, RANDOM_AT_ONE
+from xdrift.studies.plans import STATIC
+from xdrift.studies.tables import pick, values_of
 
 PAPERS = "Isolation Forest, ExIFFI"
 FOREST_SHAP = "Isolation Forest, SHAP"
@@ -35,7 +35,7 @@ class Claim(NamedTuple):
     model: str
     measure: str
     null: float = 1
-    margin: float = RATIO_MARGIN
+    margin: float = BEATS_RANDOM.margin
 
     def verdicts(self, table: pd.DataFrame) -> pd.Series:
         """The verdict of each of its estimates in `table`, by method."""
@@ -126,7 +126,7 @@ def _beats_random(ratios: pd.DataFrame) -> Finding:
     weakest = ratios.iloc[np.lexsort((values_of(ratios), lows))[0]]
     return Finding(
         "every_method_beats_random",
-        weakest["estimate"].judge(1, RATIO_MARGIN, null=1),
+        weakest["estimate"].judge(1, BEATS_RANDOM.margin, null=1),
         "every method names features that matter more than random ones",
         "not every method names features that matter more than random ones",
         f"the weakest pair is {text.plain(weakest['learner'])} and {text.plain(weakest['explainer'])}. "

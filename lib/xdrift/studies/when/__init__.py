@@ -7,12 +7,12 @@ import pandas as pd
 
 from xdrift.data.periods import Periods
 from xdrift.errors import InputError, checked_count
-from xdrift.explain.fitted import ISOLATION_FOREST
-from xdrift.explain.methods import AUTO
+from xdrift.explain import methods
+from xdrift.explain.methods import AUTO, ISOLATION_FOREST
 from xdrift.finding import Finding
-from xdrift.studies import panel
-from xdrift.studies.experiment import Experiment
-from xdrift.studies.grid import pick
+from xdrift.studies import shuffles
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import pick
 from xdrift.studies.when import answers, origins, planned, predictors
 
 
@@ -100,20 +100,20 @@ def roll_origins(
     n_origins = checked_count("n_origins", n_origins, 2, 100)
     planned_runs = checked_count("planned_runs", planned_runs, 0, 1000)
     experiments = [
-        Experiment(periods, n_trees=n_trees, seed=seed, detector=detector, explainer=explainer)
+        Setup(periods, n_trees=n_trees, seed=seed, learner=methods.detector(detector), explainer=explainer)
         for periods in (tables if isinstance(tables, Sequence) else [tables])
     ]
     if not experiments:
         raise InputError("tables is empty. Pass at least one result of xdrift.split.")
     names = _distinct([each.name for each in experiments])
 
-    changes = _joined([panel.changes([each], n_shuffles) for each in experiments], names)
+    changes = _joined([shuffles.changes([each], n_shuffles) for each in experiments], names)
     cuts = _joined([origins.origins(each, n_origins, n_shuffles) for each in experiments], names)
     skill = predictors.skill(pick(cuts, blocks=origins.SHORT))
     runs = pd.DataFrame()
     predictions = pd.DataFrame()
     if planned_runs:
-        runs = planned.runs(experiments[0].detector, experiments[0].explainer, n_trees, planned_runs, seed)
+        runs = planned.runs(experiments[0].learner, experiments[0].explainer, n_trees, planned_runs, seed)
         predictions = planned.predictions(runs)
     return OriginStudy(
         findings=[*answers.cut_findings(cuts), *answers.predictor_findings(skill)],

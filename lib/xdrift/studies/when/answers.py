@@ -10,7 +10,7 @@ from xdrift.datasets.catalog import PANEL
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, Estimate, Interval
-from xdrift.studies.grid import pick, values_of
+from xdrift.studies.tables import pick, values_of
 from xdrift.studies.when import predictors
 from xdrift.studies.when.origins import LONG, SHORT
 

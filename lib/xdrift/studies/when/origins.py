@@ -14,9 +14,9 @@ from xdrift.errors import InputError
 from xdrift.explain.history import CUMULATIVE, FEWEST_SHUFFLES, MOST_FITTED, History
 from xdrift.stats.blocks import BLOCKS_IN_WINDOW
 from xdrift.stats.samples import evenly
-from xdrift.studies import panel, placebo
+from xdrift.studies import shuffles
 from xdrift.studies.cache import cached
-from xdrift.studies.experiment import Experiment
+from xdrift.studies.setup import Setup
 from xdrift.studies.when import predictors
 
 SHORT = "a fifth of a window"
@@ -30,14 +30,14 @@ EXPLAINED_ROWS = 500
 
 
 @cached
-def origins(experiment: Experiment, n_origins: int, n_shuffles: int) -> pd.DataFrame:
+def origins(experiment: Setup, n_origins: int, n_shuffles: int) -> pd.DataFrame:
     """A row for each cut and block length, with the cumulative model's history and the cut's predictors.
 
     The whole table with short blocks is the test of the other chapters, with `n_shuffles`. Every other one
     has 19.
     """
     shares = np.linspace(FIRST_SHARE, 1, n_origins).round(4).tolist()
-    whole = placebo.history(experiment, n_shuffles, models=[CUMULATIVE])[CUMULATIVE]
+    whole = shuffles.history(experiment, n_shuffles, models=[CUMULATIVE])[CUMULATIVE]
     tasks = [(replace(experiment), share, whole if share == 1 else None) for share in shares]
     return pd.DataFrame(row for rows in parallel.run(_origin, tasks) for row in rows)
 
@@ -61,7 +61,7 @@ def _train_share(periods: Periods) -> float:
     return round(len(periods.train) / len(periods.rows), 2)
 
 
-def _origin(experiment: Experiment, share: float, whole: History | None) -> list[dict[str, Any]]:
+def _origin(experiment: Setup, share: float, whole: History | None) -> list[dict[str, Any]]:
     periods = experiment.periods
     n_rows = round(share * len(periods.rows))
     try:
@@ -83,12 +83,12 @@ def _origin(experiment: Experiment, share: float, whole: History | None) -> list
         "end": f"{time.iloc[n_rows - 1]:%Y-%m-%d}" if time is not None and time.dtype.kind == "M" else "",
     }
     return [
-        about | {"blocks": length} | panel.history_row(history) | {"reason": history.reason} | measures
+        about | {"blocks": length} | shuffles.history_row(history) | {"reason": history.reason} | measures
         for length, history in histories.items()
     ]
 
 
-def _cut(experiment: Experiment, share: float, n_rows: int) -> Experiment:
+def _cut(experiment: Setup, share: float, n_rows: int) -> Setup:
     """The experiment on the first `n_rows`, with a seed of its own."""
     periods = experiment.periods
     if len(periods.rows) < rows_needed(periods, share):
@@ -100,7 +100,7 @@ def _cut(experiment: Experiment, share: float, n_rows: int) -> Experiment:
     return replace(experiment, periods=ending_at(periods, n_rows), seed=seed, k=None)
 
 
-def _history(cut: Experiment, n_blocks: int) -> History:
-    return placebo.last_window_history(
+def _history(cut: Setup, n_blocks: int) -> History:
+    return shuffles.last_window_history(
         cut, CUMULATIVE, n_shuffles=FEWEST_SHUFFLES, n_blocks=n_blocks, most_explained=EXPLAINED_ROWS
     )

@@ -9,9 +9,9 @@ from xdrift import parallel
 from xdrift.explain import methods
 from xdrift.explain.history import CUMULATIVE, shuffled_history
 from xdrift.intervals import Estimate
-from xdrift.studies import panel
+from xdrift.studies import shuffles
 from xdrift.studies.cache import cached
-from xdrift.studies.grid import values_of
+from xdrift.studies.tables import values_of
 from xdrift.studies.when import design
 
 EXPLAINED_ROWS = 300
@@ -19,7 +19,7 @@ EXPLAINED_ROWS = 300
 
 @cached
 def runs(
-    detector: methods.Detector, explainer: methods.Explainer, n_trees: int, n_tables: int, seed: int
+    detector: methods.Learner, explainer: methods.Explainer, n_trees: int, n_tables: int, seed: int
 ) -> pd.DataFrame:
     """A row for each of `n_tables` simulated tables under each condition."""
     tasks = [
@@ -38,7 +38,7 @@ def runs(
 
 def _run(
     condition: design.Condition,
-    detector: methods.Detector,
+    detector: methods.Learner,
     explainer: methods.Explainer,
     n_trees: int,
     seed: np.random.SeedSequence,
@@ -58,7 +58,7 @@ def _run(
         explain=explainer.explain,
         most_explained=EXPLAINED_ROWS,
     )[CUMULATIVE]
-    return {"condition": condition.name} | panel.history_row(history)
+    return {"condition": condition.name} | shuffles.history_row(history)
 
 
 def predictions(each_run: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from xdrift.data.periods import Periods
 from xdrift.drift.alarm import calibrated_alarm
 from xdrift.intervals import Estimate, Interval
 from xdrift.stats.samples import evenly
-from xdrift.studies.grid import values_of
+from xdrift.studies.tables import values_of
 
 NEW_GROUND = "new ground"
 ALARM = "alarm's distance"

@@ -1,42 +1,41 @@
-"""Tables of models by windows: measuring them seed by seed, and reading trends off them."""
+"""The tidy tables of the studies: picking from them, averaging them, and reading trends off them."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift import parallel
-from xdrift.intervals import Estimate, Interval, average, combine, limits, over_seeds
-from xdrift.studies.experiment import PAPER, Experiment
+from xdrift.finding import Finding, findings_table
+from xdrift.intervals import Estimate, Interval, average, combine, limits, with_limits
+from xdrift.studies.engine import as_table
+from xdrift.studies.setup import PAPER, Setup
 
-Cells = dict[tuple[Any, ...], Estimate]
-"""Estimates by their place in a table, such as (model, window, measure)."""
-
-
-def seed_by_seed(measure: Callable[..., Cells], experiment: Experiment, *settings: Any) -> Cells:
-    """``measure(experiment, replicate, *settings)`` for each seed, and the mean of each cell over them."""
-    if experiment.replicates == 1:
-        return measure(experiment, 0, *settings)
-    bare = replace(experiment)  # without the samples that it may hold, which a worker draws again
-    tasks = [(bare, replicate, *settings) for replicate in range(experiment.replicates)]
-    by_seed = parallel.run(measure, tasks)
-    return {place: over_seeds([cells[place] for cells in by_seed]) for place in by_seed[0]}
+FEWEST_DATASETS = 3
 
 
-def as_table(cells: Cells, *columns: str) -> pd.DataFrame:
-    """A row a cell."""
-    rows = [(*place, estimate) for place, estimate in cells.items()]
-    return pd.DataFrame(rows, columns=[*columns, "estimate"])
+@dataclass(frozen=True)
+class PartOneStudy:
+    """What chapters 1 to 6 return: their `answers`, each with its sentence, and tables of plain numbers."""
+
+    answers: list[Finding]
+
+    def __post_init__(self) -> None:
+        tables = {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
+        vars(self).update({name: with_limits(table) for name, table in tables.items()})
+
+    @property
+    def findings(self) -> pd.DataFrame:
+        return with_limits(findings_table(self.answers))
 
 
-def with_paper_seed(study: Callable[[Experiment], pd.DataFrame], experiment: Experiment) -> pd.DataFrame:
+def with_paper_seed(study: Callable[[Setup], pd.DataFrame], setup: Setup) -> pd.DataFrame:
     """A study's table, with what paper A's one seed gives in a column of its own."""
-    table = study(experiment)
-    if experiment.forests == PAPER:
+    table = study(setup)
+    if setup.forests == PAPER:
         return table
-    return table.assign(paper_seed=values_of(study(experiment.paper)).to_numpy())
+    return table.assign(paper_seed=values_of(study(setup.paper)).to_numpy())
 
 
 def pick(table: pd.DataFrame, **values: Any) -> pd.DataFrame:
@@ -55,10 +54,35 @@ def defined(table: pd.DataFrame) -> pd.DataFrame:
     return table[np.isfinite(values_of(table))]
 
 
-def averaged(table: pd.DataFrame, *keys: str) -> pd.DataFrame:
-    """The mean estimate for each combination of `keys`."""
-    groups = table.groupby(list(keys), sort=False)["estimate"]
+def mean_over(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+    """`table` with the mean of its estimates over these columns, such as "window", in place of each."""
+    keys = [name for name in table if name not in (*columns, "estimate")]
+    groups = table.groupby(keys, sort=False)["estimate"]
     return as_table({key: average(estimates) for key, estimates in groups}, *keys)
+
+
+def across_datasets(values: Any, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Interval:
+    """The mean of one number a dataset. Only the datasets are independent, so they are the evidence.
+
+    It has a t interval within `bounds` if there are three or more, and if they differ: equal ones show no spread.
+
+    >>> across_datasets([0.4, 0.5, 0.6]), across_datasets([0.5, 0.5, 0.5])
+    (0.5 (0.252 to 0.748), 0.5)
+    """
+    known = pd.Series([limits(value).value for value in values], dtype=float).dropna()
+    if len(known) < FEWEST_DATASETS or known.nunique() == 1:
+        return Interval(float(known.mean()))
+    return Estimate.from_totals(known.to_numpy(), np.ones(len(known)), "datasets").within(*bounds).interval()
+
+
+def pooled(table: pd.DataFrame, bounds: tuple[float, float] = (-np.inf, np.inf)) -> pd.DataFrame:
+    """A table of `engine.sweep`, `across_datasets`. Simulated ones are left out, unless there is no other."""
+    real = table if table["simulated"].all() else table[~table["simulated"]]
+    keys = [name for name in table if name not in ("dataset", "simulated", "estimate")]
+    groups = real.groupby(keys, sort=False)["estimate"]
+    return pd.DataFrame(
+        [(*key, across_datasets(each, bounds)) for key, each in groups], columns=[*keys, "estimate"]
+    )
 
 
 def first_to_last(table: pd.DataFrame, *, relative: bool = True) -> Estimate:
@@ -109,6 +133,6 @@ def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(estimate=intervals).drop(columns=["low", "high"])
 
 
-def by_name(table: pd.DataFrame) -> pd.DataFrame:
+def as_in_prose(table: pd.DataFrame) -> pd.DataFrame:
     """`table` with its models called as the prose calls them. Stored tables say "retrained" for window-only."""
     return table.assign(model=table["model"].str.replace(r"^retrained (W\d+)$", r"\1 only", regex=True))

@@ -1,0 +1,220 @@
+"""Fit, explain, measure: the one loop behind the studies.
+
+A **plan** lists which models meet which windows. A **probe** takes a `Case`, which is one seed's model on one
+window, and returns a value for each row. `measure` runs the probes over the plan for every seed, and gives each
+mean with an interval that covers the rows and the seeds.
+
+>>> import xdrift as xd
+>>> from xdrift.studies import plans
+>>> setup = Setup(xd.split(xd.simulate("sudden", size=3, n_rows=2000, rng=0), windows=2), n_trees=20, n_seeds=3)
+>>> first, last = measure(setup, plans.static, {"score": lambda case: case.scores})["estimate"]
+>>> (last - first).interval().high < 0
+True
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from xdrift import parallel
+from xdrift.data.periods import Period, Periods
+from xdrift.explain.fidelity import changes, random_order
+from xdrift.explain.ranking import top_features
+from xdrift.intervals import Estimate, over_seeds
+from xdrift.models import Model
+from xdrift.studies.cache import cached
+from xdrift.studies.setup import Setup, Span
+
+Plan: TypeAlias = Callable[[Periods], Iterable["Step"]]
+Probe: TypeAlias = Callable[["Case"], Any]
+"""It returns a value or a row of values for each row, or an `Estimate`; or a dict of those, by their measure."""
+Probes: TypeAlias = Mapping[str, Probe]
+Cells: TypeAlias = dict[tuple[Any, ...], Estimate]
+"""Estimates by their place in a table, such as (model, window, measure)."""
+
+
+class Step(NamedTuple):
+    """A model's name, the rows that it learns from, and the number of the window that it meets, from 1.
+
+    A `twin` has other seeds than any other model of the same rows.
+    """
+
+    model: str
+    span: Span
+    window: int
+    twin: bool = False
+
+
+class Replicate:
+    """One seed's models, and its `rows` of each window. Only the latest few cases are kept, since they are large."""
+
+    def __init__(self, setup: Setup, number: int, rows: Callable[[int], Period] | None = None) -> None:
+        self.setup = setup
+        self.number = number
+        self.rows = lru_cache(3)(rows or (lambda window: setup.explained_rows(window, number)))
+        self.model = lru_cache(None)(lambda span, twin: setup.fit(span, number + twin * setup.n_seeds))
+        self._case = lru_cache(3)(lambda span, window, twin: Case(self, span, window, twin))
+
+    def case(self, span: Span, window: int, twin: bool = False) -> "Case":
+        return self._case(span, window, twin)
+
+
+class Case:
+    """One seed's model on its share of one window. Everything is worked out when a probe first asks for it.
+
+    Attributes
+    ----------
+    setup : Setup
+    model : Model
+    is_static : bool
+    rows : Period
+        With their labels in ``y``, and the window's ``name``.
+    X : DataFrame
+        Those rows as the model takes them.
+    """
+
+    def __init__(self, replicate: Replicate, span: Span, window: int, twin: bool) -> None:
+        self.replicate = replicate
+        self.setup = replicate.setup
+        self.window = window
+        self.is_static = span == self.setup.training and not twin
+        self.model: Model = replicate.model(span, twin)
+        self.rows = replicate.rows(window)
+        self.X = self.setup.table(self.rows)
+
+    @property
+    def old(self) -> "Case":
+        """The static model on the same rows."""
+        return self.replicate.case(self.setup.training, self.window)
+
+    @cached_property
+    def scores(self) -> np.ndarray:
+        return self.model.score(self.X)
+
+    @cached_property
+    def importance(self) -> np.ndarray:
+        """Rows by features. For a detector, a larger value is more to blame."""
+        return self.setup.explainer.explain(self.model, self.X).to_numpy()
+
+    def top(self, k: int | None = None, importance: np.ndarray | None = None) -> np.ndarray:
+        """Each row's `k` leading features: those that make it odd, or else that move its score most either way."""
+        importance = self.importance if importance is None else importance
+        return top_features(
+            importance if self.setup.learner.is_detector else np.abs(importance), k or self.setup.k
+        )
+
+    def change(
+        self, order: np.ndarray, ks: Sequence[int] = (), fill: pd.DataFrame | None = None
+    ) -> np.ndarray:
+        """The signed change in each row's score when its features in `order` are replaced, in the setup's unit.
+
+        With `ks` there is a column for each, in which only the first k are replaced.
+        """
+        unit = self.setup.score_unit
+        fill = self.setup.fill if fill is None else fill
+        change = changes(self.model, self.X, order, fill, ks or [order.shape[1]], unit is None, self.scores)
+        return (change if ks else change[:, 0]) / (unit or 1.0)
+
+    def fidelity(self, order: np.ndarray | None = None, ks: Sequence[int] = ()) -> np.ndarray:
+        """The size of that `change`, by default for the model's own leading features."""
+        return np.abs(self.change(self.top(max(ks, default=None)) if order is None else order, ks))
+
+    def random_fidelity(self, ks: Sequence[int] = ()) -> np.ndarray:
+        """The same for features drawn uniformly, averaged over the setup's draws."""
+        rng = self.rng("random")
+        orders = (
+            random_order(self.X, max(ks, default=self.setup.k), rng) for _ in range(self.setup.random_draws)
+        )
+        return np.mean([self.fidelity(order, ks) for order in orders], axis=0)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A generator of this seed and window, which is the same for every model."""
+        return self.setup.rng(f"{purpose} {self.rows.name}", self.replicate.number)
+
+    def mean(self, values: Any) -> Estimate:
+        """The mean of a value, or of a row of values, for each row. An estimate stays as it is."""
+        if isinstance(values, Estimate):
+            return values
+        average = Estimate.mean if np.ndim(values) == 1 else Estimate.column_means
+        return average(np.asarray(values), self.rows.name)
+
+    def probed(self, probes: Probes) -> dict[Any, Any]:
+        """What each probe returns, by measure."""
+        by_measure: dict[Any, Any] = {}
+        for name, probe in probes.items():
+            values = probe(self)
+            by_measure |= values if isinstance(values, dict) else {name: values}
+        return by_measure
+
+
+def measure(setup: Setup, plan: Plan, probes: Probes, by_seed: bool = False) -> pd.DataFrame:
+    """A row for each ``model``, ``window`` and ``measure``, with its ``estimate``; or one for each ``seed`` too.
+
+    A model that has too few labels to learn from is left out, and so is all else if that is the static one.
+    """
+    steps = [
+        step for step in plan(setup.periods) if setup.can_learn(step.span) and setup.can_learn(setup.training)
+    ]
+    return _measure(setup, steps, dict(probes), by_seed)
+
+
+def sweep(setups: Iterable[Setup], plan: Plan, probes: Probes) -> pd.DataFrame:
+    """`measure` for each setup, under its ``dataset``, ``learner`` and ``explainer``, and if that is ``simulated``."""
+    tables = []
+    for setup in setups:
+        table = measure(setup, plan, probes)
+        if len(table):
+            about = {"dataset": setup.name, "simulated": setup.periods.data.simulated}
+            about |= {"learner": setup.learner.title, "explainer": setup.explainer_title}
+            tables.append(pd.DataFrame(about | dict(table.items())))
+    if not tables:
+        return as_table({}, "dataset", "simulated", "learner", "explainer", "model", "window", "measure")
+    return pd.concat(tables, ignore_index=True)
+
+
+def for_each_seed(work: Callable[..., Any], setup: Setup, *arguments: Any) -> list[Any]:
+    """``work(replicate, *arguments)`` for each seed, side by side. It is for a measure that no plan can express."""
+    bare = replace(setup)  # without what it has worked out, which is quicker to do again than to send
+    return parallel.run(
+        _as_replicate, [(work, bare, number, *arguments) for number in range(setup.replicates)]
+    )
+
+
+def over_each_seed(by_seed: Sequence[Cells]) -> Cells:
+    """The mean of each cell over the seeds."""
+    return {place: over_seeds([cells[place] for cells in by_seed]) for place in by_seed[0]}
+
+
+def as_table(cells: Cells, *columns: str) -> pd.DataFrame:
+    """A row a cell."""
+    return pd.DataFrame(
+        [(*place, estimate) for place, estimate in cells.items()], columns=[*columns, "estimate"]
+    )
+
+
+@cached
+def _measure(setup: Setup, steps: list[Step], probes: Probes, by_seed: bool) -> pd.DataFrame:
+    seeds = for_each_seed(_cells, setup, steps, probes)
+    if by_seed:
+        cells = {(seed, *place): mean for seed, each in enumerate(seeds) for place, mean in each.items()}
+        return as_table(cells, "seed", "model", "window", "measure")
+    return as_table(over_each_seed(seeds), "model", "window", "measure")
+
+
+def _as_replicate(work: Callable[..., Any], setup: Setup, number: int, *arguments: Any) -> Any:
+    return work(Replicate(setup, number), *arguments)
+
+
+def _cells(replicate: Replicate, steps: list[Step], probes: Probes) -> Cells:
+    cells = Cells()
+    for step in steps:
+        case = replicate.case(step.span, step.window, step.twin)
+        cells |= {
+            (step.model, case.rows.name, name): case.mean(values)
+            for name, values in case.probed(probes).items()
+        }
+    return cells
