@@ -23,7 +23,7 @@ def sure(value, source="rows"):
 @pytest.fixture(scope="module")
 def shifted():
     data = xd.simulate("sudden", size=3, rng=0)
-    return Setup(xd.split(data), 60, k=2, n_seeds=4)
+    return Setup(xd.split(data), n_trees=60, k=2, n_seeds=4)
 
 
 def test_verdicts_follow_what_was_planted(shifted):

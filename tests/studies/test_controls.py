@@ -11,13 +11,14 @@ from xdrift.explain import methods
 from xdrift.explain.controls import FARTHEST, OFF_MEDIAN, SEARCH, baseline_orders
 from xdrift.studies.controls import baselines, small_samples
 from xdrift.studies.controls.causes import true_causes
+from xdrift.studies.engine import Replicate
 from xdrift.studies.setup import Setup
 from xdrift.studies.tables import pick, values_of
 
 
 @pytest.fixture(scope="module")
 def wide():
-    return Setup(xd.split(xd.load("transactions", n_rows=3000), windows=1), 60, n_seeds=2)
+    return Setup(xd.split(xd.load("transactions", n_rows=3000), windows=1), n_trees=60, n_seeds=2)
 
 
 @pytest.mark.parametrize("scale", [None, np.array([100.0, 1, 0])])
@@ -56,14 +57,16 @@ def test_planted_causes_are_named_and_false_ones_are_not(wide):
 
 def test_the_exhaustive_search_is_the_best_of_all_sets():
     periods = xd.split(xd.simulate("none", n_rows=1000, n_features=5, rng=0))
-    experiment, X = Setup(periods, 5, k=3, n_seeds=1), periods.windows[-1].X
-    result, forest = baselines._search(experiment, 0, len(X)), experiment.fit((0, 600)).estimator
+    experiment, X = Setup(periods, n_trees=5, k=3, n_seeds=1), periods.windows[-1].X
+    result, forest = baselines._search(Replicate(experiment, 0), len(X)), experiment.fit((0, 600)).estimator
     scores = [forest.score_samples(X.assign(**periods.medians[list(names)])) for names in combinations(X, 3)]
     best = np.mean(1 - np.max(scores, axis=0) / forest.score_samples(X))
     assert result[baselines.EXHAUSTIVE, baselines.SIGNED].value == pytest.approx(best)
 
     one, three = (
-        values_of(baselines.against_exhaustive(Setup(periods, 5, k=k), 60).set_index(["method", "measure"]))
+        values_of(
+            baselines.against_exhaustive(Setup(periods, n_trees=5, k=k), 60).set_index(["method", "measure"])
+        )
         for k in (1, 3)
     )
     assert one[SEARCH].tolist() == [1, 1]  # a single step is exhaustive
@@ -99,7 +102,7 @@ def shifted():
 
 
 def test_an_explainer_that_is_added_or_edited_is_never_answered_from_the_cache(monkeypatch):
-    experiment = Setup(shifted(), 10, n_seeds=2)
+    experiment = Setup(shifted(), n_trees=10, n_seeds=2)
 
     def fidelities():
         compared = baselines.over_windows(baselines.comparison(experiment, 20))

@@ -66,7 +66,7 @@ def test_own_functions_give_what_they_give_by_hand_and_are_named(mine):
     by_hand = abs(model.score_samples(undone) / model.score_samples(X) - 1).mean()
     curve = study.response_curves.query("window == 'W1' and method == 'mine.py:distance' and k == 3")
     assert curve["estimate"].item() == pytest.approx(by_hand, rel=1e-4)
-    evidence = " ".join(each.sentence for each in fidelity.findings(Setup(periods, **own), [1]))
+    evidence = " ".join(each.sentence for each in study.answers)
     assert "`mine.py:density`" in evidence and "`mine.py:distance`" in evidence and "ExIFFI" not in evidence
 
     shares = distance.div(distance.sum(axis="columns"), axis="index").mean()
@@ -78,7 +78,7 @@ def test_own_functions_give_what_they_give_by_hand_and_are_named(mine):
 def test_a_score_that_crosses_zero_is_not_divided_by(mine):
     pytest.importorskip("pyod")
     periods = six_features()
-    experiment = Setup(periods, detector=f"{mine}:centred", retrain=False)
+    experiment = Setup(periods, learner=f"{mine}:centred")
     static = xd.fit_detector(periods.train.X, f"{mine}:centred")
     training_scores = static.score(periods.train.X)
     assert training_scores.min() < 0 < training_scores.max()

@@ -11,10 +11,10 @@ from sklearn.ensemble import IsolationForest
 import xdrift as xd
 from tests import naive
 from xdrift.intervals import Estimate, batch_of
-from xdrift.studies import detection, fidelity, structure, summary, swings, transfer
+from xdrift.studies import detection, fidelity, plans, structure, summary, swings, transfer
 from xdrift.studies.engine import as_table
 from xdrift.studies.setup import Setup, deal
-from xdrift.studies.tables import first_to_last, pick, slope, values_of, with_paper_seed
+from xdrift.studies.tables import first_to_last, mean_over, pick, slope, values_of, with_paper_seed
 
 
 @pytest.fixture(autouse=True)
@@ -28,11 +28,11 @@ def experiment_on(scenario="none", change=None, n_trees=30, n_rows=4000, rng=0, 
         X, y = data.X.copy(), data.y.copy()
         change(X, y, slice(int(0.8 * n_rows), None))
         data = xd.load(X.assign(y=y), label="y")
-    return Setup(xd.split(data), n_trees, **{"k": 2, "n_seeds": 4} | settings)
+    return Setup(xd.split(data), n_trees=n_trees, **{"k": 2, "n_seeds": 4} | settings)
 
 
 def verdicts(experiment):
-    found = summary.findings(experiment, experiment.n_seeds, 19)
+    found = summary.findings(experiment, 19)
     return {each.name: each.verdict for each in found} | {"headline": summary.headline(found)}
 
 
@@ -94,7 +94,7 @@ def test_reweighting_gives_a_windows_groups_the_first_windows_shares():
 
 
 def test_another_seed_gives_intervals_that_overlap_and_no_opposite_verdict():
-    first, second = (experiment_on("gradual", n_seeds=10, seed=seed, retrain=False) for seed in (1, 2))
+    first, second = (experiment_on("gradual", n_seeds=10, seed=seed) for seed in (1, 2))
     for study in (fidelity.finding, structure.finding, transfer.finding, transfer.widening_finding):
         a, b = study(first), study(second)
         assert a.estimate.value != b.estimate.value and {a.verdict, b.verdict} != {"yes", "no"}
@@ -121,7 +121,9 @@ def test_every_row_is_dealt_to_some_seed_about_equally_often(rows, fewest, size)
     ("name", "undefined"), [("no-positives-late", ["W3", "W4"]), ("late-labels", ["W4"])]
 )
 def test_aucs_are_undefined_without_both_classes(awkward, name, undefined):
-    cells = pick(detection.grid(Setup(awkward(name), 10, n_seeds=2)), model="static", measure="ROC-AUC")
+    cells = pick(
+        detection.grid(Setup(awkward(name), n_trees=10, n_seeds=2)), model="static", measure="ROC-AUC"
+    )
     assert list(cells["window"][values_of(cells).isna()]) == undefined
 
 
@@ -147,11 +149,11 @@ def test_detection_measures_equal_scikit_learns_with_ties_weights_and_each_batch
 
 
 def test_sharing_the_rows_out_gives_what_every_seed_on_every_row_would():
-    experiment = experiment_on(n_rows=60_000, n_seeds=10, retrain=False)
+    experiment = experiment_on(n_rows=60_000, n_seeds=10)
     window = experiment.periods.windows[0]
     scores = [experiment.fit((0, 36_000), i).score(window.X) for i in range(10)]
     for name, oracle in ORACLES.items():
-        found = values_of(pick(detection.grid(experiment), window="W1", measure=name)).item()
+        found = values_of(pick(detection.grid(experiment, plans.static), window="W1", measure=name)).item()
         assert found == pytest.approx(np.mean([oracle(window.y, each) for each in scores]), abs=0.015)
 
 
@@ -270,14 +272,26 @@ def test_the_papers_forests_equal_a_naive_pipeline():
 
 
 def test_paper_as_sample_has_half_of_each_class_and_is_called_a_sample():
-    experiment = experiment_on(n_rows=10_000, sample_rows=100, retrain=False)
-    assert {(len(window), window.y.sum()) for window in experiment.explained} == {(100, 50)}
+    experiment = experiment_on(n_rows=10_000, sample_rows=100)
+    samples = [experiment.explained_rows(window, 0) for window in range(1, len(experiment.periods.all))]
+    assert {(len(rows), rows.y.sum()) for rows in samples} == {(100, 50)}
     assert "all rows" not in set(fidelity.over_time(experiment)["rows"])
 
 
 def test_more_random_draws_estimate_the_same_mean():
     def random(draws):
         curves = fidelity.response_curves(experiment_on(n_seeds=2, random_draws=draws), [2])
-        return values_of(pick(fidelity.over_windows(curves), method="uniform random")).item()
+        return values_of(pick(mean_over(curves, "model", "window"), method="uniform random")).item()
 
     assert random(4) == pytest.approx(random(1), rel=0.15)
+
+
+def test_a_detector_that_loses_the_label_had_it_to_lose():
+    """The positives are outliers until the first window ends, and the most ordinary rows afterwards."""
+    X = xd.simulate("none", n_rows=4000, n_features=4, rng=0).X
+    size = (X**2).sum(axis="columns").rank(pct=True)
+    y = np.where(X.index < 2800, size > 0.9, size < 0.1)
+    setup = Setup(xd.split(xd.load(X.assign(y=y), label="y")), n_trees=30, n_seeds=2)
+    finding = detection.finding(setup)
+    assert detection.skill(setup).value < 0.5 and detection.beats_chance(setup)
+    assert finding.verdict == "yes" and "chance" not in finding.sentence

@@ -71,7 +71,7 @@ def bands(swing, seed):
     order = np.r_[:900, dealt if swing else later.index]
     periods = xd.split(replace(data, X=data.X.iloc[order], y=data.y.iloc[order]))
     shap = stability.against_band(record.of_periods(periods, 4), SETTINGS, 19, seed)
-    exiffi = stability.of_exiffi(Setup(periods, 30), n_windows=4)
+    exiffi = stability.of_exiffi(Setup(periods, n_trees=30), n_windows=4)
     return shap, [p <= 0.05 for p in (shap.p_values[S], shap.p_values[DRIFT], exiffi.p_values[S])]
 
 

@@ -6,7 +6,7 @@ import pytest
 import xdrift as xd
 from benchmarks.calibration.swings import years
 from xdrift.intervals import Estimate, Interval
-from xdrift.studies import claims, detection, fidelity, structure, swings, transfer
+from xdrift.studies import claims, detection, fidelity, plans, probes, structure, swings, transfer
 from xdrift.studies.engine import as_table
 from xdrift.studies.setup import Setup
 from xdrift.studies.tables import first_to_last, pick, values_of
@@ -18,7 +18,7 @@ def in_this_process(monkeypatch):
 
 
 def small(periods, **settings):
-    return Setup(periods, 40, **{"n_seeds": 4, "retrain": False} | settings)
+    return Setup(periods, n_trees=40, **{"n_seeds": 4} | settings)
 
 
 def measured(value, noise=0.0):
@@ -73,17 +73,21 @@ def test_the_real_swing_is_the_range_less_what_sampling_explains():
 
 def test_a_relative_change_is_widened_by_a_factor_and_a_difference_by_the_range():
     table = stretches_at([4, 5], 1e-9)
-    halved = swings.Change(Interval(-0.5, -0.6, -0.4), table, 0.03).widened
+    halved = swings.Change(Interval(-0.5, -0.6, -0.4), table, fidelity.DECLINE).widened
     assert (halved.low, halved.high) == pytest.approx((0.4 * 0.8 - 1, 0.6 * 1.25 - 1))
-    moved = swings.Change(Interval(3, 2, 4), table, 0.03, relative=False, leverage=0.4).widened
+    moved = swings.Change(Interval(3, 2, 4), table, fidelity.DECLINE, relative=False, leverage=0.4).widened
     assert (moved.low, moved.high) == pytest.approx((1.6, 4.4))
-    assert swings.Change(Interval(0, -0.01, 0.01), table, 0.03).widened == Interval(0, -0.01, 0.01)
+    assert swings.Change(Interval(0, -0.01, 0.01), table, fidelity.DECLINE).widened == Interval(
+        0, -0.01, 0.01
+    )
 
 
 def test_a_change_must_exceed_every_difference_that_was_seen_even_if_sampling_explains_it():
     noisy = stretches_at([4, 5], 1.0)
     for value, verdict in ((0.9, "unclear"), (1.1, "yes")):
-        change = swings.Change(Interval(value, value - 0.1, value + 0.1), noisy, 0.03, relative=False)
+        change = swings.Change(
+            Interval(value, value - 0.1, value + 0.1), noisy, fidelity.DECLINE, relative=False
+        )
         assert change.widened.judge(1, 0.03) == verdict
 
 
@@ -96,7 +100,7 @@ def test_without_positives_in_training_a_season_cannot_be_ruled_out():
 
 def test_a_stretch_is_as_long_as_a_window_and_holds_the_mean_of_its_own_rows():
     experiment = small(years(5, False, 0), forests="paper")
-    table = explained.stretches(experiment, "fidelity")
+    table = probes.training_stretches(experiment, experiment, "fidelity")
     assert table.iloc[[0, 1, -1], :2].to_numpy().tolist() == [[1, 1000], [251, 1250], [5001, 6000]]
     static = xd.fit_detector(experiment.periods.train.X, n_trees=40)
     X = experiment.periods.train.X[250:1250]
@@ -108,9 +112,12 @@ def test_another_cut_measures_its_ends_as_the_whole_experiment_would():
     experiment = small(years(5, False, 0))
     whole = small(experiment.periods.recut(6))
     for study, measure in ((detection.grid, "ROC-AUC"), (structure.grid, "entropy")):
-        ends = pick(study(experiment.recut(6)), measure=measure)
+        ends = pick(study(whole, plans.ends), measure=measure)
         assert ends["window"].tolist() == ["W1", "W6"]
-        assert first_to_last(ends).interval() == first_to_last(pick(study(whole), measure=measure)).interval()
+        assert (
+            first_to_last(ends).interval()
+            == first_to_last(pick(study(whole, plans.static), measure=measure)).interval()
+        )
 
 
 def test_no_measure_falls_by_more_than_all_of_it():

@@ -1,7 +1,7 @@
 """The tidy tables of the studies: picking from them, averaging them, and reading trends off them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import InitVar, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,17 +17,19 @@ FEWEST_DATASETS = 3
 
 @dataclass(frozen=True)
 class PartOneStudy:
-    """What chapters 1 to 6 return: their `answers`, each with its sentence, and tables of plain numbers."""
+    """What chapters 1 to 6 return: tables of plain numbers, of which `findings` has the verdicts."""
 
-    answers: list[Finding]
+    found: InitVar[list[Finding]]
+    findings: pd.DataFrame = field(init=False)
 
-    def __post_init__(self) -> None:
-        tables = {name: table for name, table in vars(self).items() if isinstance(table, pd.DataFrame)}
-        vars(self).update({name: with_limits(table) for name, table in tables.items()})
+    def __post_init__(self, found: list[Finding]) -> None:
+        tables = {"findings": findings_table(found)} | vars(self)
+        vars(self).update({name: with_limits(table) for name, table in tables.items()}, _answers=found)
 
     @property
-    def findings(self) -> pd.DataFrame:
-        return with_limits(findings_table(self.answers))
+    def answers(self) -> list[Finding]:
+        """The `findings`, each with its sentence."""
+        return vars(self)["_answers"]
 
 
 def with_paper_seed(study: Callable[[Setup], pd.DataFrame], setup: Setup) -> pd.DataFrame:
