@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -16,7 +21,13 @@
 # a machine with two sensors. You need pandas and a first course in statistics. **All data on this page is
 # simulated.**
 
-# %% tags=["imports", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
+seed = 42  # of every forest, sample and simulation
+export_dir = None  # a folder for the figures and tables
+
+# %% jupyter={"source_hidden": true}
+# Set-up
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import IsolationForest
@@ -29,36 +40,7 @@ from xdrift.finding import Finding
 from xdrift.intervals import Estimate
 from xdrift.publish.page import Page
 
-# %% tags=["parameters", "hide-cell"]
-seed = 42
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-n_windows = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-train_share = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
-
-# %% tags=["hide-input", "lab"]
-page = Page("00_primer", globals())
+page = Page("00_primer", globals(), simulated=True)
 
 # %% [markdown]
 # After this primer you can
@@ -98,13 +80,14 @@ histories = {
 futures = {title: history.windows[-1] for title, history in histories.items()}
 pd.Series({title: future.y.mean() for title, future in futures.items()}, name="share")
 
-# %% tags=["remove-input", "lab"]
+# %% jupyter={"source_hidden": true} tags=["lab"]
+# Shows a figure
 page.figure(
+    "kinds_of_drift",
     plots.scatters(futures),
     "Covariate shift moves the cloud. Label shift makes failures commoner. Concept drift leaves the cloud alone, "
     "but moves the failures within it.",
     alt="Four scatter plots of x1 against x2, one for each kind of drift, with failures as triangles.",
-    name="kinds_of_drift",
 )
 
 # %% [markdown] tags=["lab"]
@@ -132,14 +115,16 @@ forest = IsolationForest(random_state=seed).fit(X)
 odd = futures["no drift"].X[sensors].nlargest(1, "x1")
 odd
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "isolation",
     plots.isolation(forest, X.head(1000), odd),
     "A few random cuts fence in the odd row, marked by a star. Over all the trees, the edge of the cloud gets "
     "short paths, and so low scores.",
     alt="A scatter plot with one tree's cuts round a starred row, and a contour map of the forest's score.",
-    name="isolation",
 )
+
 
 # %% [markdown]
 # A row's path is the list of cuts that it meets in one tree. Let $h(x)$ be the mean length of its paths, and
@@ -171,7 +156,8 @@ lengths.agg(["min", "mean", "max"])
 score = -(2 ** (-lengths.mean() / c(256)))
 np.allclose(score, xd.anomaly_score(forest, odd))
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 usual = xd.anomaly_score(forest, X).median()
 page.comment(
     f"The odd row has a mean path of {lengths.mean():.1f} cuts, where {c(256):.1f} are expected. So it scores "
@@ -222,7 +208,8 @@ phi_1 = ((v["x1"] - v["nothing"]) + (v["both"] - v["x2"])) / 2
 phi_2 = ((v["x2"] - v["nothing"]) + (v["both"] - v["x1"])) / 2
 np.allclose([phi_1, phi_2], xd.shap_values(model, odd))
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 page.comment(
     f"Knowing nothing, the tree gives the past rate of failure, {v['nothing']:.0%}. The high x1 adds "
     f"{100 * phi_1:.0f} points. The reading of x2 is near zero, which is reassuring, and takes "
@@ -231,6 +218,7 @@ page.comment(
     and phi_1 > 0 > phi_2
     and abs(odd["x2"].item()) < 1,
 )
+
 
 # %% [markdown] tags=["lab"]
 # ## Does the explanation notice the drift?
@@ -252,8 +240,9 @@ reviews = pd.DataFrame(
 ).T
 reviews.round(3)
 
-# %% tags=["remove-input"]
-page.store("reviews", reviews.reset_index(names="future"), simulated=True)
+# %% jupyter={"source_hidden": true}
+# Comments on the result
+page.store("reviews", reviews.reset_index(names="future"))
 
 
 def leaning_on_x1(title):
@@ -273,7 +262,7 @@ def notices(title):
     )
 
 
-page.answer(notices("covariate shift"), notices("concept drift"), simulated=True)
+page.say(notices("covariate shift"), notices("concept drift"))
 roc_auc = reviews["ROC-AUC"]
 leaning = reviews.drop(columns="ROC-AUC")
 page.comment(
@@ -303,6 +292,10 @@ page.comment(
 # do with an anomaly, and correlated features share the credit. SHAP values describe the model, and not the
 # causes in the world.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -312,10 +305,12 @@ page.comment(
 # %% [markdown] tags=["hint"]
 # Keep the old rule, and apply it to the new number of hot days.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_1 = 30 * 0.5  # the other 9 failures need a new rule
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: answer == 15)
 
 # %% [markdown] tags=["exercise"]
@@ -325,10 +320,12 @@ page.check(answer_1, lambda answer: answer == 15)
 # %% [markdown] tags=["hint"]
 # Once x2 is known, x1 adds nothing. But there are two orders.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_2 = ((2 - 1) + (5 - 5)) / 2
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: np.isclose(answer, 0.5))
 
 # %% [markdown] tags=["exercise"]
@@ -338,12 +335,14 @@ page.check(answer_2, lambda answer: np.isclose(answer, 0.5))
 # %% [markdown] tags=["hint"]
 # The rows are `futures["concept drift"].X[sensors]`, and the labels are that future's `y`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # It has seen the new labels, so it leans far less on x2.
 future = futures["concept drift"]
 new = DecisionTreeRegressor(min_samples_leaf=100).fit(future.X[sensors], future.y)
 answer_3 = review(new, future)
 answer_3
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: answer["leans on x2"] < answer["leans on x1"] / 2)

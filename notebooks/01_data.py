@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,15 +16,8 @@
 # %% [markdown]
 # # What is in the table, and how is it cut?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-from xdrift import plots, studies, text
-from xdrift.publish.page import Page
-from xdrift.studies import data
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "flights"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -33,48 +31,23 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4  # a number, or a calendar period such as "month"
-seed = 42
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
+seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+from xdrift import plots, studies, text
+from xdrift.publish.page import Page
+from xdrift.studies import data
+
 page = Page("01_data", globals())
 periods = page.periods()
-
-# %% tags=["remove-input"]
-sizes = [len(window) for window in periods.windows]
-size = (
-    f"{min(sizes):,}" if np.ptp(sizes) == 0 else f"{min(sizes):,} to {max(sizes):,}"
-)
-page.say(
-    f"**The first {len(periods.train):,} rows are the training period, and the rest make "
-    f"{len(periods.windows)} windows of {size} rows.**"
-)
-page.answer(data.gaps_finding(periods))
-on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
 
 # %% [markdown]
 # Figures in brackets are 95% intervals, here and in every chapter. After this chapter you can
@@ -86,7 +59,8 @@ on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
 #
 # ## The table
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 about = [periods.data.about + "\n\n"]
 if getattr(periods.data.time, "name", None):
     about.append(f"Time is {text.name(periods.data.time.name)}.")
@@ -124,6 +98,7 @@ shop = pd.DataFrame(
 ).astype({"channel": "category"})
 shop
 
+
 # %% [markdown] tags=["lab"]
 # Train on days 1 to 5. The median of all the prices is 2.5, but nobody could have known that on day 5.
 # The training median is 2. It fills *both* gaps, even the one between 10 and 12.
@@ -143,6 +118,7 @@ def as_numbers(column, train):
 
 
 shop.apply(as_numbers, train=shop.loc[:5])
+
 
 # %% [markdown] tags=["lab"]
 # ## The split in the open
@@ -167,7 +143,8 @@ ends = last_rows(len(rows), train_share, len(periods.windows))
 names = [period.name for period in periods.all]
 pd.DataFrame({"last row, by hand": ends, "by xdrift": periods.edges[1:]}, names)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 if not np.array_equal(ends, periods.edges[1:]):
     page.say(
         "The two differ because this run's windows follow the calendar. We go on with those."
@@ -192,20 +169,31 @@ np.allclose(by_hand, periods.windows[-1].X, atol=1 / train.count().min())
 # %%
 study = studies.describe_data(periods)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+sizes = [len(window) for window in periods.windows]
+size = (
+    f"{min(sizes):,}" if np.ptp(sizes) == 0 else f"{min(sizes):,} to {max(sizes):,}"
+)
+page.answer(
+    f"**The first {len(periods.train):,} rows are the training period, and the rest make "
+    f"{len(periods.windows)} windows of {size} rows.**",
+    data.gaps_finding(periods),
+)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Shows a figure and a table
 summary = study.periods
-page.store("periods", summary)
 clock = "row number" if periods.data.time is None else periods.data.time.name
 page.figure(
+    "timeline",
     plots.timeline(summary, clock or "time"),
     "Each period starts where the last one ends, so the models meet the rows in order.",
     alt="A timeline with a bar for the training period, then a bar for each window.",
-    name="timeline",
 )
-page.table(
-    summary, "The periods.", {"mean label": ".4g"}, len(summary), name="periods"
-)
-if on_flights:
+page.table("periods", summary, "The periods.", {"mean label": ".4g"}, len(summary))
+if page.default_data:
     warmth = [window.table["temp"].median() for window in periods.windows]
     rates = summary.set_index("period").eval("positives / labelled")
     page.comment(
@@ -225,22 +213,21 @@ if on_flights:
 # The time and the label are never features. Nor are free text, identifiers and copies of the label, or columns
 # that are constant or over 95% missing in the training period.
 
-# %% tags=["remove-input"]
-page.store("left_out", study.left_out)
-page.store("features", study.features)
+# %% jupyter={"source_hidden": true}
+# Shows tables
 if len(study.left_out):
     by_reason = study.left_out.groupby("reason", sort=False)["column"].agg(", ".join)
     shown = by_reason.reset_index(name="columns")[["columns", "reason"]]
     caption = "The columns that are not features."
-    page.table(shown, caption, most=len(shown), name="left_out_by_reason")
+    page.table("left_out_by_reason", shown, caption, most=len(shown))
 else:
     page.say("Here every other column of the table is a feature.")
 page.table(
+    "fills",
     data.described(periods),
     "The features, those with most gaps first.",
     dict.fromkeys(["missing in training", "most missing in a window"], ".1%"),
     most=16,
-    name="fills",
 )
 
 # %% [markdown]
@@ -252,10 +239,11 @@ period = np.repeat(names, np.diff(periods.edges))
 gaps = rows.isna().groupby(period, sort=False).mean()
 gaps[gaps.max().nlargest(3).index]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 if not gaps.any(axis=None):
     page.say("No feature has a gap, so nothing was filled.")
-if on_flights:
+if page.default_data:
     unread = rows["pressure"].isna()
     wet = (rows["precip"] > 0).groupby(unread).mean()
     late = pd.Series(periods.rows.y).groupby(unread).mean()
@@ -289,6 +277,10 @@ if on_flights:
 # cut is one choice among many, and it may fall in the middle of an event. And a time column cannot order rows
 # that share a time, so in your own table such rows are shuffled.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -297,10 +289,12 @@ if on_flights:
 # %% [markdown] tags=["hint"]
 # Count only the training days, both above and below the line of the fraction.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_1 = 2 / 7  # with day 8 it would be 2 / 8, and the future would have leaked
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 2 / 7, atol=0.005))
 
 # %% [markdown] tags=["exercise"]
@@ -310,10 +304,12 @@ page.check(answer_1, lambda answer: np.isclose(answer, 2 / 7, atol=0.005))
 # %% [markdown] tags=["hint"]
 # `last_rows` gives the end of the training period, and then the end of each window.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_2 = last_rows(1000, 0.7, 3)[1] + 1
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: answer == 801)
 
 # %% [markdown] tags=["exercise"]
@@ -324,12 +320,14 @@ page.check(answer_2, lambda answer: answer == 801)
 # %% [markdown] tags=["hint"]
 # `periods.train.X` and `by_hand` hold the two periods as numbers.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 past = periods.train.X
 answer_3 = (by_hand.median() - past.median()) / past.std()
 answer_3[answer_3.abs().nlargest(3).index]
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_3,
     lambda answer: np.allclose(

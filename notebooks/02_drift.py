@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,19 +16,8 @@
 # %% [markdown]
 # # Did the inputs move? Did their link to the label?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-from scipy.special import rel_entr
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.drift.residual import NO_OVERLAP
-from xdrift.publish.page import Page
-from xdrift.stats.samples import spaced
-from xdrift.studies import drift
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "flights"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -37,42 +31,29 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4  # a number, or a calendar period such as "month"
-seed = 42
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
+test_effort = "default"  # of paper A's two tests: quick, default or paper
+seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
-test_effort = "default"  # of paper A's two tests: "quick", "default" or "paper"
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+from scipy.special import rel_entr
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.drift.residual import NO_OVERLAP
+from xdrift.publish.page import Page
+from xdrift.stats.samples import spaced
+from xdrift.studies import drift
+
 page = Page("02_drift", globals())
 periods = page.periods()
 
-# %% tags=["remove-input"]
-page.answer(
-    drift.covariate_finding(periods, seed), drift.concept_finding(periods, seed)
-)
-on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
 
 # %% [markdown]
 # After this chapter you can
@@ -102,6 +83,7 @@ def ks_of(first, second):
 
 
 ks_of([1, 2, 3, 4], [3, 4, 5, 6])
+
 
 # %% [markdown]
 # The Jensen-Shannon (JS) divergence compares two histograms $P$ and $Q$ with their average $M$:
@@ -160,26 +142,33 @@ inputs = study.shift.query("not calendar").sort_values("distance", ascending=Fal
 farthest = inputs.drop_duplicates("feature").head(6).set_index("feature")
 farthest[["window", "distance", "js", "wasserstein", "psi"]]
 
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(
+    drift.covariate_finding(periods, seed), drift.concept_finding(periods, seed)
+)
+page.store_study(study)
+
 # %% [markdown]
 # The `distance` is KS. A category has no order, so it gets the *total variation* instead: the share of rows that
 # would have to change level to restore the training mix. The Wasserstein distance is the *area* between $F$ and
 # $G$, in training standard deviations, so it sees how far values travelled. The population stability index
 # (PSI) compares histograms on the training deciles.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure and a table
 shift = study.shift
-page.store("shift", shift)
 drawn = drift.most_shifted(shift).dropna(subset="ks")["feature"][:2]
 if len(drawn):
     shown = [periods.train, *spaced(periods.windows)]
     page.figure(
+        "distributions",
         plots.distributions(shown, drawn, periods.data.units),
         "The numeric inputs that moved most. KS is the tallest gap between a window's curve and the training "
         "period's.",
         alt="Cumulative distributions of the most shifted features, with one curve for each period.",
-        name="distributions",
     )
-if on_flights:
+if page.default_data:
     weather = pd.DataFrame(
         [each.X[["temp", "dewp"]].mean() for each in periods.windows]
     )
@@ -196,10 +185,10 @@ if on_flights:
     )
 if periods.calendar:
     page.table(
+        "calendar",
         drift.most_shifted(shift, calendar=True)[["feature", "window", "distance"]],
         "Columns that restate the clock, each in its worst window. They do not count as drift.",
         ".2f",
-        name="calendar",
     )
 
 # %% [markdown]
@@ -209,8 +198,8 @@ if periods.calendar:
 # %%
 study.shift_summary.set_index("window")
 
-# %% tags=["remove-input"]
-page.store("shift_summary", study.shift_summary)
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 significant = shift["ks"][shift["ks_p_value"] < 0.05]
 page.comment(
     f"Every feature is significant in every window. With {len(periods.train):,} rows against "
@@ -228,6 +217,7 @@ page.comment(
 # %% tags=["lab"]
 calm = xd.simulate("autocorrelated", n_rows=4000, rng=seed).X
 xd.covariate_shift(calm[:3500], calm[3500:])[["ks", "ks_p_value"]]
+
 
 # %% [markdown] tags=["lab"]
 # The test takes the last 500 rows for 500 separate pieces of evidence, but they are worth only a few dozen. A
@@ -265,8 +255,8 @@ xd.calibrated_alarm(calm[:3500], calm[3500:], rng=seed)
 # %%
 study.alarms.set_index("window")[["p-value", "features named"]]
 
-# %% tags=["remove-input"]
-page.store("alarms", study.alarms)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 alarms = drift.alarms(periods, seed)
 if alarms:
     by_feature = drift.alarm.alarm_by_feature(
@@ -274,6 +264,7 @@ if alarms:
     )
     by_feature["verdict"] = np.where(by_feature["named"], "yes", "unclear")
     page.figure(
+        "alarm",
         plots.dots(
             by_feature,
             "feature",
@@ -285,9 +276,8 @@ if alarms:
         "Each line shows how far chance could move that feature's distance. The alarm names a feature when its "
         "line stays clear of zero.",
         alt="For each window, the distance of a few features from the training period, with its interval.",
-        name="alarm",
     )
-if on_flights:
+if page.default_data:
     named = {name for alarm in alarms.values() for name in alarm.features}
     means = pd.DataFrame({each.name: each.X.mean() for each in periods.all})
     delay = means.loc["dep_delay"]
@@ -314,9 +304,9 @@ if on_flights:
 # A detector sees neither the gaps that were filled nor the columns that were constant in training. Both
 # can change, so we look at the raw values.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 hidden = study.hidden_by_filling
-page.store("hidden_by_filling", hidden)
 if hidden.empty:
     page.say("Here no column has gaps, and none was left out as constant.")
 else:
@@ -324,6 +314,7 @@ else:
         lambda names: names.isin(names.unique()[:3])
     )
     page.figure(
+        "hidden_by_filling",
         plots.lines(
             hidden[in_first_three].rename(columns={"share": "estimate"}),
             "period",
@@ -334,9 +325,8 @@ else:
         ),
         "What a detector cannot see, for the columns in which it changes most.",
         alt="Lines of the share of rows that are missing, or off a constant, in each period.",
-        name="hidden_by_filling",
     )
-if on_flights:
+if page.default_data:
     raw = periods.rows.table
     murky = raw["pressure"][raw["visib"] < 3].isna().mean()
     clear = raw["pressure"][raw["visib"] >= 10].isna().mean()
@@ -354,20 +344,20 @@ if on_flights:
 #
 # The label's mean is the first thing to look at, but it settles little. It also moves when the inputs alone do.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 rates = study.label_rates
 if periods.has_labels or periods.numeric_label:
-    page.store("label_rates", rates)
     what = "mean label" if periods.numeric_label else "share of positives"
     page.figure(
+        "label_rates",
         plots.lines(rates, "period", what, percent=periods.has_labels),
         f"The {what} in each period that has labels. The intervals allow for neighbouring rows being alike.",
         alt=f"The {what} in each period, with 95% intervals.",
-        name="label_rates",
     )
 else:
     page.say("There is no label that varies, so the three tests below cannot run.")
-if on_flights:
+if page.default_data:
     rate = rates.set_index("period")["estimate"]
     left_late = [(period.X["dep_delay"] >= 120).mean() for period in periods.all]
     largest_gap = abs(rate - left_late).max()
@@ -387,7 +377,8 @@ if on_flights:
 # %%
 study.conditional_test.set_index("window")
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 accuracy = study.conditional_test.get("accuracy_x", pd.Series(dtype=float))
 page.comment(
     f"The test finds nothing, but it had little chance to. The inputs alone tell the periods apart "
@@ -405,9 +396,8 @@ page.comment(
 # %%
 study.performance_drop_test.set_index("window")
 
-# %% tags=["remove-input"]
-page.store("conditional_test", study.conditional_test)
-page.store("performance_drop_test", study.performance_drop_test)
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 effort = drift.EFFORTS[test_effort]
 if study.conditional_test.empty:
     if periods.has_labels or periods.numeric_label:
@@ -452,14 +442,15 @@ else:
 # This is the generalised covariance measure {cite:p}`shah2020` in its weighted form {cite:p}`scheidegger2022`,
 # with boosted trees for $m$, $e$ and $h$.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 residual = study.residual_test
-page.store("residual_test", residual)
 if residual["p_value"].notna().any():
     size = "probability of a positive"
     if periods.numeric_label:
         size = "expected label, in standard deviations"
     page.figure(
+        "residual",
         plots.dots(
             residual.dropna(subset="p_value"),
             "window",
@@ -470,7 +461,6 @@ if residual["p_value"].notna().any():
         "The change among the rows that the weight points to. At or below zero, the test found nothing. The answer "
         "at the top of the page has a wider interval, since it allows for the number of windows tested.",
         alt="The residual test's estimate for each window, with its 95% interval.",
-        name="residual",
     )
     n_late = drift.link.RESIDUAL_ROWS * rates["estimate"][1:].mean()
     page.comment(
@@ -490,11 +480,12 @@ if len(apart := residual["window"][residual["p_value"].isna()]):
 #
 # Paper A finds strong covariate shift and no concept drift.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
+    "beside_paper",
     drift.study.beside_paper(study, periods.numeric_label),
     "Ranges over the windows.",
-    name="beside_paper",
 )
 
 # %% [markdown]
@@ -511,6 +502,10 @@ page.table(
 # similar rows, no test can tell a new rule from new inputs. [Chapter 10](10_scenarios.ipynb) tries all these
 # tests on drift that is known.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -520,11 +515,13 @@ page.table(
 # %% [markdown] tags=["hint"]
 # At each value, compare the two shares that lie at or below it.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # It would not change. KS sees only the order of the values, and not how far they travelled.
 answer_1 = ks_of([1, 2, 3, 4, 5], [2, 3, 4, 5, 100])
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.2))
 
 # %% [markdown] tags=["exercise"]
@@ -534,7 +531,8 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.2))
 # %% [markdown] tags=["hint"]
 # `part.sample(frac=1)` shuffles a table, and `pd.concat` joins the two parts again.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # Shuffled blocks all look alike, so the deals no longer show how far the column strays.
 parts = [
     part.sample(frac=1, random_state=seed) for part in (calm[:3500], calm[3500:])
@@ -542,7 +540,8 @@ parts = [
 answer_2 = pd.concat(parts).apply(block_p_value, window_rows=500, rng=rng)
 answer_2.to_frame("p by blocks").T
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: len(answer) == 8 and np.median(answer) < 0.1)
 
 # %% [markdown] tags=["exercise"]
@@ -552,13 +551,15 @@ page.check(answer_2, lambda answer: len(answer) == 8 and np.median(answer) < 0.1
 # %% [markdown] tags=["hint"]
 # `np.array_split(before, 2)` gives the halves. Do not shuffle them.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The window stands out only if its KS is clearly the larger.
 earlier, later = np.array_split(before, 2)
 answer_3 = ks_of(earlier, later)
 pd.Series({"between the halves": answer_3, "first window": ks_of(before, after)})
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_3, lambda answer: abs(answer - ks_of(*np.array_split(before, 2))) < 0.005
 )

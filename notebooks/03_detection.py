@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,19 +16,8 @@
 # %% [markdown]
 # # Does detection decay, and does retraining help?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.explain.methods import threshold
-from xdrift.publish.page import Page
-from xdrift.studies import claims, replication, swings
-from xdrift.studies.tables import as_in_prose, with_intervals
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "flights"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -37,54 +31,34 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4  # a number, or a calendar period such as "month"
-seed = 42
-strict = False  # fail if a dataset is missing
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
 detector = "isolation-forest"  # a built-in name, or FILE.py:FUNCTION
-explainer = "auto"  # the detector's own; or a built-in name, or FILE.py:FUNCTION
-n_trees = 300
+explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
+n_trees = 300  # in each forest
 n_seeds = 20  # sets of detectors that a result is the mean of
-forests = "seeds"  # or "paper", for paper A's one set
-k = None  # features that an explanation names; 5, or half of them if that is fewer
-window_counts = [3, 4, 8, 12]  # other cuts, to try the verdict on
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
+forests = "seeds"  # or paper, for paper A's one set
+window_counts = [3, 4, 8, 12]  # other cuts, to try a verdict on
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.explain.methods import threshold
+from xdrift.publish.page import Page
+from xdrift.studies import claims, replication, swings
+from xdrift.studies.tables import as_in_prose
+
 page = Page("03_detection", globals())
 periods = page.periods(needs_labels=True)
-
-# %% tags=["remove-input"]
-experiment = page.on(periods)
-page.answer(
-    *studies.measure_detection(
-        experiment.periods,
-        detector=detector,
-        n_trees=n_trees,
-        n_seeds=n_seeds,
-        forests=forests,
-        window_counts=window_counts,
-        seed=seed,
-    ).answers
-)
-on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
-on_flights = on_flights and experiment.is_papers_method
+setup = page.setup
 
 # %% [markdown]
 # After this chapter you can
@@ -156,10 +130,16 @@ ours = study.grid.query("model == 'static' and window == @window.name")
 ours = ours.set_index("measure").assign(by_hand=by_hand).head(3)
 ours.filter(["by_hand", "paper_seed", "estimate", "low", "high"])
 
-# %% tags=["remove-input"]
-page.store("grid", study.grid)
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.answers)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 over_time = study.grid.query("model == 'static'")
 page.figure(
+    "static",
     plots.lines(
         over_time.dropna(subset="estimate")
         if np.isnan(static.threshold)
@@ -167,11 +147,10 @@ page.figure(
         "window",
         "static model",
         panel="measure",
-        paper_seed=experiment.replicates > 1,
+        paper_seed=setup.replicates > 1,
     ),
-    f"The static model {experiment.coverage}, with 95% intervals. F1 and PR-AUC depend on the label rate.",
+    f"The static model {setup.coverage}, with 95% intervals. F1 and PR-AUC depend on the label rate.",
     alt="Panels of the static model's measures by window, with intervals.",
-    name="static",
 )
 means = over_time.pivot(index="window", columns="measure", values="estimate")
 roc = over_time.query("measure == 'ROC-AUC'")
@@ -181,7 +160,7 @@ if undefined := list(roc["window"][roc["estimate"].isna()]):
     )
 if np.isnan(static.threshold):
     page.say("This detector has no threshold of its own, so the study leaves F1 out.")
-if on_flights:
+if page.default_data:
     first = periods.windows[0]
     last = periods.windows[-1]
     rate = {each.name: each.y.mean() for each in periods.windows}
@@ -214,15 +193,15 @@ if on_flights:
 # two stretches is the {term}`swing`. A change counts only if it is larger than that. So we widen its interval by
 # the part of the swing that sampling cannot explain, and always to at least a whole swing on each side.
 
-# %% tags=["remove-input"]
-page.store("stretches", study.stretches)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "swing",
     plots.swing(periods, study.stretches, roc, "ROC-AUC of the static model"),
     "Compare the change between the windows with the ups and downs before the dashed line, where training ends.",
     alt="ROC-AUC on overlapping stretches of the training period, and then on each window, with intervals.",
-    name="swing",
 )
-if on_flights:
+if page.default_data:
     levels = study.stretches["estimate"]
     page.comment(
         f"Within the training period ROC-AUC already runs from {levels.max():.2f} down to {levels.min():.2f}. The "
@@ -235,13 +214,13 @@ if on_flights:
 # %% [markdown]
 # Does the verdict hold if we cut the same rows in other ways?
 
-# %% tags=["remove-input"]
-page.store("by_window_count", study.by_window_count)
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
-    with_intervals(study.by_window_count),
+    "by_window_count",
+    study.by_window_count,
     "The change in ROC-AUC from the first window to the last, allowing for the swing.",
     {"estimate": "+.1%"},
-    name="by_window_count",
 )
 page.say(swings.window_counts_sentence(study.by_window_count))
 
@@ -251,33 +230,34 @@ page.say(swings.window_counts_sentence(study.by_window_count))
 # Each {term}`window-only model` is fitted on one window alone. Paper A scores all of them on all windows.
 # Some of those scores have {term}`look-ahead`: the model was fitted on that very window, or on a later one.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 measured = (
     study.grid.query("measure != 'F1'") if np.isnan(static.threshold) else study.grid
 )
 page.figure(
+    "grid",
     plots.grids(as_in_prose(measured)),
     "Read along a row to see a model age, and down a column to compare models. Outlined cells look ahead.",
     alt="A heatmap of models by windows for each measure.",
-    name="grid",
 )
 
 # %% [markdown]
 # We average the window-only models' cells, and compare them with the static model's on the same windows.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 gain = study.retraining_gain
-page.store("retraining_gain", gain)
 page.figure(
+    "retraining_gain",
     plots.dots(
         gain, "measure", "gain over the static model", hue="cells", percent=True
     ),
     "Only the gain without look-ahead could be had in practice.",
     alt="The window-only models' relative gain for three measures: in every cell, with look-ahead and without.",
-    name="retraining_gain",
 )
-if on_flights:
-    summer = experiment.fit(tuple(periods.edges[1:3]))
+if page.default_data:
+    summer = setup.fit(tuple(periods.edges[1:3]))
     summer_flags = np.mean(summer.score(last.X) < threshold(summer))
     static_flags = np.mean(static.score(last.X) < static.threshold)
     coldest = first.X["temp"].min()
@@ -300,12 +280,13 @@ if on_flights:
 # a swing. Each row shows the model or window that supports the claim
 # least. [Chapter 11](11_replication.ipynb) repeats this on other data.
 
-# %% tags=["remove-input"]
-if parts := list(claims.detection_parts(experiment)):
+# %% jupyter={"source_hidden": true}
+# Shows a table
+if parts := list(claims.detection_parts(setup)):
     page.table(
+        "beside_paper",
         replication.beside_paper(parts),
         "A3: detection declines steadily. A4: window-only models do better. A11: the last window's model does best.",
-        name="beside_paper",
     )
 else:
     page.say(
@@ -325,6 +306,10 @@ else:
 # the seasons that the training period holds. And a detector finds what is rare, which need not be what the
 # label means.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -334,11 +319,13 @@ else:
 # %% [markdown] tags=["hint"]
 # The second positive is now the fourth of eight rows.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # ROC-AUC stays, at 10 of 12. The detector is no worse; the label is rarer.
 answer_1 = (1 / 1 + 2 / 4) / 2
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
 
 # %% [markdown] tags=["exercise"]
@@ -348,12 +335,14 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
 # %% [markdown] tags=["hint"]
 # `average_precision_score` takes a `sample_weight` for each row.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 weights = np.where(window.y == 1, 5, 1)
 answer_2 = average_precision_score(window.y, -score, sample_weight=weights)
 pd.Series({"before": by_hand["PR-AUC"], "after": answer_2})
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_2,
     lambda answer: np.isclose(

@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,19 +16,8 @@
 # %% [markdown]
 # # What does an explanation say, and does its shape change?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.datasets import catalog
-from xdrift.forest.paths import path_validity
-from xdrift.publish.page import Page
-from xdrift.studies import claims, replication, structure, swings
-from xdrift.studies.tables import as_in_prose, with_intervals
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "flights"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -37,47 +31,36 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4  # a number, or a calendar period such as "month"
-seed = 42
-strict = False  # fail if a dataset is missing
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
 detector = "isolation-forest"  # a built-in name, or FILE.py:FUNCTION
-explainer = "auto"  # the detector's own; or a built-in name, or FILE.py:FUNCTION
-n_trees = 300
+explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
+n_trees = 300  # in each forest
 n_seeds = 20  # sets of detectors that a result is the mean of
-forests = "seeds"  # or "paper", for paper A's one set
-k = None  # features that an explanation names; 5, or half of them if that is fewer
-sample_rows = 0  # rows to explain in each window; 0 is all of them
-random_draws = 1  # for each row, in the random control
-window_counts = [3, 4, 8, 12]  # other cuts, to try the verdict on
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
+forests = "seeds"  # or paper, for paper A's one set
+k = None  # features that an explanation names: 5, or half if that is fewer
+sample_rows = 0  # rows to explain in each window; 0 is all
+window_counts = [3, 4, 8, 12]  # other cuts, to try a verdict on
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.datasets import catalog
+from xdrift.forest.paths import path_validity
+from xdrift.publish.page import Page
+from xdrift.studies import claims, replication, swings
+from xdrift.studies.tables import as_in_prose
+
 page = Page("04_structure", globals())
-experiment = page.experiment()
-
-# %% tags=["remove-input", "lab"]
-periods = experiment.periods
-k = experiment.k
-
-# %% tags=["remove-input"]
-page.answer(structure.finding(experiment))
-on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
-on_flights = on_flights and experiment.is_papers_method
+periods = page.periods()
+setup = page.setup
 
 # %% [markdown]
 # *Entropy* measures how widely an explanation spreads its importance. After this chapter you can
@@ -118,8 +101,9 @@ odd = X.loc[[scores.idxmin()]]
 importance = static.explain(odd).iloc[0]
 importance.nlargest(5).rename("importance")
 
-# %% tags=["remove-input"]
-if on_flights:
+# %% jupyter={"source_hidden": true}
+# Comments on the result
+if page.default_data:
     flight = odd.iloc[0]
     rainy = (periods.train.X["precip"] > 0).mean()
     page.comment(
@@ -131,13 +115,15 @@ if on_flights:
         and rainy < 0.1,
     )
 
-# %% tags=["remove-input", "lab"]
-if experiment.learner.name != "isolation-forest":
+# %% jupyter={"source_hidden": true} tags=["lab"]
+# Passes over the next step where it does not apply
+if setup.learner.name != "isolation-forest":
     page.skip(
         "**The next step walks the trees of paper A's Isolation Forest, so it does not apply to "
-        f"{text.name(experiment.learner.name)}.** The chapter goes on with the next section.",
+        f"{text.name(setup.learner.name)}.** The chapter goes on with the next section.",
         "forest",
     )
+
 
 # %% [markdown] tags=["lab"]
 # For an Isolation Forest we can work ExIFFI out by hand. scikit-learn keeps a tree as arrays, with an entry for
@@ -174,10 +160,9 @@ cuts = pd.DataFrame([cut for tree in forest for cut in walk(tree.tree_, row)])
 credit = cuts.groupby("feature")["credit"].sum().reindex(X.columns, fill_value=0)
 np.allclose(credit / credit.sum(), xd.exiffi(forest, odd))
 
-# %% tags=["remove-input"]
-if catalog.is_built_in(
-    dataset
-):  # the figure quotes rows, so it is not for a user's own
+# %% jupyter={"source_hidden": true}
+# Shows a figure. It quotes rows, so it is not for a user's own table.
+if catalog.is_built_in(dataset):
     places = {
         "most anomalous": 0,
         "1 in 100": 0.01,
@@ -188,13 +173,14 @@ if catalog.is_built_in(
     ranked = scores.sort_values().index
     picked = [ranked[round(place * (len(X) - 1))] for place in places.values()]
     page.figure(
+        "paths",
         plots.explorables.paths(forest, X.loc[picked].set_axis(list(places))),
         "A row's path through one tree, and the ExIFFI importance that the whole forest gives its features.",
         alt="The cuts that one row meets in one tree, beside bars of its ExIFFI importance.",
-        name="paths",
     )
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 validity = path_validity(forest, periods.windows[0].sample(1000, seed).X)
 page.say(
     "Paper A also asks for *path validity*. We check two things. First, ExIFFI should credit exactly the features "
@@ -225,11 +211,16 @@ by_feature = study.mean_importance.groupby("feature")["importance"]
 movement = (by_feature.max() - by_feature.min()).nlargest(4)
 movement.rename("highest window less lowest")
 
-# %% tags=["remove-input"]
-page.store("mean_importance", study.mean_importance)
-page.store("rank_correlations", study.rank_correlations)
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.answers)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Shows a figure and a table
 moving = study.mean_importance[study.mean_importance["feature"].isin(movement.index)]
 page.figure(
+    "mean_importance",
     plots.lines(
         moving.rename(columns={"importance": "estimate"}),
         "window",
@@ -238,9 +229,8 @@ page.figure(
     ),
     "The features whose importance to the static model moves most.",
     alt="Lines of mean importance by window for the features that move most.",
-    name="mean_importance",
 )
-if on_flights:
+if page.default_data:
     by_window = moving.pivot(index="window", columns="feature", values="importance")
     spells = {
         "wind_dir": "wind_dir <= 60",
@@ -264,12 +254,13 @@ if on_flights:
         and in_spell.idxmax().to_dict() == peaks,
     )
 page.table(
-    with_intervals(study.rank_correlations),
+    "rank_correlations",
+    study.rank_correlations,
     "How well the order of the features holds from one window to the next: Spearman's correlation, at most 1.",
     ".2f",
     most=6,
-    name="rank_correlations",
 )
+
 
 # %% [markdown] tags=["lab"]
 # ## The shape of an explanation
@@ -304,24 +295,24 @@ shape(importance, k)
 # If explanations spread out, the top-k mass falls and the effective number rises. Here are their means for
 # the static model and each {term}`window-only model`.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 shapes = study.structure
-page.store("structure", shapes)
 shown = shapes[shapes["measure"].isin(["top-k mass", "effective features"])]
 explained_rows = (
     f"up to {sample_rows:,} rows of a window" if sample_rows else "every row"
 )
 page.figure(
+    "shape",
     plots.lines(
         as_in_prose(shown), "window", "mean over rows", hue="model", panel="measure"
     ),
-    f"Two of the four measures {experiment.coverage}, at k = {k}, on {explained_rows}.",
+    f"Two of the four measures {setup.coverage}, at k = {k}, on {explained_rows}.",
     alt="Top-k mass and the effective number of features by window, with one line for each model.",
-    name="shape",
 )
-if on_flights:
-    summer = experiment.fit(tuple(periods.edges[1:3]))
-    blame = experiment.explainer.explain(summer, periods.windows[-1].X[::10]).mean()
+if page.default_data:
+    summer = setup.fit(tuple(periods.edges[1:3]))
+    blame = setup.explainer.explain(summer, periods.windows[-1].X[::10]).mean()
     effective = shapes.query("measure == 'effective features'").pivot(
         index="window", columns="model", values="estimate"
     )
@@ -342,14 +333,13 @@ if on_flights:
 # A change in the static model's entropy counts only if it exceeds the {term}`swing` within the training
 # period. Does the verdict hold in other cuts?
 
-# %% tags=["remove-input"]
-page.store("stretches", study.stretches)
-page.store("by_window_count", study.by_window_count)
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
-    with_intervals(study.by_window_count),
+    "by_window_count",
+    study.by_window_count,
     "The change in entropy from the first window to the last, allowing for the swing.",
     {"estimate": "+.3f"},
-    name="by_window_count",
 )
 page.say(swings.window_counts_sentence(study.by_window_count))
 
@@ -359,11 +349,12 @@ page.say(swings.window_counts_sentence(study.by_window_count))
 # Paper A finds that the order of the features holds while the explanations slowly spread out. These measures
 # depend on the number of features, 376 in the paper. So compare the direction of a change, and not its size.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
-    replication.beside_paper(claims.structure_parts(experiment)),
+    "beside_paper",
+    replication.beside_paper(claims.structure_parts(setup)),
     "A5: structure is stable but slowly diffuses. A6: the static model's explanations are the most concentrated.",
-    name="beside_paper",
 )
 
 # %% [markdown]
@@ -381,6 +372,10 @@ page.table(
 # the walk above
 # cannot handle gaps, or trees that see only some features.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -390,12 +385,14 @@ page.table(
 # %% [markdown] tags=["hint"]
 # Add the credit of both cuts on *a*, and divide by the credit of all three cuts.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 credit_of_a = 16 / 8 + 2 / 1
 credit_of_b = 8 / 2
 answer_1 = credit_of_a / (credit_of_a + credit_of_b)
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
 
 # %% [markdown] tags=["exercise"]
@@ -405,12 +402,14 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
 # %% [markdown] tags=["hint"]
 # Group `cuts` by feature as above, but take the mean in place of the sum.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 per_cut = cuts.groupby("feature")["credit"].mean()
 answer_2 = per_cut / per_cut.sum()
 answer_2.nlargest(5)
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_2,
     lambda answer: np.allclose(
@@ -426,12 +425,14 @@ page.check(
 # %% [markdown] tags=["hint"]
 # The most ordinary row has the highest score. `static.explain` takes a table, even of one row.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 ordinary = X.loc[[scores.idxmax()]]
 answer_3 = shape(static.explain(ordinary).iloc[0], k)["effective"]
 pd.Series({"ordinary": answer_3, "odd": shape(importance, k)["effective"]})
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_3,
     lambda answer: np.isclose(

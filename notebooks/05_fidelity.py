@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,17 +16,8 @@
 # %% [markdown]
 # # Do the named features drive the score?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.publish.page import Page
-from xdrift.studies import claims, fidelity, replication, swings
-from xdrift.studies.tables import as_in_prose, mean_over, with_intervals
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "flights"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -35,52 +31,36 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4  # a number, or a calendar period such as "month"
-seed = 42
-strict = False  # fail if a dataset is missing
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
 detector = "isolation-forest"  # a built-in name, or FILE.py:FUNCTION
-explainer = "auto"  # the detector's own; or a built-in name, or FILE.py:FUNCTION
-n_trees = 300
+explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
+n_trees = 300  # in each forest
 n_seeds = 20  # sets of detectors that a result is the mean of
-forests = "seeds"  # or "paper", for paper A's one set
-k = None  # features that an explanation names; 5, or half of them if that is fewer
+forests = "seeds"  # or paper, for paper A's one set
+k = None  # features that an explanation names: 5, or half if that is fewer
 ks = [1, 3, 5, 10, 20]  # the values of k on the response curve
-sample_rows = 0  # rows to explain in each window; 0 is all of them
+sample_rows = 0  # rows to explain in each window; 0 is all
 random_draws = 1  # for each row, in the random control
-window_counts = [3, 4, 8, 12]  # other cuts, to try the verdict on
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
+window_counts = [3, 4, 8, 12]  # other cuts, to try a verdict on
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.publish.page import Page
+from xdrift.studies import claims, fidelity, replication, swings
+from xdrift.studies.tables import as_in_prose, mean_over
+
 page = Page("05_fidelity", globals())
-experiment = page.experiment()
-
-# %% tags=["remove-input", "lab"]
-periods = experiment.periods
-k = experiment.k
-
-# %% tags=["remove-input"]
-page.answer(
-    fidelity.advantage_finding(
-        experiment, fidelity.advantage(fidelity.response_curves(experiment, ks))
-    ),
-    fidelity.finding(experiment),
-)
-on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
-on_flights = on_flights and experiment.is_papers_method
+periods = page.periods()
+setup = page.setup
 
 # %% [markdown]
 # After this chapter you can
@@ -137,9 +117,10 @@ by_hand.mean()
 library = xd.fidelity(static.model, X, top.astype(int), medians, k, relative=True)
 np.allclose(by_hand, library)
 
-# %% tags=["remove-input"]
-if experiment.score_unit:
-    page.say(fidelity.unit_note(experiment))
+# %% jupyter={"source_hidden": true}
+# Says if the study cannot divide by the score
+if setup.score_unit:
+    page.say(fidelity.unit_note(setup))
 
 # %% [markdown] tags=["lab"]
 # ## Against a random choice
@@ -173,33 +154,28 @@ study = studies.measure_fidelity(
 )
 study.advantage.set_index("k")
 
-# %% tags=["remove-input"]
-page.store("response_curves", study.response_curves)
-page.store("advantage", study.advantage)
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.answers)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Shows the response curves
 n_features = len(periods.features)
-explained_rows = (
-    f"up to {sample_rows:,} rows of each window" if sample_rows else "every row"
-)
-notes = [
-    f"It explained {explained_rows}, with {text.counted(random_draws, 'random draw')} for each row."
-]
+rows = f"up to {sample_rows:,} rows of each window" if sample_rows else "every row"
+note = f"It explained {rows}, with {text.counted(random_draws, 'random draw')} for each row."
 if too_large := [each for each in ks if each > n_features]:
-    notes.append(
-        f"It left out k = {text.listed(too_large)}, as there are not that many features."
-    )
-page.say(" ".join(notes))
+    note += f" It left out k = {text.listed(too_large)}, as there are not that many features."
+page.say(note)
+curves = mean_over(fidelity.response_curves(setup, ks), "model", "window")
 page.figure(
+    "response_curves",
     plots.lines(
-        mean_over(fidelity.response_curves(experiment, ks), "model", "window"),
-        "k",
-        "mean fidelity",
-        hue="method",
-        xlabel="features replaced, k",
+        curves, "k", "mean fidelity", hue="method", xlabel="features replaced, k"
     ),
     "An explanation is useful as far as its curve lies above the random one. The curves must meet when k is the "
     "number of features.",
     alt="Mean fidelity against k for the explainer and for random features, with intervals.",
-    name="response_curves",
 )
 ratios = study.advantage["estimate"]
 largest_k = study.advantage["k"].iloc[-1]
@@ -217,42 +193,22 @@ page.comment(
 # Paper A's central claim is that fidelity declines as the data drifts. We follow the static
 # model and each {term}`window-only model` through the windows.
 
-# %% tags=["remove-input"]
-page.store("trajectories", study.trajectories)
-page.store("change", study.change)
-plain_rows = fidelity.plain_rows(experiment)
+# %% jupyter={"source_hidden": true}
+# Shows each model's fidelity by window, and its change
+plain_rows = fidelity.plain_rows(setup)
 plain = study.trajectories.query("rows == @plain_rows")
 page.figure(
+    "by_window",
     plots.lines(as_in_prose(plain), "window", f"fidelity at k = {k}", hue="model"),
-    f"Each model's mean fidelity on {plain_rows}, {experiment.coverage}.",
+    f"Each model's mean fidelity on {plain_rows}, {setup.coverage}.",
     alt="Fidelity by window with intervals, with one line for each model.",
-    name="by_window",
 )
-if on_flights:
-    means = plain.pivot(index="window", columns="model", values="estimate")
-    summer = means["retrained W1"]
-    winter = means["retrained W4"]
-    summer_forest = experiment.fit(tuple(periods.edges[1:3]))
-    blame = experiment.explainer.explain(summer_forest, periods.windows[-1].X[::10])
-    blames_cold = blame.idxmax(axis="columns").isin(["temp", "dewp"]).mean()
-    page.comment(
-        f"Fidelity is not highest where a forest is at home. The forest of W4 has {winter['W4']:.2f} on its own "
-        f"window, and {winter['W1']:.2f} in W1. The forest of W1 starts at {summer['W1']:.2f} and first dips to "
-        f"{summer['W2']:.2f}, but it peaks in W4, at {summer['W4']:.2f}. There it blames the temperature or the "
-        f"dew point first for {blames_cold:.0%} of flights. A row that is out of season has more to undo.",
-        only_if=all(
-            means[f"retrained {each}"].idxmax() != each for each in means.index
-        )
-        and winter.idxmax() == "W1"
-        and (summer.idxmin(), summer.idxmax()) == ("W2", "W4")
-        and blames_cold > 0.5,
-    )
 page.table(
-    with_intervals(as_in_prose(study.change)),
+    "change",
+    as_in_prose(study.change),
     "The change from the first window to the last.",
     "+.1%",
     most=6,
-    name="change",
 )
 
 # %% [markdown]
@@ -271,22 +227,23 @@ by_hand.corr(score, method="spearman")
 #
 # Classes may differ in extremeness too. Paper A explains 50 rows of each, which gives a *balanced* mean.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows fidelity at equal extremeness
 of_static = study.trajectories.query("model == 'static'")
 page.figure(
+    "equal_extremeness",
     plots.lines(
         of_static,
         "window",
         f"fidelity at k = {k}",
         hue="rows",
-        paper_seed=experiment.replicates > 1,
+        paper_seed=setup.replicates > 1,
     ),
     "The static model's fidelity, averaged over different rows. A change that vanishes at equal extremeness came "
     "from the rows.",
     alt="The static model's fidelity by window: plain, at equal extremeness and, with labels, by class and balanced.",
-    name="equal_extremeness",
 )
-if on_flights:
+if page.default_data:
     by_rows = of_static.pivot(index="window", columns="rows", values="estimate")
     rise = by_rows.loc["W4"] / by_rows.loc["W1"] - 1
     flags = {
@@ -306,14 +263,13 @@ if on_flights:
 # %% [markdown]
 # A decline must exceed the {term}`swing` within the training period, and should hold in other cuts.
 
-# %% tags=["remove-input"]
-page.store("stretches", study.stretches)
-page.store("by_window_count", study.by_window_count)
+# %% jupyter={"source_hidden": true}
+# Shows the verdict in other cuts
 page.table(
-    with_intervals(study.by_window_count),
+    "by_window_count",
+    study.by_window_count,
     "The static model's change in fidelity from the first window to the last, allowing for the swing.",
     {"estimate": "+.1%"},
-    name="by_window_count",
 )
 page.say(swings.window_counts_sentence(study.by_window_count))
 
@@ -322,14 +278,15 @@ page.say(swings.window_counts_sentence(study.by_window_count))
 #
 # We judge paper A's claims as it states them, with no allowance for a swing.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows paper A's claims beside this run
 caption = (
     "A7: the explainer beats random at every k. A8: fidelity declines for every model"
 )
 page.table(
-    replication.beside_paper(claims.fidelity_parts(experiment, ks)),
+    "beside_paper",
+    replication.beside_paper(claims.fidelity_parts(setup, ks)),
     f"{caption}, with the classes balanced." if periods.has_labels else f"{caption}.",
-    name="beside_paper",
 )
 
 # %% [markdown]
@@ -345,6 +302,10 @@ page.table(
 # any data {cite:p}`hooker2019`. Fidelity also ignores direction, so making a row *more* anomalous counts as a
 # success.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -354,13 +315,15 @@ page.table(
 # %% [markdown] tags=["hint"]
 # Score the row before and after both features are replaced. Divide the change by the score *before*.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # At k = 1 it is 0, since a already sits at its median.
 before = 1 + 2 * 3 + 1
 after = 1 + 2 * 1 + 1
 answer_1 = abs(after - before) / before
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
 
 # %% [markdown] tags=["exercise"]
@@ -370,12 +333,14 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
 # %% [markdown] tags=["hint"]
 # Rank as for `top`, but in ascending order.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 bottom = importance.rank(axis="columns", method="first") <= k
 answer_2 = fidelity_of(bottom).mean()
 pd.Series({"bottom": answer_2, "random": fidelity_of(at_random).mean()})
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_2,
     lambda answer: np.isclose(
@@ -393,13 +358,15 @@ page.check(
 # %% [markdown] tags=["hint"]
 # `rng.choice(by_hand, (2000, 100))` draws 2,000 samples at once, one in each row.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 first = rng.choice(by_hand, (2000, 100)).mean(axis=1)
 second = rng.choice(by_hand, (2000, 100)).mean(axis=1)
 answer_3 = np.mean(second <= 0.91 * first)
 answer_3
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_3,
     lambda answer: np.isclose(

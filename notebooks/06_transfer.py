@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,16 +16,8 @@
 # %% [markdown]
 # # Do old explanations fit a new model?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-import xdrift as xd
-from xdrift import plots, studies
-from xdrift.publish.page import Page
-from xdrift.studies import claims, fidelity, replication, transfer
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "flights"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -34,51 +31,34 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4  # a number, or a calendar period such as "month"
-seed = 42
-strict = False  # fail if a dataset is missing
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
 detector = "isolation-forest"  # a built-in name, or FILE.py:FUNCTION
-explainer = "auto"  # the detector's own; or a built-in name, or FILE.py:FUNCTION
-n_trees = 300
+explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
+n_trees = 300  # in each forest
 n_seeds = 20  # sets of detectors that a result is the mean of
-forests = "seeds"  # or "paper", for paper A's one set
-k = None  # features that an explanation names; 5, or half of them if that is fewer
-sample_rows = 0  # rows to explain in each window; 0 is all of them
+forests = "seeds"  # or paper, for paper A's one set
+k = None  # features that an explanation names: 5, or half if that is fewer
+sample_rows = 0  # rows to explain in each window; 0 is all
 random_draws = 1  # for each row, in the random control
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+import xdrift as xd
+from xdrift import plots, studies
+from xdrift.publish.page import Page
+from xdrift.studies import claims, fidelity, replication, transfer
+
 page = Page("06_transfer", globals())
-experiment = page.experiment()
+periods = page.periods()
+setup = page.setup
 
-# %% tags=["remove-input", "lab"]
-periods = experiment.periods
-k = experiment.k
-
-# %% tags=["remove-input"]
-page.answer(
-    transfer.finding(experiment),
-    transfer.finding(experiment, "window only"),
-    transfer.widening_finding(experiment),
-)
-on_flights = (dataset, train_share, n_windows, drop) == ("flights", 0.6, 4, [])
-on_flights = on_flights and experiment.is_papers_method
 
 # %% [markdown]
 # Such a loss is not yet evidence of drift. Two forests fitted on the very same rows show one too. After this
@@ -125,6 +105,7 @@ new_top = top_of(new)
 in_common = (old_top & new_top).sum(axis="columns")
 in_common.value_counts(normalize=True).sort_index().rename_axis("features in common")
 
+
 # %% [markdown] tags=["lab"]
 # Now put the training medians in each model's choice, and ask the new model how far its score moves.
 
@@ -155,9 +136,10 @@ library = xd.transfer(
 )
 np.allclose(ratio, library["ratio"].value)
 
-# %% tags=["remove-input"]
-if experiment.score_unit:
-    page.say(fidelity.unit_note(experiment))
+# %% jupyter={"source_hidden": true}
+# Comments on the result
+if setup.score_unit:
+    page.say(fidelity.unit_note(setup))
 
 # %% [markdown]
 # ## Every window, every seed
@@ -181,10 +163,15 @@ cumulative = study.transfer.query("model == 'cumulative'")
 ratios = cumulative.query("measure == 'ratio'").set_index("window")
 ratios[["estimate", "low", "high"]].head()
 
-# %% tags=["remove-input"]
-page.store("transfer", study.transfer)
-page.store("stretches", study.stretches)
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.answers)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "fidelity",
     plots.lines(
         cumulative.query("measure != 'ratio'"),
         "window",
@@ -194,10 +181,9 @@ page.figure(
     "Fidelity under the cumulative models. Old explanations are useful as far as they lie above random features, "
     "and stale as far as they lie below the baseline.",
     alt="Baseline, transferred and random fidelity by window under the cumulative models.",
-    name="fidelity",
 )
-if on_flights:
-    gap = transfer.finding(experiment).estimate
+if page.default_data:
+    gap = study.answers[0].estimate
     page.comment(
         f"The old explanations lose just {gap.value:.0%} of the fidelity. Yet our two forests named the same {k} "
         f"features for only {(in_common == k).mean():.0%} of flights. For "
@@ -211,9 +197,11 @@ if on_flights:
 # A cumulative model shares the static model's training rows, which muffles any drift. So we add a harder case
 # to {term}`paper A`'s: the {term}`window-only model`, which shares none.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 both_ratios = study.transfer.query("measure == 'ratio'")
 page.figure(
+    "transfer",
     plots.lines(
         both_ratios,
         "window",
@@ -222,18 +210,15 @@ page.figure(
         hue="model",
         reference=1,
         sharey=True,
-        paper_seed=experiment.replicates > 1,
+        paper_seed=setup.replicates > 1,
     ),
-    f"The ratio {experiment.coverage}. At the dashed line, nothing is lost.",
+    f"The ratio {setup.coverage}. At the dashed line, nothing is lost.",
     alt="The transfer ratio by window for the cumulative and the window-only models, with intervals.",
-    name="transfer",
 )
-if on_flights and experiment.replicates > 1:
-    by_seeds = transfer.growth(transfer.table(experiment)).interval()
-    one_seed = transfer.growth(transfer.table(experiment.paper)).interval()
-    window_only = transfer.growth(
-        transfer.table(experiment), "window only"
-    ).interval()
+if page.default_data and setup.replicates > 1:
+    by_seeds = transfer.growth(transfer.table(setup)).interval()
+    one_seed = transfer.growth(transfer.table(setup.paper)).interval()
+    window_only = transfer.growth(transfer.table(setup), "window only").interval()
     page.comment(
         f"On the left the ratio stays level: over the seeds, the gap changes by {by_seeds:+.1%} with each window. "
         f"One seed could mislead you about that. The crosses alone have the gap widening by {one_seed:+.1%}, and "
@@ -243,7 +228,7 @@ if on_flights and experiment.replicates > 1:
         and one_seed.low > 0
         and window_only.low > 0,
     )
-    summer = experiment.fit(tuple(periods.edges[1:3]))
+    summer = setup.fit(tuple(periods.edges[1:3]))
     summer_rows = periods.windows[0].X[::10]
     cooled = summer_rows.assign(**periods.medians[["temp", "dewp"]])
     odder = np.mean(summer.score(cooled) < summer.score(summer_rows))
@@ -262,11 +247,12 @@ if on_flights and experiment.replicates > 1:
 # afresh after every retrain. Unlike our verdict at the top, its claims are judged with no allowance for a
 # {term}`swing`.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
-    replication.beside_paper(claims.transfer_parts(experiment)),
+    "beside_paper",
+    replication.beside_paper(claims.transfer_parts(setup)),
     "A9: old explanations transfer in part. A10: the gap does not widen.",
-    name="beside_paper",
 )
 
 # %% [markdown]
@@ -282,6 +268,10 @@ page.table(
 # The gap sees only which features are in the top $k$, so importance can move a good deal without opening
 # one. A slope from a few windows can find only a steady trend.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -291,11 +281,13 @@ page.table(
 # %% [markdown] tags=["hint"]
 # Take each mean first, and divide afterwards.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The rows' own ratios average 1.9, thanks to a row whose score barely moved.
 answer_1 = np.mean([0.08, 0.006]) / np.mean([0.10, 0.002])
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.843, atol=0.005))
 
 # %% [markdown] tags=["exercise"]
@@ -305,11 +297,13 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.843, atol=0.005))
 # %% [markdown] tags=["hint"]
 # The old model now keeps score, and its own choice is the baseline.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_2 = mean_fidelity(old, new_top) / mean_fidelity(old, old_top)
 pd.Series({"old to new": ratio, "new to old": answer_2})
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_2,
     lambda answer: np.isclose(
@@ -324,7 +318,8 @@ page.check(
 # %% [markdown] tags=["hint"]
 # Use `fit`, `top_of` and `mean_fidelity`, with your model as the judge.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # Nothing drifted between these two models, so their gap is the luck of the seed.
 answer_3 = fit(periods.train.X, seed + 2)
 same_rows = mean_fidelity(answer_3, old_top) / mean_fidelity(
@@ -332,7 +327,8 @@ same_rows = mean_fidelity(answer_3, old_top) / mean_fidelity(
 )
 1 - pd.Series({"real retrain": ratio, "same rows": same_rows}, name="gap")
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_3,
     lambda answer: np.allclose(

@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,18 +16,8 @@
 # %% [markdown]
 # # Are a model's attributions stable over time?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-from scipy.stats import norm
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.finding import findings_table
-from xdrift.publish.page import Page
-from xdrift.studies import learners, planted, published, stability
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "bipolar"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -36,62 +31,34 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-seed = 42
-strict = False  # fail if a dataset is missing
-model = "xgboost"  # or "random-forest", "linear" or FILE.py:FUNCTION
+train_share = 0.6  # the share of rows in the training period
+model = "xgboost"  # or random-forest, linear or FILE.py:FUNCTION
 stability_windows = 10  # for a dataset without a schedule of its own
-decay = 0.7
+thin_rows = True  # use only evenly spaced rows of a large table
+decay = 0.7  # the share of the old trend that each step keeps
 history = 3  # windows pooled as the recent past
 n_rounds = 100  # XGBoost's boosting rounds
-sliding = 0  # learn from only this many recent rows; 0 is all of them
+sliding = 0  # learn from only this many recent labelled rows; 0 is all
 n_reruns = 39  # for the no-drift band
-thin_rows = True  # use only evenly spaced rows of a large table
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-n_windows = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+from scipy.stats import norm
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.publish.page import Page
+from xdrift.studies import learners, planted, published, stability
+
 page = Page("07_stability", globals())
-
-# %% tags=["hide-input"]
-settings = {
-    "model": model,
-    "stability_windows": stability_windows,
-    "decay": decay,
-    "history": history,
-    "n_rounds": n_rounds,
-    "sliding": sliding,
-    "n_reruns": n_reruns,
-    "thin_rows": thin_rows,
-    "seed": seed,
-}
 periods = page.periods(needs_labels="any")
+settings = page.settings(studies.measure_stability)
 
-# %%
-study = studies.measure_stability(periods, **settings)
-
-# %% tags=["remove-input"]
-page.say(study.findings[0].sentence)
-page.store("findings", findings_table(study.findings))
 
 # %% [markdown]
 # After this chapter you can
@@ -139,6 +106,7 @@ stability_of(example)
 # %% tags=["lab"]
 np.allclose(stability_of(example), xd.stability_score(example))
 
+
 # %% [markdown] tags=["lab"]
 # ## The drift score
 #
@@ -180,8 +148,18 @@ np.allclose(distance(now, past), library, atol=0.001)
 #
 # At each window we fit a model on the labelled rows before it, and average its SHAP values over the window.
 # The rows before the first window are the **prior set**. Paper B's model is XGBoost {cite:p}`chen2016`.
+# The study makes that walk, and all the comparisons below.
 
-# %% tags=["remove-input"]
+# %%
+study = studies.measure_stability(periods, **settings)
+
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(study.findings[0])
+page.store_study(study, "over_time", "scores", "band", "tests", "long_run")
+
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 learner = learners.TITLES.get(model) or text.name(learners.learner(model, seed).name)
 page.say(f"{periods.data.about}\n\nThis run fits {learner}. {study.design}")
 
@@ -191,12 +169,13 @@ leading = list(use.nlargest(4).index)
 phi = study.mean_shap[leading]
 phi.head(3)
 
-# %% tags=["remove-input"]
-page.store("over_time", study.over_time)
+# %% jupyter={"source_hidden": true}
+# Shows figures
 page.store("performance", study.performance.reset_index())
 shown = study.over_time[study.over_time["feature"].isin(leading)]
 unit = "log-odds" if model in ("xgboost", "linear") else "the model's own output"
 page.figure(
+    "mean_shap",
     plots.lines(
         shown[shown["measure"].str.contains("SHAP")],
         "window",
@@ -208,7 +187,6 @@ page.figure(
     "The score reads the signed mean (left), in which rows cancel. The absolute mean (right) shows how much the "
     "model uses a feature.",
     alt="Mean signed and mean absolute SHAP by window for the leading features.",
-    name="mean_shap",
 )
 most_used = text.name(leading[0])
 ill_share = study.performance["mean label"]
@@ -228,10 +206,10 @@ meanings = {
 }
 measures = set(study.performance["measure"])
 page.figure(
+    "weights",
     plots.performance(study.performance),
     " ".join(["The weights.", *(meanings[m] for m in meanings if m in measures)]),
     alt="The model's performance in each window, marked by the measure used.",
-    name="weights",
 )
 
 # %% [markdown]
@@ -241,8 +219,10 @@ page.figure(
 scores = xd.stability_score(phi, study.weights, decay)
 scores
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "running_stability",
     plots.lines(
         shown[shown["measure"].str.contains("weighted")],
         "window",
@@ -253,7 +233,6 @@ page.figure(
     ),
     "The score after each window, as paper B plots it. Weighting never lowers it.",
     alt="Running stability by window for the leading features, weighted and unweighted.",
-    name="running_stability",
 )
 page.comment(
     f"The more a feature is used, the lower its score. {most_used} has a mean absolute SHAP value of "
@@ -267,12 +246,13 @@ page.comment(
 # charge has their units. A worse model costs less, since its weights are lower. And at a decay of 0 the trend
 # is the value itself, so everything scores 1.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "decay",
     plots.explorables.decay(phi, study.weights, decay),
     "Each vertical stroke is a departure from the trend, and is charged. Compare scores only at the same decay.",
     alt="One feature's mean SHAP with its trend, and each feature's stability score against the decay.",
-    name="decay",
 )
 
 # %% [markdown]
@@ -294,8 +274,8 @@ page.figure(
 by_feature = study.scores.set_index("feature")
 by_feature[["scaled stability", "drift", "scaled drift", "diagnosis"]].head(8)
 
-# %% tags=["remove-input"]
-page.store("scores", study.scores)
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 drift = by_feature["drift"]
 accused = by_feature.index[by_feature["diagnosis"] == "adapting to drift"]
 page.comment(
@@ -313,16 +293,15 @@ page.comment(
 # together but destroys any trend, and rerun the whole walk. The middle 90% of the reruns is the
 # {term}`no-drift band`.
 
-# %% tags=["remove-input"]
-page.store("band", study.band)
-page.store("tests", study.tests)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "band",
     plots.bands(study.band),
     "Each row is stretched so that its band fills the grey strip, and the score is printed beside it. Stability "
     "above its band is no warning. The most used features come first, and then any others that stand out.",
     alt="Scaled stability and scaled drift of the most used features, and of those that stand out, against their "
     "no-drift bands.",
-    name="band",
 )
 page.say(study.reading)
 band = study.band.set_index("feature")
@@ -355,9 +334,6 @@ pd.DataFrame(
 # %%
 study.long_run.set_index("feature").head(8)
 
-# %% tags=["remove-input"]
-page.store("long_run", study.long_run)
-
 # %% [markdown] tags=["full-book"]
 # ## Can the scores find anything?
 #
@@ -365,8 +341,9 @@ page.store("long_run", study.long_run)
 # again with XGBoost. Here we have the ideal yardstick: the band of the same days with nothing planted. A real
 # table has only its own band, which [finds far less](../book/reference/calibration.md#stability-scores).
 
-# %% tags=["remove-input", "full-book"]
-from xdrift.datasets import bipolar  # noqa: E402 (a report does not have this cell)
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Shows a figure
+from xdrift.datasets import bipolar  # here, since a report does not have this cell
 
 page.say(
     "\n".join(f"- `{name}`: {change}." for name, change in bipolar.PLANTED.items())
@@ -376,11 +353,12 @@ control = planted.control(
 )
 page.store("control", control, simulated=True)
 page.figure(
+    "planted",
     plots.bands(control),
     f"Simulated data, with changes planted after cycle {bipolar.CALM_CYCLES}. The bands are those with nothing "
     "planted.",
     alt="Scaled stability and scaled drift of the four simulated features after planting, against their bands.",
-    name="planted",
+    simulated=True,
 )
 control = control.set_index("feature")
 as_intended = control["diagnosis"] == control["expected"]
@@ -402,7 +380,8 @@ page.comment(
 # %% [markdown] tags=["full-book"]
 # ## Beside the paper
 
-# %% tags=["remove-input", "full-book"]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Comments on the result
 lowest = published.value("stability_min_of_jitter_shimmer_energy")
 highest = published.value("stability_max_of_jitter_shimmer_energy")
 page.say(
@@ -432,6 +411,10 @@ page.comment(
 # drift band. We report that as slow drift. By chance, a feature leaves its band on a given side one time in
 # twenty, which is why we also test all features together {cite:p}`westfall1993`.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -440,11 +423,13 @@ page.comment(
 # %% [markdown] tags=["hint"]
 # Move the trend first. Only the second window is charged.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The trend moves to 0. For 1 and -1 the score would be 0: it has units.
 answer_1 = 1 - (-10 - 0) ** 2 / (10 + 0)
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, -9, atol=0.01))
 
 # %% [markdown] tags=["exercise"]
@@ -454,12 +439,14 @@ page.check(answer_1, lambda answer: np.isclose(answer, -9, atol=0.01))
 # %% [markdown] tags=["hint"]
 # Make a DataFrame with a column for each, and pass it to `stability_of`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The lasting change looks the more stable, because the trend catches up with it.
 changes = pd.DataFrame({"step": [1] * 5 + [2] * 5, "swing": [1, 2] * 5})
 answer_2 = stability_of(changes)
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: np.allclose(answer, [0.97, 0.934], atol=0.003))
 
 # %% [markdown] tags=["exercise"]
@@ -469,9 +456,11 @@ page.check(answer_2, lambda answer: np.allclose(answer, [0.97, 0.934], atol=0.00
 # %% [markdown] tags=["hint"]
 # Multiply both by 1,000. Then divide the distance by `np.std` of the new `past`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The distance grows a thousandfold, and the scaled one stays as it was.
 answer_3 = distance(1000 * now, 1000 * past) / np.std(1000 * past)
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: np.isclose(answer, 6.12, atol=0.02))

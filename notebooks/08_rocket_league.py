@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,86 +16,38 @@
 # %% [markdown]
 # # Does paper B's result hold on its real data?
 
-# %% tags=["imports", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
+positive_shots = []  # kinds of shot; none means all but the negatives
+negative_shots = ["noise"]  # none means all but the positives
+prior_shots = 4  # of each kind, in the prior set
+shot_windows = 10  # windows of whole shots
+shot_order = "file"  # or shuffled
+decay = 0.7  # the share of the old trend that each step keeps
+history = 3  # windows pooled as the recent past
+n_rounds = 100  # XGBoost's boosting rounds
+sliding = 0  # learn from only this many recent labelled rows; 0 is all
+n_reruns = 39  # for the no-drift band
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
+
+# %% jupyter={"source_hidden": true}
+# Set-up
 import numpy as np
 import pandas as pd
 from xgboost import XGBClassifier
 
 import xdrift as xd
 from xdrift import plots, studies, text
-from xdrift.finding import findings_table
 from xdrift.publish.page import Page
 from xdrift.studies import published, yardstick
 from xdrift.studies.rocket_league import PUBLISHED, STATEMENTS
 from xdrift.studies.tables import values_of
 
-# %% tags=["parameters", "hide-cell"]
-positive_shots = []  # kinds of shot; none means all but the negatives
-negative_shots = ["noise"]
-prior_shots = 4  # of each kind
-shot_windows = 10
-shot_order = "file"  # or "shuffled"
-decay = 0.7
-history = 3  # windows pooled as the recent past
-n_rounds = 100  # XGBoost's boosting rounds
-sliding = 0  # learn from only this many recent rows; 0 is all of them
-n_reruns = 39  # for the no-drift band
-seed = 42
-strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-n_windows = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-train_share = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
-
-# %% tags=["hide-input", "lab"]
 page = Page("08_rocket_league", globals())
-settings = {
-    "positive_shots": positive_shots,
-    "negative_shots": negative_shots,
-    "prior_shots": prior_shots,
-    "shot_windows": shot_windows,
-    "shot_order": shot_order,
-    "decay": decay,
-    "history": history,
-    "n_rounds": n_rounds,
-    "sliding": sliding,
-    "n_reruns": n_reruns,
-    "seed": seed,
-}
 shots = page.dataset("rocket-league")
-
-# %%
-study = studies.replay_rocket_league(shots, **settings)
-
-# %% tags=["remove-input"]
-page.store("findings", findings_table(study.findings))
-verdicts = [finding.verdict for finding in study.findings]
-ours = study.standings["stability"]
-page.say(
-    f"**Paper B makes {len(verdicts)} statements on how features rank. Our run of its schedule bears out "
-    f"{verdicts.count('yes')}, contradicts {verdicts.count('no')}, and has not enough evidence on "
-    f"{verdicts.count('unclear')}.** The feature that it calls unstable, `accelerate`, scores "
-    f"{ours['accelerate']:.2f} here, against {PUBLISHED['accelerate']} in the paper."
-)
+settings = page.settings(studies.replay_rocket_league)
 
 # %% [markdown]
 # After this chapter you can
@@ -104,7 +61,8 @@ page.say(
 #
 # {term}`Paper B`'s real dataset is the Rocket League Skillshots file {cite:p}`mathonat2020`.
 
-# %% tags=["remove-input", "lab"]
+# %% jupyter={"source_hidden": true} tags=["lab"]
+# Comments on the result
 page.say(shots.about)
 
 # %% tags=["lab"]
@@ -146,7 +104,22 @@ discussed = ["BallAcceleration", "accelerate", "PlayerSpeed"]
 by_hand[discussed]
 
 # %% [markdown]
-# The study does that for every cycle.
+# The study does that for every cycle, and agrees on ours.
+
+# %%
+study = studies.replay_rocket_league(shots, **settings)
+
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+verdicts = [finding.verdict for finding in study.findings]
+ours = study.standings["stability"]
+page.answer(
+    f"**Paper B makes {len(verdicts)} statements on how features rank. Our run of its schedule bears out "
+    f"{verdicts.count('yes')}, contradicts {verdicts.count('no')}, and has not enough evidence on "
+    f"{verdicts.count('unclear')}.** The feature that it calls unstable, `accelerate`, scores "
+    f"{ours['accelerate']:.2f} here, against {PUBLISHED['accelerate']} in the paper."
+)
+page.store_study(study, "claims", "by_classes")
 
 # %%
 np.allclose(by_hand, study.mean_shap.loc[last], atol=1e-4)
@@ -157,12 +130,14 @@ np.allclose(by_hand, study.mean_shap.loc[last], atol=1e-4)
 # Paper B finds that `accelerate` swings between signs, although it hardly drifts. It finds `PlayerSpeed` steady,
 # although it drifts much. And it finds that `BallAcceleration` settles down.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows figures
 course = study.over_time
 page.store("cycles_over_time", course)
 titles = {"mean SHAP": "mean SHAP, in log-odds", "weighted": "running stability"}
 shown = course[course["feature"].isin(discussed) & course["measure"].isin(titles)]
 page.figure(
+    "cycles",
     plots.lines(
         shown.assign(measure=shown["measure"].map(titles)),
         "window",
@@ -173,7 +148,6 @@ page.figure(
     ),
     f"The three features over all {last} cycles: their mean SHAP value, and the score as it builds up.",
     alt="Mean SHAP and running stability by cycle for three features.",
-    name="cycles",
 )
 use = course[course["measure"] == "mean |SHAP|"].groupby("feature")["estimate"].mean()
 flags = [name for name in X if X[name].nunique() <= 2]
@@ -187,10 +161,10 @@ page.comment(
     and use["accelerate"] < measured.min() / 2,
 )
 page.figure(
+    "weights",
     plots.performance(study.performance, "cycle"),
     "The weights: ROC-AUC, or F1 where a cycle holds only one class.",
     alt="The model's performance in each cycle, marked by the measure used.",
-    name="weights",
 )
 both = study.performance.query("measure == 'ROC-AUC'")["performance"]
 single = study.performance.query("measure != 'ROC-AUC'")["performance"]
@@ -213,11 +187,12 @@ page.comment(
 # %%
 study.standings.loc[discussed, ["stability", "stability rank", "drift rank"]]
 
-# %% tags=["remove-input"]
-page.store("claims", study.claims)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 ranks = study.claims[study.claims["decides"]]
 ranks = ranks.assign(said=[f"{each.feature} {each.words}" for each in STATEMENTS])
 page.figure(
+    "ranks",
     plots.dots(
         ranks,
         "said",
@@ -232,7 +207,6 @@ page.figure(
     ),
     "What paper B says, and our rank with its 95% interval. The dashed line is the middle rank.",
     alt="The rank of each discussed feature by stability or drift, against the middle rank.",
-    name="ranks",
 )
 by_stability = values_of(ours.to_frame("estimate")).sort_values()
 called_stable = {"BallAcceleration", "PlayerSpeed"}
@@ -262,8 +236,8 @@ page.say(
 by_kind = study.by_classes.pivot(index="kind", columns="feature", values="stability")
 by_kind[discussed]
 
-# %% tags=["remove-input"]
-page.store("by_classes", study.by_classes)
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 least_stable = sorted(set(by_kind.idxmin(axis="columns")))
 page.say(
     f"`accelerate` scores {published.range_of(by_kind['accelerate'], '.2f')}, against the paper's "
@@ -283,18 +257,19 @@ page.say(
 whole = study.whole_shots
 whole.band.set_index("feature").loc[discussed, "diagnosis"]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.store("over_time", whole.over_time)
 page.store("performance", whole.performance.reset_index())
 page.store("scores", whole.scores)
 page.store("long_run", whole.long_run)
 page.store("band", whole.band)
 page.figure(
+    "band",
     plots.bands(whole.band, most=len(whole.band)),
     "Whole shots, against reruns with the shots shuffled. Each row is stretched so that its band fills the grey "
     "strip, and the score is printed beside it. The most used features come first.",
     alt="Scaled stability and scaled drift of each feature against its no-drift band.",
-    name="band",
 )
 page.say(whole.reading)
 band = whole.band.set_index("feature")
@@ -338,6 +313,10 @@ page.comment(
 # does not refute it. Our intervals keep the fitted models as they were. And the file has no clock, so nothing
 # here measures drift in real time.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -346,10 +325,12 @@ page.comment(
 # %% [markdown] tags=["hint"]
 # A model never sees the cycle that it explains.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_1 = 180 + 24 * 9
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: answer == 396)
 
 # %% [markdown] tags=["exercise"]
@@ -359,12 +340,14 @@ page.check(answer_1, lambda answer: answer == 396)
 # %% [markdown] tags=["hint"]
 # The trend moves to $0.4a$. You can test a guess with `xd.stability_score`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The charge is (1.4a)² / 1.4a = 1.4a.
 answer_2 = (1 - 0.69) / 1.4
 xd.stability_score(pd.DataFrame([answer_2, -answer_2]))
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: np.isclose(abs(answer), 0.221, atol=0.005))
 
 # %% [markdown] tags=["exercise"]
@@ -374,12 +357,14 @@ page.check(answer_2, lambda answer: np.isclose(abs(answer), 0.221, atol=0.005))
 # %% [markdown] tags=["hint"]
 # Group `y` by `cycle`, and count each group's distinct values. Leave out the prior set and the unfinished cycle.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # Very little: a model that always names that class gets a perfect F1.
 classes = y.groupby(cycle).nunique().loc[1:last]
 answer_3 = (classes == 1).sum()
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_3,
     lambda answer: (

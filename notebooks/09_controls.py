@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,21 +16,8 @@
 # %% [markdown]
 # # Is it drift, or chance?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.explain.excess import MARGIN
-from xdrift.explain.history import FEWEST_ROWS
-from xdrift.explain.transfer import GAP_MARGIN
-from xdrift.publish.page import Page
-from xdrift.studies import placebo, published, shuffles, stability
-from xdrift.studies.controls import baselines, causes, small_samples
-from xdrift.studies.tables import pick, values_of
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 dataset = "flights"  # a built-in name, or the path of a table
 time_column = None  # dates or numbers; found if not given
 label_column = None  # two classes, or a number to predict
@@ -39,57 +31,39 @@ separator = None  # what stands between cells, such as ; or tab
 encoding = None  # unless it is UTF-8, UTF-16 or Windows-1252
 sheet = None  # a workbook's sheet; the largest if not given
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4  # a number, or a calendar period such as "month"
-seed = 42
-strict = False  # fail if a dataset is missing
-detector = "isolation-forest"  # a name, or FILE.py:FUNCTION
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
+detector = "isolation-forest"  # a built-in name, or FILE.py:FUNCTION
 explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
-n_trees = 300
-k = None  # features that an explanation names; 5, or half of them if that is fewer
-n_seeds = 20  # every detector is fitted this many times
-n_shuffles = 39  # of history, for each kind of new model
-tree_counts = [100, 300, 1200]
+n_trees = 300  # in each forest
+n_seeds = 20  # sets of detectors that a result is the mean of
+k = None  # features that an explanation names: 5, or half if that is fewer
+n_shuffles = 39  # shuffled histories of a forest
+tree_counts = [100, 300, 1200]  # the sizes of forest to try
 control_rows = 500  # rows a window for the slow explainers
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.explain.excess import MARGIN
+from xdrift.explain.history import FEWEST_ROWS
+from xdrift.explain.transfer import GAP_MARGIN
+from xdrift.publish.page import Page
+from xdrift.studies import placebo, published, shuffles, stability
+from xdrift.studies.controls import baselines, causes, small_samples
+from xdrift.studies.tables import pick, values_of
+
 page = Page("09_controls", globals())
-experiment = page.experiment()
+periods = page.periods()
+setup = page.setup
 
-# %% tags=["remove-input", "lab"]
-periods = experiment.periods
-k = experiment.k
-
-# %% tags=["remove-input"]
-result = studies.run_controls(
-    periods,
-    detector=detector,
-    explainer=explainer,
-    n_trees=n_trees,
-    k=k,
-    n_seeds=n_seeds,
-    n_shuffles=n_shuffles,
-    tree_counts=tree_counts,
-    control_rows=control_rows,
-    seed=seed,
-)
-page.answer(*result.findings[:2])
 
 # %% [markdown]
 # Neither paper has the controls of this chapter. After it you can
@@ -152,6 +126,7 @@ real
 # %% tags=["lab"]
 retrain_moves(before, before, after, n_trees, rng)
 
+
 # %% [markdown] tags=["lab"]
 # To change the sample as well, but not the world, shuffle time away. Rows resemble their
 # neighbours, so we move whole blocks {cite:p}`kunsch1989`, each a fifth of a window long.
@@ -181,7 +156,8 @@ pd.Series({"real": real, "shuffled": null.mean(), "p-value": p_value})
 # `xd.check_retraining` runs both controls on any pair of models. It draws other seeds and
 # shuffles, so its figures should be close to ours, but not equal.
 
-# %% tags=["remove-input", "lab"]
+# %% jupyter={"source_hidden": true} tags=["lab"]
+# Passes over the next step where it does not apply
 if len(after) < FEWEST_ROWS:
     page.skip(
         f"It needs {FEWEST_ROWS} rows of the window, and we have {len(after)}.",
@@ -218,19 +194,32 @@ study = studies.run_controls(
     seed=seed,
 )
 
-# %% tags=["remove-input"]
-page.store("gap", study.gap)
-if experiment.learner.uses_seed:
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.findings[:2])
+page.store_study(
+    study,
+    "gap",
+    "history",
+    "gap_by_trees",
+    "repeatability",
+    "comparison",
+    "exhaustive",
+)
+
+# %% jupyter={"source_hidden": true}
+# Shows a figure
+if setup.learner.uses_seed:
     page.figure(
+        "seeds",
         plots.explorables.draws(
             study.gap_by_seed, "transfer gap", margin=GAP_MARGIN, percent=True
         ),
         "The transfer gap that each seed would have reported alone, with an interval that covers only its rows. "
         "The placebo saw no new row, so a yes there is not drift.",
         alt="The transfer gap for each seed under the placebo, the cumulative models and the window-only models.",
-        name="seeds",
     )
-page.answer(study.findings[2])
+page.say(study.findings[2])
 part = study.gap.set_index(["model", "part"])["estimate"]
 page.comment(
     "A placebo has a gap because each forest's explanations fit its own random cuts. That is most of the "
@@ -254,11 +243,12 @@ page.comment(
 # during training, they may swing back. The verdict is then "not enough evidence", unless the
 # change dwarfs their swings. [Chapter 14](14_when.ipynb) shows why.
 
-# %% tags=["remove-input"]
-page.store("history", study.history)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 tested = {model: each for model, each in study.histories.items() if not each.reason}
 if tested:
     page.figure(
+        "shuffles",
         plots.explorables.draws(
             shuffles.each_history(tested),
             "excess of moved share",
@@ -268,12 +258,11 @@ if tested:
         "Every history, judged against the others as if it were the real one. Drift would lift the ringed point "
         "above its crowd. A shuffle that says yes is a false alarm.",
         alt="The excess moved share of the real history and of each shuffle, for both kinds of new model.",
-        name="shuffles",
     )
 for model, history in study.histories.items():
     if history.reason or history.outcome == "wandering":
         page.say(shuffles.change_finding(history, model).sentence)
-if dataset == "flights" and len(tested) == 2:
+if page.default_data and len(tested) == 2:
     window_only = tested["window only"]
     start = periods.data.time.iloc[periods.edges[-2]]
     colder = (
@@ -296,7 +285,8 @@ if dataset == "flights" and len(tested) == 2:
 # **simulated** tables. In one nothing changes. In the other, two of eight features rise by one
 # standard deviation for the last fifth of the rows.
 
-# %% tags=["remove-input", "full-book"]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Shows a figure
 planted = {
     name: page.on(xd.split(xd.simulate(scenario, n_rows=6000, rng=seed)))
     for name, scenario in {"no drift": "none", "sudden shift": "sudden"}.items()
@@ -304,6 +294,7 @@ planted = {
 tried = placebo.both_controls(planted, n_shuffles=19)
 page.store("simulated_controls", tried, simulated=True)
 page.figure(
+    "planted",
     plots.dots(
         tried,
         "scenario",
@@ -314,9 +305,9 @@ page.figure(
     ),
     "Simulated data, last window. Each control's excess on a table with no drift and on one with a planted shift.",
     alt="The gap beyond the seed and the moved share beyond the shuffles, with and without a planted shift.",
-    name="planted",
+    simulated=True,
 )
-if experiment.is_papers_method:
+if setup.is_papers_method:
     shift = pick(tried, scenario="sudden shift", model="cumulative").set_index(
         "control"
     )["estimate"]
@@ -338,7 +329,8 @@ if experiment.is_papers_method:
 # the square root of their number. If two seeds differ by $m$ at $T$ trees, a moved share of
 # 5% takes $T\,(m / 0.05)^2$ trees.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Passes over the next step where it does not apply
 repeats = study.repeatability
 if repeats is None:
     page.skip(
@@ -346,10 +338,10 @@ if repeats is None:
         "repeats",
     )
 
-# %% tags=["remove-input"]
-page.store("gap_by_trees", study.gap_by_trees)
-page.store("repeatability", repeats)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "trees",
     plots.lines(
         repeats.astype({"trees": str}),
         "trees",
@@ -361,7 +353,6 @@ page.figure(
     "How far two forests on the same rows disagree about the last window. By the rule, a moved share of 5% takes "
     f"{placebo.trees_needed(repeats):,.0f} trees.",
     alt="The moved share and the share of rows whose leading feature changes, against the number of trees.",
-    name="trees",
 )
 by_trees = values_of(repeats.set_index(["measure", "trees"]))
 moved = by_trees["moved share"]
@@ -376,9 +367,10 @@ page.comment(
     and other_lead.iloc[-1] / other_lead.iloc[0] > moved.iloc[-1] / moved.iloc[0],
 )
 
-# %% tags=["remove-input", "full-book"]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Shows a table
 wide = page.on(page.other("transactions"))
-if experiment.is_papers_method and tree_counts:
+if setup.is_papers_method and tree_counts:
     wide_gap = placebo.split_gap(placebo.gaps(wide, tree_counts, most_windows=1))
     page.store("simulated_gap_by_trees", wide_gap, simulated=True)
     paper_gaps = 1 - published.by_window("transfer_ratio", "cumulative")
@@ -388,12 +380,12 @@ if experiment.is_papers_method and tree_counts:
         "and luck counts for more. Only a run on that table can settle how much of its gap is luck."
     )
     page.table(
+        "wide",
         wide_gap.pivot(
             index="trees", columns="part", values="estimate"
         ).reset_index(),
-        "Simulated data of that shape, with drift planted in it: the cumulative model's transfer gap.",
+        "A table of that shape, with drift planted in it: the cumulative model's transfer gap.",
         ".1%",
-        name="wide",
         simulated=True,
     )
     luck = values_of(pick(wide_gap, part=placebo.SEED).set_index("trees"))
@@ -429,23 +421,23 @@ xd.controls(
 # Those are the last rows and one seed. The study averages over windows and seeds, and adds the
 # other explainers that apply.
 
-# %% tags=["remove-input"]
-page.store("comparison", study.comparison)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 by_median = pick(study.baselines, replacement="median")
 page.figure(
+    "baselines",
     plots.dots(
         by_median.query("measure != 'signed change'"),
         "method",
         "mean over the windows",
         panel="measure",
     ),
-    f"All methods on the same rows, {experiment.coverage}. A negative share means that a method makes rows more "
+    f"All methods on the same rows, {setup.coverage}. A negative share means that a method makes rows more "
     "anomalous.",
     alt="Fidelity and share of the achievable for the explainers, four baselines and the greedy search.",
-    name="baselines",
 )
-page.answer(study.findings[3])
-if experiment.is_papers_method:
+page.say(study.findings[3])
+if setup.is_papers_method:
     reached = values_of(
         pick(by_median, measure="share of achievable").set_index("method")
     )
@@ -461,8 +453,8 @@ if experiment.is_papers_method:
 # %% [markdown]
 # ## Further checks, in brief
 
-# %% tags=["remove-input"]
-page.store("exhaustive", study.exhaustive)
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 greedy = pick(
     study.exhaustive, method="greedy search", measure=baselines.OF_THE_BEST
 ).iloc[0]
@@ -487,8 +479,8 @@ page.comment(
     "fidelity drops the sign, and would count that as a success.",
     only_if=signed["uniform random", "sampled"] < 0,
 )
-if experiment.is_papers_method:
-    banded = stability.of_exiffi(experiment)
+if setup.is_papers_method:
+    banded = stability.of_exiffi(setup)
     page.store("exiffi_stability", banded.table)
     page.say(
         "**Is ExIFFI stable by paper B's score?** We gave its mean over short windows a {term}`no-drift band`. "
@@ -497,7 +489,8 @@ if experiment.is_papers_method:
 page.store("small_samples", small_samples.paper_samples(), simulated=True)
 page.say(f"**What can 100 rows show?** {small_samples.sentence()}")
 
-# %% tags=["remove-input", "full-book"]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Comments on the result
 servers = page.other("servers")
 with_causes = [wide, page.on(servers)] if servers else [wide]
 named = pd.concat(causes.true_causes(each) for each in with_causes)
@@ -522,6 +515,10 @@ page.say(
 # proof that nothing changed. The [calibration page](../book/reference/calibration.md) gives its
 # false alarms and its power.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -531,11 +528,13 @@ page.say(
 # %% [markdown] tags=["hint"]
 # Divide each row by the sum of its absolute values, and keep the signs.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The ranking is the same, but the second feature, a quarter of the whole, has reversed.
 answer_1 = moved_share(pd.DataFrame([[2, -1, 1]]), pd.DataFrame([[4, 2, 2]]))
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.25))
 
 # %% [markdown] tags=["exercise"]
@@ -545,14 +544,16 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.25))
 # %% [markdown] tags=["hint"]
 # Call `shuffled_history` with a `block_rows` of 1, and compare with `null.mean()` and `real`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # Single rows make any two stretches alike, so a table with a memory looks as if it drifts.
 answer_2 = np.mean(
     [shuffled_history(before, after, 1, n_trees, rng) for _ in range(5)]
 )
 pd.Series({"real": real, "blocks": null.mean(), "single rows": answer_2})
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_2,
     lambda answer: np.isclose(
@@ -569,7 +570,8 @@ page.check(
 # %% [markdown] tags=["hint"]
 # What a new seed moves falls with the square root of the number of trees.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_3 = 400  # half the noise takes four times the trees
 pd.Series(
     {
@@ -578,5 +580,6 @@ pd.Series(
     }
 )
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: 350 <= answer <= 450)

@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -13,7 +18,18 @@
 #
 # **All data on this page is simulated**, because only then do we know what changed.
 
-# %% tags=["imports", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
+test_effort = "default"  # of paper A's two tests: quick, default or paper
+n_runs = 6  # tables for each scenario
+scenario_rows = 6000  # rows in each of those tables
+drift_size = 1.0  # of the planted drift, from 0 to 1
+slow_tests = True  # run paper A's two concept tests too
+seed = 42  # of every forest, sample and simulation
+export_dir = None  # a folder for the figures and tables
+
+# %% jupyter={"source_hidden": true}
+# Set-up
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -25,52 +41,8 @@ from xdrift.publish.page import Page
 from xdrift.studies import monitors, scenarios
 from xdrift.studies.tables import values_of
 
-# %% tags=["parameters", "hide-cell"]
-n_runs = 6  # tables for each scenario
-scenario_rows = 6000
-drift_size = 1.0
-slow_tests = True  # run paper A's two concept tests too
-test_effort = "default"  # of those two: "quick", "default" or "paper"
-seed = 42
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-n_windows = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-train_share = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
-
-# %% tags=["hide-input", "lab"]
-page = Page("10_scenarios", globals())
-settings = {
-    "n_runs": n_runs,
-    "scenario_rows": scenario_rows,
-    "drift_size": drift_size,
-    "slow_tests": slow_tests,
-    "test_effort": test_effort,
-    "seed": seed,
-}
-
-# %%
-study = studies.run_scenarios(**settings)
-
-# %% tags=["remove-input"]
-page.answer(*study.findings, simulated=True)
+page = Page("10_scenarios", globals(), simulated=True)
+settings = page.settings(studies.run_scenarios)
 
 # %% [markdown]
 # A **monitor** is any rule that looks at new rows and may raise an alarm. After this chapter you can
@@ -96,14 +68,20 @@ page.answer(*study.findings, simulated=True)
 # | missingness | x3 and x4 gradually lose half of their values |
 
 # %% [markdown]
-# One change can move several distributions. If x1 shifts toward risky values, positives become commoner
-# although the rule is untouched.
+# The study simulates each scenario several times, and tries every monitor on it. One change can move several
+# distributions. If x1 shifts toward risky values, positives become commoner although the rule is untouched.
+
+# %%
+study = studies.run_scenarios(**settings)
+
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.findings)
+page.store_study(study)
 
 # %%
 study.truth.set_index("scenario")
 
-# %% tags=["remove-input"]
-page.store("truth", study.truth, simulated=True)
 
 # %% [markdown] tags=["lab"]
 # ## Testing one monitor
@@ -173,15 +151,14 @@ pd.DataFrame(fired).apply(rate).T
 # has changed, it **should fire**. In between it **may stay silent**. For example, the inputs can move and
 # leave fidelity where it was, and a monitor of fidelity is then right to say nothing.
 
-# %% tags=["remove-input"]
-page.store("runs", study.runs, simulated=True)
-page.store("rates", study.rates, simulated=True)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "firing",
     plots.firing(study.rates),
     f"Simulated data. The percentage of {n_runs} runs in which each monitor fired. A good monitor has high numbers "
     "in its blue cells, and low ones in its orange cells.",
     alt="A matrix of monitors by scenarios, giving how often each fired and whether it should have.",
-    name="firing",
 )
 page.say(
     f"One cell says little: with no alarm in {n_runs} runs, the true rate may still be {share(0, n_runs).high:.0%}. "
@@ -205,11 +182,12 @@ page.comment(
 # Pooling each monitor's orange cells, and its blue ones, gives narrower intervals. It also hides a scenario
 # that a monitor misses behind those that it finds.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 pooled = study.pooled_rates
-page.store("pooled_rates", pooled, simulated=True)
 order = list(scenarios.WATCHES).index
 page.figure(
+    "pooled_rates",
     plots.dots(
         pooled[pooled["role"] != scenarios.FREE].sort_values(
             "monitor", key=lambda names: names.map(order), kind="stable"
@@ -223,7 +201,6 @@ page.figure(
     "Simulated data. False alarms should sit near the dashed line at 5%. Each interval is for one monitor alone, so "
     "among so many, one may miss the line by luck.",
     alt="Each monitor's pooled rate of false alarms and of detections, with intervals.",
-    name="pooled_rates",
 )
 
 # %% [markdown]
@@ -237,13 +214,14 @@ concept = study.power.query("scenario == 'concept'")
 power = concept.pivot(index="size", columns="monitor", values="estimate")
 power.map("{:.0%}".format)
 
-# %% tags=["remove-input"]
-page.store("power", study.power, simulated=True)
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 titles = {
     "sudden": "a shift, in standard deviations",
     "concept": "a new cause, in a share of the rows",
 }
 page.figure(
+    "power",
     plots.lines(
         study.power.assign(scenario=study.power["scenario"].map(titles)),
         "size",
@@ -257,7 +235,6 @@ page.figure(
     f"Simulated data. Power against the size of the drift. Each point on the left has {4 * n_runs} runs, and each "
     f"on the right has {n_runs}.",
     alt="Lines of the share of runs that fired against the size of the drift, for each test.",
-    name="power",
 )
 caught = values_of(study.power.set_index(["monitor", "size"]))
 page.comment(
@@ -282,7 +259,8 @@ scores = ["fidelity change", "transfer gap", "SHAP stability", "Wasserstein scor
 means = study.runs.pivot_table("value", "scenario", "monitor", sort=False)
 means[scores]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 drift = means["Wasserstein score"]
 page.comment(
     f"Without any drift, autocorrelation lifts the Wasserstein score from {drift['none']:.2f} to "
@@ -310,6 +288,10 @@ page.comment(
 # broken monitor, but cannot certify a good one. The [calibration page](../book/reference/calibration.md) has many
 # more runs.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -319,12 +301,15 @@ page.comment(
 # %% [markdown] tags=["hint"]
 # Each run is quiet with a chance of 0.8, whatever the others do.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # Little: one such trial in nine is all quiet.
 answer_1 = 0.8**10
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.107, atol=0.005))
+
 
 # %% [markdown] tags=["exercise"]
 # **2. Change the monitor.** Repeat the experiment with `xd.calibrated_alarm(before, after, rng=run).fired`. Set
@@ -334,7 +319,8 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.107, atol=0.005))
 # Copy the cell that makes `fired`, and replace the call of `ks_fires`.
 
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 def share_of_alarms(scenario):
     alarms = [xd.calibrated_alarm(*ends(scenario, run), rng=run) for run in range(20)]
     return np.mean([alarm.fired for alarm in alarms])
@@ -342,7 +328,8 @@ def share_of_alarms(scenario):
 
 answer_2 = [share_of_alarms("autocorrelated"), share_of_alarms("sudden")]
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: np.allclose(answer, [0.05, 1], atol=0.11))
 
 # %% [markdown] tags=["exercise"]
@@ -352,11 +339,13 @@ page.check(answer_2, lambda answer: np.allclose(answer, [0.05, 1], atol=0.11))
 # %% [markdown] tags=["hint"]
 # Use `after.assign(x6=after["x5"])`. What does a test of x6 alone see?
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # On its own x6 is still a standard normal. Only its tie to x5 is new, and a test
 # of one feature at a time cannot see that.
 tables = [ends("none", run) for run in range(20)]
 answer_3 = np.mean([ks_fires(old, new.assign(x6=new["x5"])) for old, new in tables])
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: np.isclose(answer, 0.05))

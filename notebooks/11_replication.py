@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,20 +16,8 @@
 # %% [markdown]
 # # Which published claims hold, on which data?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-from xdrift import plots, studies, text
-from xdrift.datasets.catalog import PANEL
-from xdrift.finding import findings_table
-from xdrift.intervals import with_limits
-from xdrift.publish.page import Page
-from xdrift.studies import drift, replication, rocket_league
-from xdrift.studies.shots import of_shots
-from xdrift.studies.stability import Settings
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 datasets = [
     "flights",
     "servers",
@@ -36,106 +29,51 @@ datasets = [
     "bikes",
     "transactions",
     "ieee-cis",
-]  # the last only if it is at hand
+]  # names, paths, or mappings of a source and its options
 n_rows = 50000  # the size of a simulated table
-train_share = 0.6
-n_windows = 4
-n_trees = 300
-n_seeds = 20  # sets of forests that a result is the mean of
-forests = "seeds"  # or "paper", for paper A's one set
-k = None  # features that an explanation names; 5, or half of them if that is fewer
-ks = [1, 3, 5, 10, 20]
-sample_rows = 0  # rows to explain in each window; 0 is all of them
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
+n_trees = 300  # in each forest
+n_seeds = 20  # sets of detectors that a result is the mean of
+forests = "seeds"  # or paper, for paper A's one set
+k = None  # features that an explanation names: 5, or half if that is fewer
+ks = [1, 3, 5, 10, 20]  # the values of k on the response curve
+sample_rows = 0  # rows to explain in each window; 0 is all
 random_draws = 1  # for each row, in the random control
-test_effort = "default"  # of paper A's two tests: "quick", "default" or "paper"
+test_effort = "default"  # of paper A's two tests: quick, default or paper
 positive_shots = []  # kinds of shot; none means all but the negatives
-negative_shots = ["noise"]
-prior_shots = 4  # of each kind
-shot_windows = 10
-shot_order = "file"  # or "shuffled"
-decay = 0.7
+negative_shots = ["noise"]  # none means all but the positives
+prior_shots = 4  # of each kind, in the prior set
+shot_windows = 10  # windows of whole shots
+shot_order = "file"  # or shuffled
+decay = 0.7  # the share of the old trend that each step keeps
 history = 3  # windows pooled as the recent past
 n_rounds = 100  # XGBoost's boosting rounds
-sliding = 0  # learn from only this many recent rows; 0 is all of them
-seed = 42
+sliding = 0  # learn from only this many recent labelled rows; 0 is all
+seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+from xdrift import plots, studies, text
+from xdrift.datasets.catalog import PANEL
+from xdrift.intervals import with_limits
+from xdrift.publish.page import Page
+from xdrift.studies import drift, replication, rocket_league
+from xdrift.studies.shots import of_shots
+from xdrift.studies.stability import Settings
+
 page = Page("11_replication", globals())
+settings = page.settings(studies.judge_claims)
 
-# %% tags=["hide-input"]
-settings = {
-    "n_trees": n_trees,
-    "n_seeds": n_seeds,
-    "forests": forests,
-    "k": k,
-    "ks": ks,
-    "sample_rows": sample_rows,
-    "random_draws": random_draws,
-    "test_effort": test_effort,
-    "positive_shots": positive_shots,
-    "negative_shots": negative_shots,
-    "decay": decay,
-    "history": history,
-    "n_rounds": n_rounds,
-    "sliding": sliding,
-    "seed": seed,
-}
-experiments = page.experiments(datasets, train_share=train_share, n_windows=n_windows)
-
-# %% tags=["hide-input"]
-tables = [experiment.periods for experiment in experiments]
+# %% jupyter={"source_hidden": true}
+# Reads the tables
+tables = page.tables(simulated=True)
 shots = page.dataset("rocket-league", needed=False)
-
-# %%
-study = studies.judge_claims(tables, shots, **settings)
-
-# %% tags=["remove-input"]
-page.say(study.summary)
-page.store("findings", findings_table(study.findings))
-page.store("outcomes", study.outcomes)
-page.store("parts", study.parts)
-page.store("verdicts", study.verdicts)
-
-SIMULATED = "transactions (simulated)"
-periods_of = {experiment.name: experiment.periods for experiment in experiments}
-shown = pd.concat([study.parts, replication.pooled_correlations(study.parts)])
-
-
-def show(number, caption, *, name):
-    own = shown[shown["claim"] == number]
-    if own.empty:
-        return page.say("None of the datasets at hand can test this claim.")
-    alt = f"A forest plot of claim {number} by dataset: {replication.CLAIMS[number]}."
-    page.figure(plots.claim(own, replication.WORDS), caption, alt, name=name)
-    page.say(replication.sentence(study.parts, number))
-
-
-def part(quantity):
-    """One quantity by dataset. A dataset that is not at hand has an empty row."""
-    rows = with_limits(study.parts[study.parts["quantity"] == quantity])
-    names = dict.fromkeys([*PANEL, SIMULATED, *rows["dataset"]])
-    return rows.set_index("dataset").reindex(list(names))
-
-
-def having(verdict, rows):
-    return list(rows.index[rows["verdict"] == verdict])
-
-
-def decided(number):
-    return study.verdicts[study.verdicts["claim"] == number].set_index("dataset")
 
 
 # %% [markdown]
@@ -166,7 +104,46 @@ def judge(low, value, high, margin):
 judge(0.02, 0.05, 0.08, margin=0.03), judge(-0.02, 0.05, 0.12, margin=0.03)
 
 # %% [markdown]
-# We apply it to every dataset's transfer gap, and check it against the study's verdicts.
+# The study judges every claim on every dataset. We apply our rule to its transfer gaps, and compare the verdicts.
+
+# %%
+study = studies.judge_claims(tables, shots, **settings)
+
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(study.summary)
+page.store_study(study, "outcomes", "parts", "verdicts")
+
+# %% jupyter={"source_hidden": true}
+# Prepares the figures below
+SIMULATED = "transactions (simulated)"
+periods_of = {periods.data.title: periods for periods in tables.values()}
+shown = pd.concat([study.parts, replication.pooled_correlations(study.parts)])
+
+
+def show(number, caption):
+    own = shown[shown["claim"] == number]
+    if own.empty:
+        return page.say("None of the datasets at hand can test this claim.")
+    alt = f"A forest plot of claim {number} by dataset: {replication.CLAIMS[number]}."
+    page.figure(number, plots.claim(own, replication.WORDS), caption, alt=alt)
+    page.say(replication.sentence(study.parts, number))
+
+
+def part(quantity):
+    """One quantity by dataset. A dataset that is not at hand has an empty row."""
+    rows = with_limits(study.parts[study.parts["quantity"] == quantity])
+    names = dict.fromkeys([*PANEL, SIMULATED, *rows["dataset"]])
+    return rows.set_index("dataset").reindex(list(names))
+
+
+def having(verdict, rows):
+    return list(rows.index[rows["verdict"] == verdict])
+
+
+def decided(number):
+    return study.verdicts[study.verdicts["claim"] == number].set_index("dataset")
+
 
 # %%
 gaps = study.parts.query("quantity == 'gap, cumulative models'")
@@ -182,22 +159,24 @@ all(gaps["verdict"] == by_hand)
 # Other data can test whether a claim *generalises*. It cannot refute {term}`paper A`'s figures for its own
 # table, IEEE-CIS. The [datasets page](../book/reference/datasets.md) has each table's credit and caveats.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows tables
 simulated = [name for name, each in periods_of.items() if each.data.simulated]
+coverage = page.on(next(iter(tables.values()))).coverage
 caption = "The number of datasets with each verdict."
 if 0 < len(simulated) < len(periods_of):
     caption += " Simulated ones are plotted below, and not counted."
-page.table(study.outcomes, caption, most=len(study.outcomes), name="counts")
+page.table("counts", study.outcomes, caption, most=len(study.outcomes))
 page.say(
     "Read the counts with care. A2 can never hold, since a quiet test proves nothing. A12 rests on a correlation "
     "over a few windows, which can seldom decide it."
 )
 page.table(
+    "datasets",
     study.datasets,
-    f"The datasets, with forests of {n_trees} trees {experiments[0].coverage}. An explanation names k features. "
+    f"The datasets, with forests of {n_trees} trees {coverage}. An explanation names k features. "
     "ROC-AUC is the static forest's. Only a forest that beats chance can test the claims about detection.",
     ".2f",
-    name="datasets",
 )
 if "ieee-cis" not in periods_of:
     page.say(
@@ -214,8 +193,9 @@ if "ieee-cis" not in periods_of:
 #
 # ### A1. Most features drift
 
-# %% tags=["remove-input"]
-show("A1", "The claim needs more than half of the features.", name="A1")
+# %% jupyter={"source_hidden": true}
+# Shows a figure
+show("A1", "The claim needs more than half of the features.")
 significant = part("features with a significant KS")["estimate"]
 largest = part("KS by the calibrated alarm")["estimate"]
 page.comment(
@@ -235,11 +215,11 @@ page.comment(
 # The paper's two tests give p-values. One that rejects counts against the claim, but one that stays quiet may
 # just be weak. We run them on the last window that has both classes.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A2",
     "In the first panel, a point left of the dashed line at 0.05 means that one of paper A's tests rejects.",
-    name="A2",
 )
 rejected = having("does not hold", decided("A2"))
 conditional = [
@@ -261,11 +241,11 @@ page.comment(
 #
 # ### A3. Detection declines steadily, for every model
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A3",
     "Relative changes for the model that speaks least for the claim. It needs all four panels left of zero.",
-    name="A3",
 )
 failures = having("does not hold", decided("A3"))
 page.comment(
@@ -277,11 +257,11 @@ page.comment(
 # %% [markdown]
 # ### A4. Window-only models detect better than the static one
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A4",
     "The paper averages over every model and window (top). A deployed model is scored only on later windows (bottom).",
-    name="A4",
 )
 gain = part("gain in F1")
 fair = part("gain in F1 without look-ahead")
@@ -298,11 +278,11 @@ page.comment(
 # %% [markdown]
 # ### A11. The last window's model has the best PR-AUC in every window
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A11",
     "That model's PR-AUC relative to the best other model's, in the window that speaks least for the claim.",
-    name="A11",
 )
 
 # %% [markdown]
@@ -310,11 +290,11 @@ show(
 #
 # ### A5. Structure is stable but slowly diffuses
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A5",
     "The claim needs entropy to rise, and the ranking of features to correlate above 0.7 between windows.",
-    name="A5",
 )
 entropy = part("change in entropy, nats")
 page.comment(
@@ -326,11 +306,11 @@ page.comment(
 # %% [markdown]
 # ### A6. The static model's explanations are the most concentrated
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A6",
     "The static model's top-k mass, less that of the most concentrated window-only model.",
-    name="A6",
 )
 lead = part("lead in top-k mass")
 page.comment(
@@ -344,21 +324,21 @@ page.comment(
 #
 # ### A7. ExIFFI beats random at every k
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A7",
     "ExIFFI's fidelity as a multiple of that of random features, at the k where it is lowest.",
-    name="A7",
 )
 
 # %% [markdown]
 # ### A8. Fidelity declines for every model
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A8",
     "Relative change from the first window to the last. The first two panels balance the classes, as the paper does.",
-    name="A8",
 )
 static = part("change for the static model")
 equal = part("static model, at equal extremeness")
@@ -381,8 +361,9 @@ page.comment(
 # the static model's windows. We call a correlation weak within ±0.7, where it accounts for under half of
 # the variance.
 
-# %% tags=["remove-input"]
-show("A12", "The claim needs both intervals inside the shaded band.", name="A12")
+# %% jupyter={"source_hidden": true}
+# Shows a figure
+show("A12", "The claim needs both intervals inside the shaded band.")
 with_entropy = part("correlation of fidelity and entropy")["estimate"].dropna()
 with_detection = part("correlation of fidelity and PR-AUC")["estimate"]
 page.comment(
@@ -398,11 +379,11 @@ page.comment(
 #
 # ### A9. Old explanations transfer in part
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A9",
     "The claim needs a gap, and old explanations that still beat random features.",
-    name="A9",
 )
 cumulative = part("gap, cumulative models")["estimate"]
 window_only = part("gap, window-only models")
@@ -419,11 +400,11 @@ page.comment(
 # %% [markdown]
 # ### A10. The transfer gap does not widen
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 show(
     "A10",
     "The change in the gap with each window. The claim holds inside the margin, or to the left of zero.",
-    name="A10",
 )
 of_cumulative = part("growth a window, cumulative models")["verdict"]
 of_window_only = part("growth a window, window-only models")["verdict"]
@@ -441,7 +422,8 @@ page.comment(
 # [Chapter 8](08_rocket_league.ipynb#figure-ranks) plots them. Its claim B3, on jitter and F0, is about a
 # simulation whose distributions we do not have, and cannot be tested.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a table
 if shots is None:
     page.say("B1 and B2 need the Rocket League file.")
 else:
@@ -467,10 +449,10 @@ else:
         for feature, figure in rocket_league.PUBLISHED.items()
     )
     page.table(
+        "paper_b",
         scores,
         "The stability scores themselves. The paper gives that of PlayerSpeed as a lower bound.",
         ".2f",
-        name="paper_b",
     )
     ours = with_limits(scores.assign(estimate=scores["on its schedule"]))
     excess = (ours["estimate"] - ours["paper B"]).set_axis(ours["feature"])
@@ -496,6 +478,10 @@ else:
 # with $k$. The datasets were not drawn at random from anything. The real ones have far fewer features than
 # IEEE-CIS, and some have only a handful of incidents in a window.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -505,15 +491,18 @@ else:
 # %% [markdown] tags=["hint"]
 # Look at the margin first, and only then at zero.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The first gain is real, but too small to matter.
 answer_1 = ["does not hold", "holds", "not enough evidence"]
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_1,
     lambda answer: list(answer) == ["does not hold", "holds", "not enough evidence"],
 )
+
 
 # %% [markdown] tags=["exercise"]
 # **2. Write code.** Set `answer_2` to a function like `judge`, for the claim that something does *not* rise.
@@ -522,7 +511,8 @@ page.check(
 # Call `judge`, and swap two of its three answers.
 
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 def judge_no_rise(low, value, high, margin):
     swapped = {"holds": "does not hold", "does not hold": "holds"}
     verdict = judge(low, value, high, margin)
@@ -531,7 +521,8 @@ def judge_no_rise(low, value, high, margin):
 
 answer_2 = judge_no_rise
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_2,
     lambda answer: (
@@ -547,9 +538,11 @@ page.check(
 # %% [markdown] tags=["hint"]
 # A 95% interval lies wholly *above* the truth one time in forty.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # So a claim that holds on one dataset of eight has not shown much.
 answer_3 = 1 - 0.975**8
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: np.isclose(answer, 0.183, atol=0.005))

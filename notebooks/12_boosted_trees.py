@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,22 +16,8 @@
 # %% [markdown]
 # # Do a boosted model's SHAP values survive?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-from scipy.special import expit
-from scipy.stats import wasserstein_distance
-from sklearn.metrics import roc_auc_score
-from xgboost import XGBClassifier
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.intervals import with_limits
-from xdrift.publish.page import Page
-from xdrift.studies import boosted
-from xdrift.studies.boosted import BOOSTED, FOREST, findings, windows
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 datasets = [
     "flights",
     "servers",
@@ -38,66 +29,41 @@ datasets = [
     "bikes",
     "transactions",
     "ieee-cis",
-]  # the last only if it is at hand; simulated ones are passed over
-train_share = 0.6
-n_windows = 4
-n_rounds = 100  # XGBoost's boosting rounds
-boosted_rows = 10000  # the most rows that a model is fitted on
-boosted_samples = 4  # draws of those rows that a result is the mean of
-boosted_shuffles = 19  # shuffled histories, each of which fits two boosted models
+]  # names, paths, or mappings of a source and its options
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
 n_trees = 300  # in each forest
-n_shuffles = 39  # for the forests
-seed = 42
+n_rounds = 100  # XGBoost's boosting rounds
+n_shuffles = 39  # shuffled histories of a forest
+boosted_rows = 10000  # the most rows that a boosted model is fitted on
+boosted_samples = 4  # draws of those rows that a result is the mean of
+boosted_shuffles = 19  # shuffled histories of a boosted model
+seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-control_rows = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+from scipy.stats import wasserstein_distance
+from sklearn.metrics import roc_auc_score
+from xgboost import XGBClassifier
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.intervals import with_limits
+from xdrift.publish.page import Page
+from xdrift.studies.boosted import BOOSTED, FOREST, findings, windows
+
 page = Page("12_boosted_trees", globals())
+settings = page.settings(studies.follow_boosted_trees)
 
-# %% tags=["hide-input"]
-settings = {
-    "n_rounds": n_rounds,
-    "boosted_rows": boosted_rows,
-    "boosted_samples": boosted_samples,
-    "boosted_shuffles": boosted_shuffles,
-    "n_trees": n_trees,
-    "n_shuffles": n_shuffles,
-    "seed": seed,
-}
-experiments = page.experiments(
-    boosted.real(datasets), train_share=train_share, n_windows=n_windows
-)
+# %% jupyter={"source_hidden": true}
+# Reads the tables
+tables = page.tables(needs_labels="any", targets=True)
 
-# %% tags=["hide-input"]
-tables = [
-    boosted.with_numeric_target(experiment.periods, train_share, n_windows)
-    for experiment in experiments
-]
-
-# %%
-study = studies.follow_boosted_trees(tables, **settings)
-
-# %% tags=["remove-input"]
-page.answer(*study.findings)
-for name, table in vars(study).items():
-    if name != "findings":
-        page.store(name, table)
 
 # %% [markdown]
 # Most models in use are boosted trees {cite:p}`chen2016`, which learn from a label and are explained by
@@ -152,6 +118,7 @@ old = xd.shap_values(old_model, last.X)
 new = xd.shap_values(fitted(last), last.X)
 old.corrwith(new).head(3)
 
+
 # %% [markdown] tags=["lab"]
 # The two agree about `b` and `c`, and contradict each other about `a`. The {term}`moved share` keeps signs, so
 # it counts that in full.
@@ -168,6 +135,7 @@ def moved_share(old, new):
 
 moved = moved_share(old, new)
 moved, np.allclose(moved, xd.moved_by_feature(old, new).sum())
+
 
 # %% [markdown] tags=["lab"]
 # Without labels we have only the old model. A feature's {term}`explanation shift` is the Wasserstein distance
@@ -196,13 +164,22 @@ pd.DataFrame({w.name: watch(old_model, turning.train, w) for w in turning.window
 # Columns that give the label away are left out. An explanation names $k$ features: here a third of them, and
 # at most five.
 
-# %% tags=["remove-input"]
+# %%
+study = studies.follow_boosted_trees(tables, **settings)
+
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.findings)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
+    "models",
     study.datasets,
     f"Models of {n_rounds} trees, each fitted on {boosted_samples} draws of at most {boosted_rows:,} rows. Performance "
     "is the static boosted model's, averaged over the later rows.",
     ".2f",
-    name="models",
 )
 described = study.datasets.set_index("dataset")
 page.comment(
@@ -220,9 +197,11 @@ page.comment(
 shares = study.fidelity.assign(share=[e.value for e in study.fidelity["estimate"]])
 shares.pivot_table("share", "dataset", "method", sort=False).map("{:.0%}".format)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 leads = findings.leads(study.fidelity).rename("estimate").reset_index()
 page.figure(
+    "fidelity",
     plots.dots(
         leads,
         "dataset",
@@ -232,7 +211,6 @@ page.figure(
     ),
     "Right of zero, SHAP values name better features than any rule that never sees the model.",
     alt="A forest plot of SHAP's lead in fidelity over the best model-free rule, by dataset.",
-    name="fidelity",
 )
 lead = with_limits(leads).set_index("dataset")
 page.comment(
@@ -248,12 +226,14 @@ page.comment(
 # explainer, so this cannot say which of the two matters. [Chapter 15](15_other_models.ipynb) changes one at a
 # time. ExIFFI has no sign, so here we drop the signs of the SHAP values.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 PAIRS = {BOOSTED: "boosted trees with SHAP", FOREST: "forest with ExIFFI"}
 MEASURES = {"gap": "transfer gap", windows.UNSIGNED: "moved share"}
 retrains = windows.over_windows(study.transfer.query("measure in @MEASURES"))
 if len(retrains):
     page.figure(
+        "retrain",
         plots.dots(
             retrains.assign(
                 title=retrains["measure"].map(MEASURES) + ", " + retrains["model"],
@@ -269,7 +249,6 @@ if len(retrains):
         "From the static model to each kind of new model, as a mean over the windows. Farther right, less of the "
         "old explanations is left. An arrow marks what runs off the plot.",
         alt="The transfer gap and the moved share of both pairs on each dataset, under both kinds of retrain.",
-        name="retrain",
     )
 race = pd.concat(
     findings.lasting(study.transfer, model=kind)
@@ -296,9 +275,11 @@ page.comment(
 # These boosted models ignore their seed, so a {term}`placebo` would move nothing. The {term}`shuffled history`
 # also changes the sample, and works for any learner. The {term}`excess` is what moves beyond it.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure and a table
 changes = study.changes
 page.figure(
+    "excess",
     plots.excess_dots(
         changes.assign(title=changes["learner"] + ", " + changes["model"]),
         "dataset",
@@ -308,10 +289,10 @@ page.figure(
     "The last window against shuffled history, with signs kept. A table is wandering if it already swung slowly "
     "during training; a clear excess may then be one more swing. These forests have every column.",
     alt="Forest plots of the excess moved share by dataset, for two learners and two kinds of new model.",
-    name="excess",
 )
 tested = changes[changes["learner"] == BOOSTED].rename(columns={"estimate": "excess"})
 page.table(
+    "boosted_excess",
     tested[
         ["dataset", "model", "shuffled", "excess", "p_value", "wandering", "verdict"]
     ],
@@ -319,7 +300,6 @@ page.table(
     "excess over it. A yes needs the excess's whole interval above zero.",
     {"shuffled": ".0%", "excess": "+.0%", "p_value": ".2f"},
     most=len(tested),
-    name="boosted_excess",
 )
 for row in tested[tested["reason"] != ""].itertuples():
     page.say(
@@ -350,7 +330,8 @@ lowest = scores.groupby("dataset", sort=False)["scaled S"].idxmin()
 least_stable = scores.loc[lowest].set_index("dataset")
 least_stable[["feature", "share", "S", "scaled S"]]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 seasonal = least_stable["feature"].reindex(["flights", "turbine", "bikes"])
 page.comment(
     "On `flights`, `turbine` and `bikes` it is a temperature or a dew point. Its mean SHAP value would swing with the "
@@ -375,9 +356,11 @@ page.comment(
 correlations = study.correlations.query("learner == 'boosted trees'")
 correlations.pivot_table("estimate", "dataset", "signal", sort=False).round(2)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 if len(study.warnings):
     page.figure(
+        "warnings",
         plots.dots(
             study.warnings.assign(pair=study.warnings["learner"].map(PAIRS)),
             "signal",
@@ -387,7 +370,6 @@ if len(study.warnings):
         ),
         "Each signal against the static model's error, with an interval from how the datasets differ.",
         alt="Mean rank correlations of five label-free signals with the error, for boosted trees and forests.",
-        name="warnings",
     )
 signals = with_limits(study.warnings.query("learner == @BOOSTED"))
 now = signals.query("when == 'in the same stretch'").set_index("signal")["estimate"]
@@ -420,6 +402,10 @@ page.comment(
 # not independent, so only the datasets count as evidence for a warning, and there are few of those. We try
 # several signals, so one may pass by luck. The estimated error cannot see a change in the link to the label.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -429,11 +415,13 @@ page.comment(
 # %% [markdown] tags=["hint"]
 # Scale each pair so that its absolute values add up to 1. Then take half of the total difference.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # Without signs it is 0: dropping them hides the largest change there is.
 answer_1 = (abs(3 / 4 + 3 / 4) + abs(1 / 4 - 1 / 4)) / 2
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
 
 # %% [markdown] tags=["exercise"]
@@ -443,12 +431,14 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
 # %% [markdown] tags=["hint"]
 # Fit on the new story's training period, and call `watch`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # Yes: the shift is now larger than a whole typical explanation.
 failing = story("sensor")
 answer_2 = watch(fitted(failing.train), failing.train, failing.windows[-1])["shift"]
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: 1.1 < answer < 1.8)
 
 # %% [markdown] tags=["exercise"]
@@ -458,12 +448,14 @@ page.check(answer_2, lambda answer: 1.1 < answer < 1.8)
 # %% [markdown] tags=["hint"]
 # Both models must explain the same rows.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # It is far from zero, although these models have no seed. It is all the sample.
 first, second, third, _ = story("none").windows
 answer_3 = moved_share(
     xd.shap_values(fitted(first), third.X), xd.shap_values(fitted(second), third.X)
 )
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: 0.06 < answer < 0.25)

@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,7 +16,15 @@
 # %% [markdown]
 # # How do I watch my own model?
 
-# %% tags=["imports", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
+boosted_shuffles = 19  # shuffled histories of a boosted model
+seed = 42  # of every forest, sample and simulation
+strict = False  # fail if a dataset is missing
+export_dir = None  # a folder for the figures and tables
+
+# %% jupyter={"source_hidden": true}
+# Set-up
 import numpy as np
 import pandas as pd
 from scipy.stats import wasserstein_distance
@@ -22,37 +35,6 @@ import xdrift as xd
 from xdrift import plots, text
 from xdrift.publish.page import Page
 
-# %% tags=["parameters", "hide-cell"]
-boosted_shuffles = 19  # shuffled histories, each of which fits two boosted models
-seed = 42
-strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-datasets = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-n_windows = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-train_share = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
-
-# %% tags=["hide-input", "lab"]
 page = Page("13_audit", globals())
 bank = page.dataset("bank")
 pd.set_option("display.max_colwidth", None)
@@ -89,7 +71,8 @@ options = {"time": "month", "label": "opened", "progress": False, "rng": seed}
 audit = xd.audit(model, reference, current, windows="month", **options)
 audit.incidents.query("action == 'act'")[["remedy", "began", "detail"]]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
 months = audit.windows
 tested = months[months["explanation_shift"].notna()]
 urgent = audit.incidents.query("action == 'act'")
@@ -97,7 +80,7 @@ page.store("findings", audit.findings)
 page.store("windows", months.reset_index())
 page.store("columns", audit.columns.reset_index())
 page.store("incidents", audit.incidents)
-page.say(
+page.answer(
     f"**The audit says *act* in {(tested['action'] == 'act').sum()} of the {len(tested)} months with enough "
     f"calls.** In June 2009, {text.counted(len(urgent), 'large incident')} remain open, and "
     f"{(urgent['remedy'] == 'mend').sum() or 'none'} of them is a fault in the export."
@@ -159,7 +142,8 @@ np.allclose(shift, audit.shifts.loc["2008-11"], atol=0.005)
 shown = ["action", "unfamiliar", "performance", "observed", "predicted"]
 audit.windows.query("rows >= 50")[shown]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.comment(
     f"Performance never calls for action, and that is no comfort. ROC-AUC was "
     f"{audit.about['reference']['performance']:.2f} on the reference, but the audit notices that the model learnt "
@@ -175,6 +159,7 @@ page.comment(
 )
 leading = audit.shifts.max().nlargest(3).index
 page.figure(
+    "shifts",
     plots.lines(
         audit.shifts[leading]
         .reset_index()
@@ -187,7 +172,6 @@ page.figure(
     ),
     "The three features whose explanations shift most. The dashed line is the threshold for action.",
     alt="Explanation shift by month for three features, against a threshold of 0.1.",
-    name="shifts",
 )
 mobile = (calls["contact"] == "cellular").groupby(calls["month"]).mean()
 contact = audit.shifts["contact"]
@@ -220,14 +204,15 @@ page.comment(
 # To date a change, the audit ranks each row's value within the reference, and fits a step or a ramp to those ranks.
 # The range of the {term}`onset` holds every start that fits about as well as the best.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 traced = ["euribor3m", "nr.employed"]
 means = pd.concat([reference, current]).groupby("month")[traced].mean()
 page.figure(
+    "onsets",
     plots.onsets(means, audit.columns, reference["month"].max()),
     "The interest rate, and the number of people in work in thousands, with the onset that the audit gives each.",
     alt="Monthly means of two columns from May 2008 to June 2009. Both fall, and a line marks each onset.",
-    name="onsets",
 )
 starts = audit.columns.loc[traced, "onset"]
 page.comment(
@@ -267,7 +252,8 @@ retrain = {
 review = xd.audit(model, reference, june, windows="month", **retrain, **options)
 review.swaps.head(3)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 page.store("swaps", review.swaps)
 page.say(text.plain(review.sentences["explanations_change"]))
 
@@ -279,7 +265,8 @@ later = calls[calls["month"] >= "2009-07"]
 follow_up = xd.audit(new_model, spring, later, windows="quarter", **options)
 follow_up.windows[shown]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Comments on the result
 quarters = follow_up.windows
 page.store("follow_up", quarters.reset_index())
 old_auc, new_auc = (
@@ -321,6 +308,10 @@ page.comment(
 # finds small changes too readily. A feature can keep its distribution of SHAP values while it changes for every
 # single row, and the shift does not see that. The [reference](../book/reference/audit.md) gives every rule.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -330,11 +321,13 @@ page.comment(
 # %% [markdown] tags=["hint"]
 # Pair the sorted values, average their distances, and divide by a reference row's typical total.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_1 = wasserstein_distance([-1, 0, 1], [-3, 0, 3]) / 2
 answer_1
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 2 / 3, atol=0.01))
 
 # %% [markdown] tags=["exercise"]
@@ -344,12 +337,14 @@ page.check(answer_1, lambda answer: np.isclose(answer, 2 / 3, atol=0.01))
 # %% [markdown] tags=["hint"]
 # Use `november.assign(age=np.nan)` as the current table, and look in `incidents`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 broken = xd.audit(model, reference, november.assign(age=np.nan), **options)
 answer_2 = broken.incidents.query("column == 'age'")["remedy"].iloc[0]
 answer_2
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: answer == "mend")
 
 # %% [markdown] tags=["exercise"]
@@ -359,11 +354,13 @@ page.check(answer_2, lambda answer: answer == "mend")
 # %% [markdown] tags=["hint"]
 # Call `fitted(reference, features[:-5])`. The audit's `rows` have a column `unfamiliar`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 about_clients = fitted(reference, features[:-5])
 plain = xd.audit(about_clients, reference, november, **options)
 answer_3 = plain.rows["unfamiliar"].mean()
 answer_3
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: 0 <= answer < 0.05)

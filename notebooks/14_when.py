@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,19 +16,8 @@
 # %% [markdown]
 # # When do explanations change?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.datasets import catalog
-from xdrift.explain.excess import OUTCOME_WORDS
-from xdrift.publish.page import Page
-from xdrift.studies.tables import values_of
-from xdrift.studies.when import answers, design, predictors
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 datasets = [
     "flights",
     "servers",
@@ -35,79 +29,37 @@ datasets = [
     "bikes",
     "transactions",
     "ieee-cis",
-]  # the simulated ones are left out, and the last unless it is at hand
-train_share = 0.6
-n_windows = 4
-n_trees = 300
-n_shuffles = 39  # shuffled histories of each whole table
+]  # names, paths, or mappings of a source and its options
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
+detector = "isolation-forest"  # a built-in name, or FILE.py:FUNCTION
+explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
+n_trees = 300  # in each forest
+n_shuffles = 39  # shuffled histories of a forest
 n_origins = 6  # end dates at which each table is cut
 planned_runs = 10  # simulated tables for each planned condition
-seed = 42
+seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-boosted_rows = None  # unused here; a profile may set it
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rounds = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.explain.excess import OUTCOME_WORDS
+from xdrift.publish.page import Page
+from xdrift.studies.tables import values_of
+from xdrift.studies.when import answers, design, predictors
+
 page = Page("14_when", globals())
 
-# %% tags=["hide-input"]
-real = [name for name in datasets if name not in catalog.SIMULATED]
-experiments = page.experiments(real, train_share=train_share, n_windows=n_windows)
+# %% jupyter={"source_hidden": true}
+# Reads the tables
+tables = page.tables()
 
-# %% tags=["remove-input"]
-tables = [each.periods for each in experiments]
-result = studies.roll_origins(
-    tables,
-    n_origins=n_origins,
-    planned_runs=planned_runs,
-    n_trees=n_trees,
-    n_shuffles=n_shuffles,
-    seed=seed,
-)
-short = answers.tested(result.cuts)
-partial = answers.partial_note(result.changes["dataset"], n_trees)
-if partial:
-    page.say(partial)
-page.say(answers.answer(result.changes, result.cuts, with_counts=not partial))
-if len(short):
-    page.figure(
-        plots.excess_curves(short),
-        "The same test at several end dates of each table, with 95% intervals. Each point asks whether an Isolation "
-        "Forest that is retrained on all rows so far explains the latest ones differently, by more than chance.",
-        alt="For each dataset, the excess moved share against the share of its rows at which it is cut.",
-        name="curves",
-    )
-flights = short.query("dataset == 'flights'")
-summer = flights[flights["clear"]]
-rain = short.query("dataset == 'rain'")
-if len(summer) and len(rain) and not partial:
-    page.comment(
-        "**Explanations change when the new rows hold what the old model saw little of.** That need not be damage. "
-        "Cut `flights` in summer, when the old forest knows only winter and spring, and an extra "
-        f"{values_of(summer).max():.0%} of the importance moves, with the temperature behind it. By the year's end "
-        "the old forest has seen a summer and a winter, and the excess is gone. `rain` has years of training at "
-        "every cut, and never shows a clear one.",
-        only_if=summer["end"].between("2013-06-21", "2013-09-22").all()
-        and "temp" in summer["features"].iloc[values_of(summer).argmax()]
-        and abs(values_of(flights).iloc[-1]) < 0.01
-        and not rain["clear"].any(),
-    )
 
 # %% [markdown]
 # [Chapter 9](09_controls.ipynb) built the {term}`shuffled history`, and its {term}`excess`:
@@ -139,18 +91,19 @@ def autocorrelation(means):
 
 autocorrelation([1, 2, 3, 4, 5]), autocorrelation([3, 1, 5, 2, 4])
 
-# %% [markdown] tags=["lab"]
+# %% [markdown] tags=["lab", "full-book"]
 # Why does that matter? Here is a **simulated** table in which nothing lasting happens. Each
 # row keeps 99.9% of the one before and adds some noise, so each feature swings slowly round
 # zero for ever.
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 noise = pd.DataFrame(
     np.random.default_rng(seed).normal(size=(12_000, 4)), columns=[*"abcd"]
 )
 slow = noise.ewm(alpha=0.001).mean().tail(6000).reset_index(drop=True)
 
-# %% [markdown] tags=["lab"]
+
+# %% [markdown] tags=["lab", "full-book"]
 # ## Rolling the origin, in the open
 #
 # A **rolling origin** repeats a test as if the table had ended earlier. At each end, the old
@@ -158,7 +111,7 @@ slow = noise.ewm(alpha=0.001).mean().tail(6000).reset_index(drop=True)
 # explain the last 10%.
 
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 def retrain_and_check(rows, seed):
     train = rows.head(len(rows) * 6 // 10)
     latest = rows.tail(len(rows) // 10)
@@ -180,7 +133,7 @@ pd.DataFrame(
     for end, check in checks.items()
 )
 
-# %% [markdown] tags=["lab"]
+# %% [markdown] tags=["lab", "full-book"]
 # An excess can be clear of zero here, and it is real: the new forest has learnt from a swing
 # that the old one never saw. But the table may swing back. So where the features behind an
 # excess were wandering, the verdict is "not enough evidence". It stays yes only if the change
@@ -190,17 +143,20 @@ pd.DataFrame(
 # wandering if the rows within a block correlate by over 0.5, which shows with few blocks. Here
 # is its $r$ by hand, for blocks of 120 rows, a fifth of the window.
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 swings = checks[6000].history.swings
 ranks = slow.head(3600)[swings.index].rank()
 by_hand = ranks.groupby(ranks.index // 120).mean().apply(autocorrelation)
 np.allclose(by_hand, swings["autocorrelation"])
 
 # %% [markdown]
-# ## The real datasets
+# ## Real tables, at several end dates
 #
 # The study cuts each table at evenly spaced ends, from half of its rows to all of them, and
-# preprocesses each cut afresh. The whole table is tested as in chapter 9. Every other test has
+# preprocesses each cut afresh. Where the features behind a clear excess were wandering, the table
+# may swing back, so the verdict is "not enough evidence" unless the change dwarfs the swings.
+#
+# The whole table is tested as in chapter 9. Every other test has
 # 19 shuffles and explains 500 rows, so its least p-value is 0.05.
 
 # %%
@@ -208,13 +164,28 @@ study = studies.roll_origins(
     tables,
     n_origins=n_origins,
     planned_runs=planned_runs,
+    detector=detector,
+    explainer=explainer,
     n_trees=n_trees,
     n_shuffles=n_shuffles,
     seed=seed,
 )
 
+# %% jupyter={"source_hidden": true}
+# Leaves out a table that could not be tested, and says why
+short = answers.tested(study.cuts)
+why = study.cuts.groupby("dataset")["reason"].first()
+page.leave_out(
+    {
+        name: f"No cut of it could be tested: {text.plain(why[name])}."
+        for name in tables
+        if name not in set(short["dataset"])
+    }
+)
 
-# %% tags=["remove-input"]
+
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
 def with_names(table):
     return table.assign(
         features=table["features"].map(lambda names: ", ".join(map(str, names)))
@@ -223,9 +194,39 @@ def with_names(table):
 
 page.store("changes", with_names(study.changes))
 page.store("cuts", with_names(study.cuts))
-page.store("shares", study.shares)
-page.store("headline", study.headline)
+page.store_study(study, "shares", "headline", "predictors")
+is_the_book = page.default_data and not page.partial
+page.answer(answers.answer(study.changes, study.cuts, with_counts=is_the_book))
+
+# %% jupyter={"source_hidden": true}
+# Shows a figure
+page.figure(
+    "curves",
+    plots.excess_curves(short),
+    "The same test at several end dates of each table, with 95% intervals. Each point asks whether a detector "
+    "that is retrained on all rows so far explains the latest ones differently, by more than chance.",
+    alt="For each dataset, the excess moved share against the share of its rows at which it is cut.",
+)
+flights = short.query("dataset == 'flights'")
+summer = flights[flights["clear"]]
+rain = short.query("dataset == 'rain'")
+if len(summer) and len(rain) and is_the_book:
+    page.comment(
+        "**Explanations change when the new rows hold what the old model saw little of.** That need not be damage. "
+        "Cut `flights` in summer, when the old forest knows only winter and spring, and an extra "
+        f"{values_of(summer).max():.0%} of the importance moves, with the temperature behind it. By the year's end "
+        "the old forest has seen a summer and a winter, and the excess is gone. `rain` has years of training at "
+        "every cut, and never shows a clear one.",
+        only_if=summer["end"].between("2013-06-21", "2013-09-22").all()
+        and "temp" in summer["features"].iloc[values_of(summer).argmax()]
+        and abs(values_of(flights).iloc[-1]) < 0.01
+        and not rain["clear"].any(),
+    )
+
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
+    "whole_tables",
     pd.DataFrame(
         {
             "dataset": study.changes["dataset"],
@@ -241,12 +242,10 @@ page.table(
     "Each whole table: the excess with its 95% interval, and the columns behind one that is clear of zero.",
     {"excess": "+.1%", "p_value": ".3f"},
     most=len(study.changes),
-    name="whole_tables",
 )
 whole = study.changes.query("model == 'cumulative'").set_index("dataset")
-by_name = {each.name: each.periods for each in experiments}
-if "bank" in by_name and not partial:
-    bank = by_name["bank"]
+if is_the_book:
+    bank = tables["bank"]
     withheld = whole.index[whole["clear"] & (whole["verdict"] != "yes")]
     page.comment(
         "Under the cumulative model only `bank` says yes. Its interest rate falls from "
@@ -270,7 +269,8 @@ for name, reasons in study.cuts.query("reason != ''").groupby("dataset", sort=Fa
 # The length of the blocks is a choice too. Longer blocks allow for a longer memory, but there
 # are fewer of them to shuffle. So we make every test again with blocks of half a window.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a table
 counts = study.shares.set_index(["blocks", "dataset"])
 by_length = {
     f"{heading}, {length} blocks": counts.loc[blocks, column]
@@ -278,18 +278,18 @@ by_length = {
     for heading, column in (("clear excess", "clear"), ("yes", "yes"))
 }
 page.table(
+    "block_lengths",
     pd.DataFrame(
         {"cuts": counts.loc[answers.SHORT, "cuts"]} | by_length
     ).reset_index(),
     "How many of each table's cuts have a clear excess, and how many of those say yes.",
     most=len(whole),
-    name="block_lengths",
 )
 figures = study.headline.set_index("figure")["value"]
 widths = study.cuts["estimate"].map(lambda each: each.high - each.low)
 width = widths.groupby([study.cuts["dataset"], study.cuts["blocks"]]).mean()
 lost = counts.loc[answers.SHORT, "clear"] - counts.loc[answers.LONG, "clear"]
-if not partial:
+if is_the_book:
     page.comment(
         f"With long blocks the clear cuts fall from {figures['cuts clear']:.0f} to "
         f"{figures['long-block cuts clear']:.0f}, and `pump` loses most. With fewer blocks its shuffles vary more, "
@@ -298,9 +298,12 @@ if not partial:
         and lost.idxmax() == "pump"
         and width["pump", answers.LONG] > width["pump", answers.SHORT],
     )
-page.answer(*study.findings[:2])
 
-# %% [markdown]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Comments on the result
+page.say(*study.findings[:2])
+
+# %% [markdown] tags=["full-book"]
 # ## A planned experiment
 #
 # Real tables differ in many ways at once, so they cannot say *why*. In these **simulated**
@@ -308,7 +311,8 @@ page.answer(*study.findings[:2])
 # predictions were fixed before the first run. A prediction is met if four runs in five bear
 # it out.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Shows a figure and a table
 if planned_runs:
     page.store("planned_runs", with_names(study.runs), simulated=True)
     page.store("predictions", study.predictions, simulated=True)
@@ -316,6 +320,7 @@ if planned_runs:
         description=[each.description for each in design.CONDITIONS]
     )
     page.table(
+        "design",
         described[
             ["condition", "description", "prediction", "clear", "yes", "met"]
         ].rename(
@@ -325,15 +330,15 @@ if planned_runs:
                 "yes": "runs with a yes",
             }
         ),
-        f"Simulated data, {text.counted(planned_runs, 'run')} of each condition.",
-        name="design",
+        f"Each condition has {text.counted(planned_runs, 'run')}.",
         simulated=True,
     )
     page.figure(
+        "planned",
         plots.excess_dots(study.runs, "condition"),
         "Simulated data. The excess of each run under the cumulative model, with its 95% interval.",
         alt="The excess moved share of every simulated run, by condition.",
-        name="planned",
+        simulated=True,
     )
     outcome = study.predictions.set_index("condition")
     mean = values_of(outcome)
@@ -354,7 +359,7 @@ if planned_runs:
 else:
     page.say("The experiment was left out, as `planned_runs` is 0.")
 
-# %% [markdown]
+# %% [markdown] tags=["full-book"]
 # ## What predicts the excess?
 #
 # It would be useful to foresee the excess without fitting a model. We try three measures of
@@ -371,23 +376,22 @@ else:
 # curve to the cuts of the others, and predict the cuts that were left out. The rival is the
 # others' mean excess.
 
-# %% tags=["remove-input"]
-page.store("predictors", study.predictors)
-if len(short):
-    page.figure(
-        plots.excess_against(short, predictors.NAMES),
-        "Each point is one cut of one table, with short blocks.",
-        alt="The excess moved share against each of three measures of a cut.",
-        name="predictors",
-    )
-page.answer(*study.findings[2:])
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Shows a figure
+page.figure(
+    "predictors",
+    plots.excess_against(short, predictors.NAMES),
+    "Each point is one cut of one table, with short blocks.",
+    alt="The excess moved share against each of three measures of a cut.",
+)
+page.say(*study.findings[2:])
 skill = study.predictors.set_index("predictor")
 if study.predictors["estimate"].map(
     lambda each: each.value
 ).notna().all() and "yes" not in set(skill["verdict"]):
     page.say("**None of the three rules is shown to predict the excess.**")
 alike = short[short["new ground"].between(0.05, 0.1)]
-if len(alike) and not partial:
+if len(alike) and is_the_book:
     page.comment(
         f"New ground is a guide, and no law. Where 5% to 10% of the values are new, the excess runs from "
         f"{values_of(alike).min():.0%} to {values_of(alike).max():.0%}. The three intervals overlap widely, so these "
@@ -417,6 +421,10 @@ if len(alike) and not partial:
 # [calibration page](../book/reference/calibration.md) gives its error rates. All of this is one
 # detector with one explainer, and [chapter 15](15_other_models.ipynb) tries others.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -426,11 +434,13 @@ if len(alike) and not partial:
 # %% [markdown] tags=["hint"]
 # There are three products of neighbouring deviations, and four squares.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # (1 - 1 + 1) / 4 is below 0.3, so it is not.
 answer_1 = autocorrelation([2, 2, 4, 4])
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: np.isclose(answer, 0.25))
 
 # %% [markdown] tags=["exercise"]
@@ -441,12 +451,14 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.25))
 # %% [markdown] tags=["hint"]
 # `slow.index >= 4800` marks the rows, and `slow["a"].std()` is one standard deviation.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The training rows wander as before, but no swing of theirs goes so far. So it is a yes.
 jump = 15 * slow["a"].std() * (slow.index >= 4800)
 answer_2 = retrain_and_check(slow.assign(a=slow["a"] + jump), seed)
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_2,
     lambda answer: answer.wandering and answer.beyond_chance == "yes",
@@ -460,13 +472,15 @@ page.check(
 # %% [markdown] tags=["hint"]
 # The central 99% runs from `quantile(0.005)` to `quantile(0.995)`. Count both sides.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 training = slow.head(3600)
 window = slow.tail(600)
 outside = (window < training.quantile(0.005)) | (window > training.quantile(0.995))
 answer_3 = outside.to_numpy().mean()
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(
     answer_3,
     lambda answer: np.isclose(

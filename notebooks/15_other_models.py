@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,19 +16,8 @@
 # %% [markdown]
 # # Is it only this detector, and this explainer?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.datasets.catalog import PANEL
-from xdrift.publish.page import Page
-from xdrift.studies import boosted
-from xdrift.studies.other_models import verdicts
-from xdrift.studies.tables import values_of
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 datasets = [
     "flights",
     "servers",
@@ -35,70 +29,39 @@ datasets = [
     "bikes",
     "transactions",
     "ieee-cis",
-]  # the last only if it is at hand; simulated ones are passed over
-train_share = 0.6
-n_windows = 4
+]  # names, paths, or mappings of a source and its options
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
+detector = "isolation-forest"  # a built-in name, or FILE.py:FUNCTION
+explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
 n_trees = 300  # in each forest
-n_shuffles = 39  # shuffled histories of paper A's method
 n_rounds = 100  # XGBoost's boosting rounds
-boosted_rows = 10000  # the most rows that a model is fitted on
+n_shuffles = 39  # shuffled histories of a forest
+boosted_rows = 10000  # the most rows that a boosted model is fitted on
 boosted_samples = 4  # draws of those rows that a result is the mean of
-boosted_shuffles = 19  # shuffled histories of every other method
-detector = "isolation-forest"  # with the explainer, a further method to compare
-explainer = "auto"
-seed = 42
+boosted_shuffles = 19  # shuffled histories of a boosted model
+seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-control_rows = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.datasets.catalog import PANEL
+from xdrift.publish.page import Page
+from xdrift.studies.other_models import verdicts
+from xdrift.studies.tables import values_of
+
 page = Page("15_other_models", globals())
+settings = page.settings(studies.compare_methods)
 
-# %% tags=["hide-input"]
-settings = {
-    "detector": detector,
-    "explainer": explainer,
-    "n_trees": n_trees,
-    "n_shuffles": n_shuffles,
-    "n_rounds": n_rounds,
-    "boosted_rows": boosted_rows,
-    "boosted_samples": boosted_samples,
-    "boosted_shuffles": boosted_shuffles,
-    "seed": seed,
-}
-experiments = page.experiments(
-    boosted.real(datasets), train_share=train_share, n_windows=n_windows
-)
-
-# %% tags=["hide-input"]
-tables = [
-    boosted.with_numeric_target(experiment.periods, train_share, n_windows)
-    for experiment in experiments
-]
-
-# %%
-study = studies.compare_methods(tables, **settings)
-
-# %% tags=["remove-input"]
-beats_random, agree, explainer_matters, learner_matters = study.findings
-page.answer(agree, explainer_matters, learner_matters, beats_random)
-for name in ("estimates", "means", "changes", "counts"):
-    page.store(name, getattr(study, name))
+# %% jupyter={"source_hidden": true}
+# Reads the tables
+tables = page.tables(targets=True)
 
 # %% [markdown]
 # {term}`Paper A <paper A>` uses one detector and one explainer, and names that as its chief limit. So far we have
@@ -124,12 +87,14 @@ points = pd.DataFrame(
 v = np.array([0.8, -0.6])
 (points @ v).round(1)
 
-# %% tags=["remove-input", "lab"]
+# %% jupyter={"source_hidden": true} tags=["lab"]
+# Shows a figure
 page.figure(
+    "oblique_cut",
     plots.oblique_cut(points, v, 1.0),
     "Simulated data. One cut across the direction v, at 1.0, leaves row E alone.",
     alt="Four points on a diagonal and a fifth off it, with a slanted line between them.",
-    name="oblique_cut",
+    simulated=True,
 )
 
 # %% [markdown] tags=["lab"]
@@ -156,6 +121,7 @@ X = pd.DataFrame(rng.normal(size=(1000, 3)), columns=["flow", "pressure", "noise
 X["pressure"] = X["flow"] + 0.3 * X["pressure"]
 X = (X - X.mean()) / X.std()
 odd = pd.DataFrame({"flow": [1.5], "pressure": [-1.5], "noise": [0.0]})
+
 
 # %% [markdown] tags=["lab"]
 # To explain one row we need only its own path through each tree. Every cut keeps the rows on that row's side.
@@ -196,7 +162,8 @@ oblique = xd.grow_forest(X, n_trees=2000, rng=seed, splits="oblique")
 np.allclose(xd.exiffi(oblique, odd, per_split=True), by_hand, atol=0.03)
 
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 def band(forest):
     on_axis, in_corner = forest.score_samples([[4, 0, 0], [4, 4, 0]])
     return on_axis - in_corner
@@ -204,13 +171,14 @@ def band(forest):
 
 ordinary = xd.grow_forest(X, rng=seed)
 page.figure(
+    "score_maps",
     plots.score_maps(
         {"ordinary cuts": ordinary, "oblique cuts": oblique.first_trees(300)}, X, odd
     ),
     "Simulated data. Each forest's score where the noise is 0. The dots are training rows, and the star is the odd "
     "row.",
     alt="The scores of an ordinary and an oblique forest over flow and pressure.",
-    name="score_maps",
+    simulated=True,
 )
 page.comment(
     "The ordinary forest's scores form bands along the axes, where a far row looks less odd than one in a corner. "
@@ -241,7 +209,17 @@ page.comment(
 # Change both the learner and the explainer, and you cannot tell which made the difference. So each group of rows
 # in the figures below holds one of the two fixed. All describe each dataset's last {term}`window`.
 
-# %% tags=["remove-input"]
+# %%
+study = studies.compare_methods(tables, **settings)
+
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+beats_random, agree, explainer_matters, learner_matters = study.findings
+page.answer(agree, explainer_matters, learner_matters, beats_random)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Prepares the cells below
 PAPERS = verdicts.PAPERS
 FOREST_SHAP = verdicts.FOREST_SHAP
 BOOSTED_SHAP = verdicts.BOOSTED_SHAP
@@ -259,7 +237,7 @@ WITH_LABELS = [LINEAR_SHAP, BOOSTED_SHAP]
 counts = study.counts.set_index("method").reindex(
     pd.unique(pd.Series([*study.counts["method"], *WITH_LABELS]))
 )
-is_panel = [each.data.name for each in tables] == list(PANEL)
+is_panel = list(tables) == list(PANEL)
 
 
 def mean_of(model, measure):
@@ -287,16 +265,17 @@ def drawn(titles, xlabel, means=study.means, **options):
 # scales, so we divide each {term}`fidelity` by that of a baseline. One baseline is random features. The other is a
 # **constant explanation**, which gives every row the mean importance of all rows.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 baselines = {
     ("static", "random"): "against random features",
     ("static", "constant"): "against a constant explanation",
 }
 page.figure(
+    "fidelity",
     drawn(baselines, "fidelity, as a multiple of the baseline's", ratios=True),
     "To the right of the dashed line, a method's features move the static model's score more than the baseline's do.",
     alt="Each method's fidelity as a multiple of that of random features and of a constant explanation.",
-    name="fidelity",
 )
 over_random = mean_of("static", "random")
 at_one = mean_of("static", "random at k = 1")
@@ -320,13 +299,14 @@ page.comment(
 # Now we retrain, and let the {term}`cumulative model` judge the old model's explanations, as in
 # [chapter 6](06_transfer.ipynb).
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "transfer",
     drawn({("cumulative", "gap"): ""}, "transfer gap"),
     "The share of fidelity that is lost by keeping the old explanations. Below zero, the old features move the new "
     "model's score more than its own do.",
     alt="Each method's transfer gap under the cumulative model.",
-    name="transfer",
 )
 gap = mean_of("cumulative", "gap")
 gaps = study.estimates.query("model == 'cumulative' and measure == 'gap'")
@@ -353,7 +333,8 @@ page.comment(
 # %%
 study.means.query("measure == 'floor'").set_index("method")[["estimate"]]
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 floor = mean_of("static", "floor")
 is_moved = study.means["measure"] == "moved"
 with_floors = study.means.assign(
@@ -364,11 +345,11 @@ retrain = {
     ("window only", "leading"): "rows whose leading feature changes",
 }
 page.figure(
+    "moved",
     drawn(retrain, "share", with_floors),
     "What a window-only retrain changes. The grey bar is the floor. A row's leading feature is the one with the "
     "largest importance.",
     alt="Each method's moved share beside its floor, and the share of rows whose leading feature changes.",
-    name="moved",
 )
 moved = mean_of("window only", "moved")
 leading = mean_of("window only", "leading")
@@ -403,13 +384,14 @@ page.comment(
 # Last, the book's own test. The {term}`excess` is the moved share of a cumulative retrain, less its mean in a
 # {term}`shuffled history`. It keeps the signs.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 page.figure(
+    "excess",
     plots.excess_grid(study.changes),
     "The excess in percentage points. Bold numbers are clear: their 95% interval is above zero, and they are above "
     "one point. The colour is the verdict on whether the explanations changed beyond chance.",
     alt="A grid of the excess and the verdict, methods by datasets.",
-    name="excess",
 )
 changes = study.changes.assign(excess=values_of(study.changes))
 grid = changes.pivot(index="method", columns="dataset", values="excess")
@@ -439,13 +421,14 @@ if is_panel:
 #
 # The table counts datasets. The list below it judges each method's mean over them.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
+    "counts",
     study.counts,
     "The number of datasets on which each finding clearly holds. On the others it fails, or there is not enough "
     "evidence. The old top k and the transfer gap are judged by the cumulative model.",
     ".0f",
-    name="counts",
 )
 page.say(verdicts.summary(study.means))
 page.comment(
@@ -474,6 +457,10 @@ page.comment(
 # Every method has one setting, and is tried at one end date. Paper A's method has more shuffles than the others,
 # since [chapter 14](14_when.ipynb) shares them. So a verdict that differs between two methods may only be a close call.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -483,11 +470,13 @@ page.comment(
 # %% [markdown] tags=["hint"]
 # Pressure's parts in the two cuts are 0.6 and 1. Divide its credit by their sum.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 answer_1 = (0.6 * 5 / 1 + 1 * 5 / 3) / (0.6 + 1)
 answer_1
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: abs(answer - 35 / 12) < 0.03)
 
 # %% [markdown] tags=["exercise"]
@@ -497,12 +486,14 @@ page.check(answer_1, lambda answer: abs(answer - 35 / 12) < 0.03)
 # %% [markdown] tags=["hint"]
 # `xd.fit_detector(X, "mahalanobis")` has a method `explain`. A row's values add up to its squared distance.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 shares = xd.fit_detector(X, "mahalanobis").explain(odd).iloc[0]
 answer_2 = shares["noise"] / shares.sum()
 answer_2
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: abs(answer) < 0.01)
 
 # %% [markdown] tags=["exercise"]
@@ -514,11 +505,13 @@ page.check(answer_2, lambda answer: abs(answer) < 0.01)
 # `np.tile(importance.mean(), (len(X), 1))` is the constant table. The moved share is the sum of
 # `xd.moved_by_feature`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 importance = xd.exiffi(oblique, X, per_split=True)
 constant = np.tile(importance.mean(), (len(X), 1))
 answer_3 = xd.moved_by_feature(importance, constant).sum()
 answer_3
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: 0.012 < answer < 0.026)

@@ -2,6 +2,11 @@
 # jupyter:
 #   jupytext:
 #     formats: ipynb,py:percent
+#     text_representation:
+#       extension: .py
+#       format_name: percent
+#       format_version: '1.3'
+#       jupytext_version: 1.19.8
 #   kernelspec:
 #     display_name: Python 3
 #     language: python
@@ -11,18 +16,8 @@
 # %% [markdown]
 # # Can a retrain keep its reasons?
 
-# %% tags=["imports", "hide-cell"]
-import numpy as np
-import pandas as pd
-from sklearn.metrics import log_loss
-from xgboost import XGBClassifier
-
-import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.publish.page import Page
-from xdrift.studies import boosted
-
-# %% tags=["parameters", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["parameters"]
+# Parameters
 datasets = [
     "flights",
     "servers",
@@ -34,54 +29,32 @@ datasets = [
     "bikes",
     "transactions",
     "ieee-cis",
-]  # the last only if it is at hand; simulated ones are passed over
-train_share = 0.6
-n_windows = 4
+]  # names, paths, or mappings of a source and its options
+train_share = 0.6  # the share of rows in the training period
+n_windows = 4  # a number, or a calendar period such as month
 n_rounds = 100  # XGBoost's boosting rounds
-boosted_rows = 10000  # the most rows that a model is fitted on
-seed = 42
+boosted_rows = 10000  # the most rows that a boosted model is fitted on
+seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
-export_dir = None  # a folder for its figures and tables
-boosted_samples = None  # unused here; a profile may set it
-control_rows = None  # unused here; a profile may set it
-forests = None  # unused here; a profile may set it
-k = None  # unused here; a profile may set it
-ks = None  # unused here; a profile may set it
-n_origins = None  # unused here; a profile may set it
-n_reruns = None  # unused here; a profile may set it
-n_rows = None  # unused here; a profile may set it
-n_runs = None  # unused here; a profile may set it
-n_seeds = None  # unused here; a profile may set it
-n_shuffles = None  # unused here; a profile may set it
-n_trees = None  # unused here; a profile may set it
-planned_runs = None  # unused here; a profile may set it
-random_draws = None  # unused here; a profile may set it
-sample_rows = None  # unused here; a profile may set it
-scenario_rows = None  # unused here; a profile may set it
-test_effort = None  # unused here; a profile may set it
-tree_counts = None  # unused here; a profile may set it
-window_counts = None  # unused here; a profile may set it
+export_dir = None  # a folder for the figures and tables
 
-# %% tags=["hide-input", "lab"]
+# %% jupyter={"source_hidden": true}
+# Set-up
+import numpy as np
+import pandas as pd
+from sklearn.metrics import log_loss
+from xgboost import XGBClassifier
+
+import xdrift as xd
+from xdrift import plots, studies, text
+from xdrift.publish.page import Page
+
 page = Page("16_steady_retraining", globals())
 
-# %% tags=["hide-input"]
-experiments = page.experiments(
-    boosted.real(datasets), train_share=train_share, n_windows=n_windows
-)
+# %% jupyter={"source_hidden": true}
+# Reads the tables
+tables = page.tables(needs_labels="any", targets=True)
 
-# %% tags=["hide-input"]
-tables = [
-    boosted.with_numeric_target(each.periods, train_share, n_windows)
-    for each in experiments
-]
-
-# %% tags=["remove-input"]
-page.answer(
-    *studies.retrain_in_turn(
-        tables, n_rounds=n_rounds, n_rows=boosted_rows, seed=seed
-    ).findings
-)
 
 # %% [markdown]
 # A lender who retrains a model must give customers new reasons, even where nothing about them has changed.
@@ -106,14 +79,15 @@ page.answer(
 #
 # The old model was right about age, so its errors say nothing about age, and the further trees leave it alone.
 # A fresh fit would learn both features again from new noise, and its value for age might be 0.6 or 1.4.
-#
+
+# %% [markdown] tags=["lab", "full-book"]
 # ## The method in the open
 #
 # We try this on a **simulated** table of six related features. The first has a strong effect on the old rows,
 # and half that effect on the new ones. Nothing else changes.
 
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 def simulated(effect_of_x0, n_rows, rng):
     shared = rng.normal(size=(n_rows, 1))
     X = pd.DataFrame(0.6 * shared + 0.8 * rng.normal(size=(n_rows, 6))).add_prefix(
@@ -130,11 +104,11 @@ new_X, new_y = simulated(1.0, 6000, rng)
 settings = {"n_estimators": 60, "max_depth": 4, "learning_rate": 0.1}
 old = XGBClassifier(**settings).fit(old_X, old_y)
 
-# %% [markdown] tags=["lab"]
+# %% [markdown] tags=["lab", "full-book"]
 # We hold out the latest quarter of the new rows, to judge by. The rest give two new models. One is a fresh fit.
 # The other starts from the old model, and adds 40 trees of one cut each.
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 learnt_X, held_X = new_X[:4500], new_X[4500:]
 learnt_y, held_y = new_y[:4500], new_y[4500:]
 
@@ -149,11 +123,11 @@ further = {
 extended = XGBClassifier(**settings | further)
 extended = extended.fit(learnt_X, learnt_y, xgb_model=old.get_booster())
 
-# %% [markdown] tags=["lab"]
+# %% [markdown] tags=["lab", "full-book"]
 # Each model explains the held-out rows. We split the {term}`moved share` by feature, to see where each new
 # model departs from the old one.
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 models = {"keep": old, "extend": extended, "fresh": fresh}
 before = xd.shap_values(old, held_X)
 
@@ -162,7 +136,8 @@ for name, model in models.items():
     moved[name] = xd.moved_by_feature(before, xd.shap_values(model, held_X))
 moved.round(3)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Comments on the result
 others = moved.drop("x0").sum()
 page.comment(
     f"Both new models change `x0` most, as they should. In the five features whose effect did not change, the "
@@ -172,45 +147,47 @@ page.comment(
     and 0 < others["extend"] < others["fresh"],
 )
 
-# %% [markdown] tags=["lab"]
+# %% [markdown] tags=["lab", "full-book"]
 # Steady reasons are worthless if the model is wrong. So we put each model's loss beside its moved share.
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 by_hand = pd.DataFrame({"moved": moved.sum()})
 for name, model in models.items():
     by_hand.loc[name, "loss"] = log_loss(held_y, model.predict_proba(held_X))
 by_hand.round(3)
 
-# %% [markdown] tags=["lab"]
+# %% [markdown] tags=["lab", "full-book"]
 # The rule has two steps. First, call a model *accurate* if its loss is within 1% of the best. Then, of the
 # accurate models, choose the one that moves the explanations least.
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 accurate = by_hand[by_hand["loss"] <= 1.01 * by_hand["loss"].min()]
 accurate["moved"].idxmin()
 
-# %% [markdown] tags=["lab"]
+# %% [markdown] tags=["lab", "full-book"]
 # `xd.retrain` applies that rule. It also tries several numbers and depths of further trees, and it fits its
 # choice again on all the new rows. The result is an ordinary XGBoost model, in `steady.model`.
 
-# %% tags=["lab"]
+# %% tags=["lab", "full-book"]
 steady = xd.retrain(old, new_X, new_y, rng=seed, progress=False)
 steady
 
-# %% [markdown]
+# %% [markdown] tags=["full-book"]
 # Its losses for the kept and the fresh model are the ones that we found by hand.
 
-# %%
+# %% tags=["full-book"]
 both = ["keep", "fresh"]
 np.allclose(steady.table.loc[both, "loss"], by_hand.loc[both, "loss"], rtol=1e-4)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Shows a figure
 page.figure(
+    "candidates",
     steady.plot(),
     "Simulated data. Each purple line adds more and more trees of one depth. The choice is the leftmost point in "
     "the grey band, where the loss is within 1% of the best.",
     alt="Held-out loss against moved share for the kept, extended and fresh models, with the chosen one ringed.",
-    name="candidates",
+    simulated=True,
 )
 
 # %% [markdown]
@@ -220,7 +197,7 @@ page.figure(
 # through each dataset in its real order. After each {term}`window` we retrain, and score the result on the
 # *next* window, which no model has seen. There are four policies:
 #
-# - **steady** calls `xd.retrain`, and offers it the earlier rows too;
+# - **steady** calls `xd.retrain`, which keeps, extends or refits the model, and offers it the earlier rows too;
 # - **fresh** fits a new model on the new rows;
 # - **cumulative** fits a new model on all rows so far;
 # - **never** keeps the first model.
@@ -230,15 +207,23 @@ study = studies.retrain_in_turn(
     tables, n_rounds=n_rounds, n_rows=boosted_rows, seed=seed
 )
 
-# %% tags=["remove-input"]
-for name in ("turns", "means", "against_fresh", "costs"):
-    page.store(name, getattr(study, name))
-if study.turns.empty:
-    page.end("No dataset has enough labelled rows of each class to retrain on.")
+# %% jupyter={"source_hidden": true}
+# Leaves out a table that could not be retrained on, and says why
+reason = "It has too few labelled rows. Retraining needs some of each class in training and in two windows."
+page.leave_out(
+    {name: reason for name in tables if name not in set(study.turns["dataset"])}
+)
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Puts the answer at the top of the page, and stores the results
+page.answer(*study.findings)
+page.store_study(study)
+
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 moves = study.means.query("measure == 'moved' and policy != 'never'")
 page.figure(
+    "moved",
     plots.dots(
         moves,
         "dataset",
@@ -249,7 +234,6 @@ page.figure(
     "How far one retrain moves the explanations, as a mean over each dataset's retrains. The 95% intervals cover "
     "the rows that were explained.",
     alt="The moved share of the steady, fresh and cumulative policies on each dataset, with intervals.",
-    name="moved",
 )
 shares = moves.assign(value=[each.value for each in moves["estimate"]]).pivot(
     index="dataset", columns="policy", values="value"
@@ -264,9 +248,11 @@ page.say(
 # %% [markdown]
 # Now the price in accuracy. The loss is the log loss, or the root mean squared error where the label is a number.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a figure
 losses = study.against_fresh.query("measure == 'loss'")
 page.figure(
+    "loss",
     plots.dots(
         losses,
         "dataset",
@@ -279,7 +265,6 @@ page.figure(
     "To the left of the line, a policy is more accurate than fitting afresh on the new rows. The 95% intervals "
     "cover the rows that were scored.",
     alt="The relative loss of the steady, cumulative and never policies against a fresh fit on each dataset.",
-    name="loss",
 )
 lost = losses.assign(value=[each.value for each in losses["estimate"]]).pivot(
     index="dataset", columns="policy", values="value"
@@ -307,13 +292,14 @@ page.say(
 # of trees; the [performance page](../book/reference/performance.md) measures it. When the rule chooses a fresh
 # or a cumulative fit, the model returns to its first size.
 
-# %% tags=["remove-input"]
+# %% jupyter={"source_hidden": true}
+# Shows a table
 page.table(
+    "growth",
     study.costs,
     "What the steady policy chose at each retrain, and its last model's trees and file size as multiples of a "
     "fresh fit's. Where a window had too few rows of a class, the retrain waited for the next one.",
     ".1f",
-    name="growth",
 )
 
 # %% [markdown]
@@ -334,6 +320,10 @@ page.table(
 # retrains cannot show what years of them would do to a model's size. The
 # [calibration page](../book/reference/calibration.md) tests the rule on planted changes of several sizes.
 
+# %% jupyter={"source_hidden": true}
+# Writes the figures and tables to export_dir, if one is set
+page.close()
+
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
@@ -344,11 +334,13 @@ page.table(
 # %% [markdown] tags=["hint"]
 # First find the largest loss that is within 1% of the best.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 # The limit is 1.01 x 0.400 = 0.404. That rules out keeping, and extending moves less than a fresh fit.
 answer_1 = "extend"
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_1, lambda answer: answer == "extend")
 
 # %% [markdown] tags=["exercise"]
@@ -359,13 +351,15 @@ page.check(answer_1, lambda answer: answer == "extend")
 # %% [markdown] tags=["hint"]
 # Use `simulated(-2.0, 6000, rng)`. The retrained model is the `model` of what `xd.retrain` returns.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 reversed_X, reversed_y = simulated(-2.0, 6000, rng)
 turned = xd.retrain(old, reversed_X, reversed_y, rng=seed, progress=False)
 answer_2 = xd.shap_values(turned.model, reversed_X)["x0"].corr(reversed_X["x0"])
 answer_2
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_2, lambda answer: -1 <= answer < -0.8)
 
 # %% [markdown] tags=["exercise"]
@@ -375,10 +369,12 @@ page.check(answer_2, lambda answer: -1 <= answer < -0.8)
 # %% [markdown] tags=["hint"]
 # In the old world `x0` has the effect 2. The moved share is the sum of `xd.moved_by_feature`.
 
-# %% tags=["solution", "hide-cell"]
+# %% jupyter={"source_hidden": true} tags=["solution"]
+# Solution
 twin = XGBClassifier(**settings).fit(*simulated(2.0, 6000, rng))
 answer_3 = xd.moved_by_feature(before, xd.shap_values(twin, held_X)).sum()
 answer_3
 
-# %% tags=["check"]
+# %% jupyter={"source_hidden": true} tags=["check"]
+# Run this to check your answer
 page.check(answer_3, lambda answer: 0.2 < answer / moved["fresh"].sum() < 0.8)

@@ -15,12 +15,14 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import xdrift as xd
+from tests.publish import latex
 from xdrift.publish import labs, sources
 
 pytestmark = pytest.mark.book
 expect.set_options(timeout=60_000)
 BOOK = Path(os.environ.get("XDRIFT_BOOK", "_build")).absolute()
 PAGES = [page.replace(sources.FRONT, "index") for page in sources.pages()]
+KERNEL_IS_IDLE = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
 FAULTS = """() => {
     const all = selector => [...document.querySelectorAll(selector)];
     const prose = document.querySelector("article").cloneNode(true);
@@ -31,7 +33,8 @@ FAULTS = """() => {
         "no alt text": all("article img").filter(image => image.alt.length < 15).length,
         "unrendered maths": all(".math:not(:has(mjx-container)), mjx-merror").length,
         "stray output": all(".output.stderr, .output.traceback").length,
-        "a result that says nothing": all(".output.text_plain").filter(out => / at 0x/.test(out.textContent)).length,
+        "a result that says nothing": all(".output.text_plain")
+            .filter(out => / at 0x|object>/.test(out.textContent)).length,
         "figure text under 10 px": all(".xd-picture img")
             .filter(image => image.width && (12 * image.width) / image.naturalWidth < 10)
             .map(image => image.alt).join(),
@@ -165,6 +168,18 @@ def test_attributes_that_share_an_entry_stay_together(visit):
     assert not re.search(r"\w \((\w+, )+\w+,\)", visit("book/reference/api").locator("article").inner_text())
 
 
+@pytest.mark.parametrize("chapter", ["05_fidelity", "16_steady_retraining"])
+def test_the_answer_stands_above_the_lesson(visit, chapter):
+    opening = visit(f"notebooks/{chapter}").locator("article").inner_text().partition("you can")[0]
+    assert re.search("matter more than random ones|a steady retrain changes", opening, re.IGNORECASE)
+
+
+@latex.needed
+@pytest.mark.skipif(not (BOOK / "paper").is_dir(), reason="needs a build with export_dir in DIR/paper")
+def test_every_export_fits_a_page(tmp_path):
+    assert "Figure 1:" in latex.compiled(shutil.copytree(BOOK / "paper", tmp_path / "paper"))
+
+
 def test_the_findings_are_stored():
     assert sorted(xd.load_results(BOOK)["finding"]) == [
         "concept_drift",
@@ -223,14 +238,14 @@ def test_a_chapter_is_a_lesson_in_jupyterlab(browser, visit, lab, origin):
         page.goto(address(f"{origin}/00_primer.ipynb"))
         notebook = page.locator(".jp-Notebook:visible")
         figures, rates = notebook.locator(".jp-OutputArea img"), notebook.locator(".xd-frame").first
-        page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-        )
+        page.wait_for_function(KERNEL_IS_IDLE)
         notebook.locator(".jp-RenderedMarkdown", has_text="Liu et al. 2008").wait_for()
         assert not re.search(r"\{term\}|\{cite|page\.(figure|comment)|import pandas", notebook.inner_text())
         if origin == "downloaded":
             expect(figures).to_have_count(2)
             assert all(figures.evaluate_all("images => images.map(image => image.naturalWidth)"))
+
+        notebook.locator(".jp-InputPlaceholder", has_text="# Parameters").click()
 
         def run_all(seed):
             notebook.locator(".cm-content", has_text=re.compile(r"^seed = \d+")).fill(f"seed = {seed}")
@@ -244,3 +259,18 @@ def test_a_chapter_is_a_lesson_in_jupyterlab(browser, visit, lab, origin):
         assert run_all(42) != run_all(7)
         expect(notebook.get_by_text("Not answered yet").locator("visible=true")).to_have_count(3)
         expect(notebook.get_by_text("Right.", exact=True)).to_have_count(0)
+
+
+def test_a_notebook_of_the_repository_opens_on_its_lesson_and_gets_its_answer_at_the_top(browser, lab):
+    folder, address = lab
+    shutil.copy(sources.root() / "notebooks/01_data.ipynb", folder)
+    with browser.new_context(viewport={"width": 1100, "height": 9000}) as context:
+        page = context.new_page()
+        page.set_default_timeout(120_000)
+        page.goto(address("01_data.ipynb"))
+        page.wait_for_function(KERNEL_IS_IDLE)
+        notebook = page.locator(".jp-Notebook:visible")
+        lesson = notebook.locator(".jp-RenderedMarkdown", has_text="After this chapter you can")
+        assert lesson.bounding_box()["y"] < 500
+        page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+        expect(notebook.locator(".jp-CodeCell").nth(1)).to_contain_text("rows are the training period")

@@ -1,4 +1,7 @@
+import os
 import pickle
+import subprocess
+import sys
 
 import pytest
 
@@ -44,3 +47,34 @@ def test_a_faulty_plugin_is_named_with_what_was_expected(tmp_path, source, probl
         (tmp_path / "mine.py").write_text(source)
     with pytest.raises(xd.InputError, match=f"make in .*mine.py {problem}.*It must {EXPECTED}"):
         plugins.load(f"{tmp_path}/mine.py:make", EXPECTED)(1)
+
+
+NOISY = """
+import warnings
+from sklearn.ensemble import IsolationForest
+
+class Noisy(IsolationForest):
+    def fit(self, X, y=None):
+        warnings.warn("from a fit")
+        return super().fit(X)
+
+def make(seed):
+    warnings.warn("from the function")
+    return Noisy(n_estimators=5, random_state=seed)
+"""
+
+
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_a_plugins_warning_is_given_once_in_a_whole_study(tmp_path, jobs):
+    (tmp_path / "mine.py").write_text(NOISY)
+    code = (
+        "import xdrift as xd; from xdrift import studies; "
+        "periods = xd.split(xd.simulate('none', n_rows=1000, rng=0), windows=2); "
+        "studies.measure_detection(periods, detector='mine.py:make', n_seeds=3, window_counts=[])"
+    )
+    settings = os.environ | {"XDRIFT_JOBS": jobs, "XDRIFT_CACHE": str(tmp_path)}
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, env=settings, capture_output=True, text=True
+    )
+    assert done.returncode == 0
+    assert [done.stderr.count(f"UserWarning: from {where}") for where in ("a fit", "the function")] == [1, 1]

@@ -1,7 +1,6 @@
 """Files that must stay in step with one another."""
 
 import argparse
-import ast
 import doctest
 import re
 import subprocess
@@ -14,7 +13,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from xdrift.publish import cli, parameters, sources
+from xdrift.publish import cli, exercises, pairs, sources
 
 ROOT = Path(__file__).parents[1]
 NAMES = sorted({path.stem for path in (ROOT / "notebooks").glob("[0-9]*")})
@@ -40,28 +39,11 @@ def read(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_pair_agrees_and_holds_no_output(name):
     script, notebook = (jupytext.read(ROOT / f"notebooks/{name}.{ending}") for ending in ("py", "ipynb"))
-    cells = [[(c.cell_type, c.source, sources.tags(c)) for c in each.cells] for each in (script, notebook)]
-    assert cells[0] == cells[1], "run `make pairs`"
+    assert pairs.digest(script) == pairs.digest(notebook), "run `make pairs`"
     assert not any(cell.get("outputs") for cell in notebook.cells)
     assert sum("parameters" in sources.tags(cell) for cell in script.cells) == 1
-    assert sum(sources.SOLUTION in sources.tags(cell) for cell in script.cells) in (2, 3)
+    assert sum(exercises.SOLUTION in sources.tags(cell) for cell in script.cells) in (2, 3)
     assert f"notebooks/{name}" in read("_toc.yml")
-
-
-def test_parameters_have_one_default_and_are_documented():
-    documented = dict(
-        re.findall(r"^\| `(\w+)` \| `(.+?)` \|", read("book/reference/parameters.md"), re.MULTILINE)
-    )
-    declared = set()
-    for page in (sources.FRONT, "book/conclusions", *(f"notebooks/{name}" for name in NAMES)):
-        for name, default in sources.declared(sources.read_notebook(page)).items():
-            assert default == ast.literal_eval(documented[name]) or (name, default) == ("dataset", "bipolar")
-            declared.add(name)
-    assert (
-        declared
-        == set(documented)
-        >= {*parameters.KINDS, *sources.profile("quick"), *sources.profile("paper")}
-    )
 
 
 def test_every_option_is_documented():

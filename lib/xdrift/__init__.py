@@ -25,7 +25,7 @@ from xdrift.forest.exiffi import diffi, exiffi
 from xdrift.forest.growing import grow_forest
 from xdrift.forest.scores import anomaly_score
 from xdrift.models import adapt
-from xdrift.publish.sweeps import load_results
+from xdrift.publish.stored_runs import load_results
 
 __all__ = [
     "InputError",

@@ -6,7 +6,9 @@ from numbers import Real
 from typing import Any
 
 MOST = {"n_trees": 10_000, "n_seeds": 1_000, "n_shuffles": 10_000, "n_permutations": 100_000}
-MOST |= {"n_rounds": 10_000, "random_draws": 10_000}
+MOST |= {"n_rounds": 10_000, "random_draws": 10_000, "n_reruns": 10_000, "stability_windows": 10_000}
+MOST |= {"n_runs": 10_000, "scenario_rows": 10_000_000, "n_origins": 100, "planned_runs": 1_000}
+MOST |= {"boosted_samples": 1_000, "boosted_shuffles": 10_000}
 """The limit of a count that several functions take. More would cost hours or all the memory, and add nothing."""
 
 

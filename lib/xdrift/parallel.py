@@ -11,6 +11,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -106,7 +107,10 @@ def run(function: Callable[..., Result], tasks: Iterable[tuple[Any, ...]]) -> li
     with joblib.parallel_config(
         "loky", inner_max_num_threads=1, n_jobs=threads(), initializer=_serve, initargs=(os.getpid(),)
     ):
-        return joblib.Parallel(batch_size=1)(map(joblib.delayed(_run_pickled), pickled))
+        outcomes = joblib.Parallel(batch_size=1)(map(joblib.delayed(_run_pickled), pickled))
+    for warning in dict.fromkeys(each for _, warned in outcomes for each in warned):
+        warnings.warn_explicit(*warning)
+    return [result for result, _ in outcomes]
 
 
 def connect(address: str) -> Any:
@@ -129,8 +133,18 @@ def _new_client(address: str) -> Any:
         ) from None
 
 
-def _run_pickled(task: PickledTask) -> Any:
-    return _as_task(*task.opened())
+def _run_pickled(task: PickledTask) -> tuple[Any, list[tuple[Any, ...]]]:
+    """A task's result, and its warnings for the parent to give. Each worker would otherwise print them again."""
+    with warnings.catch_warnings(record=True) as caught:
+        result = _as_task(*task.opened())
+    return result, [
+        (str(each.message), _built_in(each.category), each.filename, each.lineno) for each in caught
+    ]
+
+
+def _built_in(category: type) -> type:
+    """The nearest of Python's own kinds of warning. A library's may not be made from a text alone."""
+    return next(kind for kind in category.__mro__ if kind.__module__ == "builtins")
 
 
 def _as_task(function: Callable[..., Result], *arguments: Any) -> Result:

@@ -4,6 +4,8 @@ import hashlib
 import modulefinder
 import sys
 import types
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -81,6 +83,21 @@ class Plugin:
         cloudpickle.register_pickle_by_value(module)  # a worker cannot import its classes by name
 
 
+class _Once:
+    """Shows each warning once, as Python means to. A study fits a user's model dozens of times, and scikit-learn
+    makes Python forget what it has shown at each fit.
+    """
+
+    def __init__(self, show: Callable[..., None]) -> None:
+        self._show = show
+        self._shown: set[str] = set()
+
+    def __call__(self, message: Any, *about: Any, **more: Any) -> None:
+        if str(message) not in self._shown:
+            self._shown.add(str(message))
+            self._show(message, *about, **more)
+
+
 def is_plugin(value: str) -> bool:
     """Whether a parameter names a file, and not one of the built-in choices."""
     return ".py:" in value or value.endswith(".py")
@@ -96,6 +113,8 @@ def load(value: str, expected: str) -> Plugin:
         source = Path(path).expanduser().read_bytes()
     except OSError as error:
         raise Plugin(path, function, expected, b"").error(f"cannot be read ({error.strerror})") from None
+    if not isinstance(warnings.showwarning, _Once):
+        warnings.showwarning = _Once(warnings.showwarning)
     plugin = Plugin(path, function, expected, source)
     plugin.imported()
     return replace(plugin, neighbours=_neighbours(Path(path).expanduser()))

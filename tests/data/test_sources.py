@@ -54,12 +54,10 @@ def test_every_option_reaches_load_the_commands_and_the_notebooks():
     names = [option.name for option in fields(Options)]
     assert list(inspect.signature(xd.load).parameters) == ["source", *names, "n_rows", "seed"]
     flags = [word for name in names for word in (f"--{name.replace('_', '-')}", ",")]
-    given = parameters.table_options(cli.parser().parse_args(["inspect", "t.csv", *flags]))
+    given = parameters.table_options(vars(cli.parser().parse_args(["inspect", "t.csv", *flags])))
     assert list(given) == names and given["separator"] == "," and given["categories"] == [","]
-    cell = {}
-    exec(parameters.table_block(), {}, cell)
-    assert not Options(**{parameters.TABLE_OPTIONS[name]: value for name, value in cell.items()}).given()
-    assert len(cell) == len(names)
+    defaults = {name: parameters.PARAMETERS[parameters.LOAD_OPTIONS[name]].default for name in names}
+    assert not Options(**defaults).given()
 
 
 @pytest.fixture

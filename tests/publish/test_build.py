@@ -16,6 +16,7 @@ import psutil
 import pytest
 
 import xdrift as xd
+from tests.publish import latex
 from xdrift.publish import deliver, execute, render, sources
 from xdrift.publish.cli import main
 from xdrift.studies.assignment import assignment
@@ -29,6 +30,7 @@ PAGE = """# ---
 # # {title}
 
 # %% tags=["parameters"]
+# Parameters
 {parameters}
 
 # %%
@@ -133,6 +135,30 @@ def test_one_chapter_is_built_alone_and_a_run_is_reused_only_while_all_its_input
     assert build() == ["01_one"]
 
 
+def test_a_chapter_runs_again_when_a_file_in_datasets_changes(
+    small_book, inputs, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
+    code = "from xdrift.publish.page import Page\nPage('01_one', globals()).tables()"
+    script = PAGE.format(title="One", parameters="datasets = []", code=code)
+    (sources.root() / "notebooks/01_one.py").write_text(script)
+    data = shutil.copy(inputs / "clean.csv", tmp_path / "table.csv")
+    entry = {"source": str(data), "label": "fraud"}
+
+    def build():
+        assert (
+            main(["build", "--only", "1", "--out", str(tmp_path), "-p", "datasets", json.dumps([entry])]) == 0
+        )
+        return re.findall(r"\] (\w+) \d+ s", capsys.readouterr().out)
+
+    assert build() == ["01_one"] and build() == []
+    shutil.copy(inputs / "late-labels.csv", data)
+    assert build() == ["01_one"]
+    manifest = json.loads((tmp_path / "results/manifest.json").read_text())
+    assert manifest["parameters"]["datasets"] == [entry]
+    assert manifest["data"][str(data)] == {"table.csv": hashlib.sha256(data.read_bytes()).hexdigest()}
+
+
 def pages_without_sphinx(stage):
     (stage / "html/_sources/notebooks").mkdir(parents=True)
     return stage / "html"
@@ -142,7 +168,7 @@ def pages_without_sphinx(stage):
     ("options", "message"),
     [
         (["-p", "n_tress", "50"], "no parameter 'n_tress'. Did you mean 'n_trees'"),
-        (["-p", "n_trees", "many"], "n_trees is 'many'; it must be a whole number"),
+        (["-p", "n_trees", "many"], "n_trees is 'many'. Give a whole number"),
         (["--data", "flihgts"], "Did you mean 'flights'"),
         (["--data", "absent.csv"], "no file 'absent.csv'"),
         (["--profile", "quik"], "Did you mean 'quick'"),
@@ -152,6 +178,13 @@ def pages_without_sphinx(stage):
         (["--time", "date"], "flights is built in"),
         (["--data", "CLEAN", "--label", "fruad"], "Did you mean 'fraud'"),
         (["--data", "CLEAN", "--windows", "50"], "too few rows"),
+        (["-p", "n_seeds", "5000"], "at most 1,000"),
+        (["-p", "datasets", "flihgts"], "Did you mean 'flights'"),
+        (["-p", "datasets", "[{source: CLEAN, label: fruad}]"], "In datasets, clean.csv: There is no"),
+        (["--data", "CLEAN", "-p", "datasets", "bank"], "A report is about the one table"),
+        (["--only", "5", "-p", "datasets", "CLEAN"], "05_fidelity would not use datasets"),
+        (["--only", "14", "--data", "bipolar"], "14_when would not use dataset"),
+        (["--only", "11", "-p", "detector", "eif"], "11_replication would not use detector"),
         (["--strict"], "machine-1-7_train.pkl is missing. Get it from https://"),
         (["--out", str(sources.root() / "book/built")], "among the book's sources"),
     ],
@@ -160,7 +193,7 @@ def test_a_mistake_gets_one_message_before_any_notebook_starts(
     options, message, inputs, tmp_path, capsys, monkeypatch
 ):
     monkeypatch.setenv("XDRIFT_DATA", str(tmp_path))
-    options = [str(inputs / "clean.csv") if each == "CLEAN" else each for each in options]
+    options = [each.replace("CLEAN", str(inputs / "clean.csv")) for each in options]
     assert main(["build", "--out", str(tmp_path), *options]) == 1
     printed = capsys.readouterr()
     assert message in printed.err and printed.err.count("\n") == 1 and "[1/" not in printed.out
@@ -247,13 +280,13 @@ def test_an_empty_folder_of_the_users_stays(tmp_path):
     assert (tmp_path / "html/drafts").is_dir()
 
 
-def test_a_build_exports_a_page_that_has_no_exercise_and_deletes_nothing_by_its_name(
+def test_a_build_exports_only_a_page_that_ran_to_its_close_and_deletes_nothing_by_its_name(
     small_book, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
     code = (
         "import pandas as pd\nfrom xdrift.publish.page import Page\npage = Page('01_one', globals())\n"
-        "page.store('sizes', pd.DataFrame({'n': [n_trees]}))\n1 / (n_trees - 2)"
+        "page.store('sizes', pd.DataFrame({'n': [n_trees]}))\n1 / (n_trees - 2)\npage.close()"
     )
     (sources.root() / "notebooks/01_one.py").write_text(
         PAGE.format(title="One", parameters="n_trees = 3\nexport_dir = None", code=code)
@@ -298,40 +331,72 @@ def test_another_programs_files_are_kept(tmp_path):
     assert [path.read_text() for path in tmp_path.glob("*-before-*/index")] == ["theirs"] * 2
 
 
-def test_a_report_is_about_the_users_table_and_its_text_stays_text(inputs, tmp_path):
-    data = shutil.copy(inputs / "markup-in-names.csv", tmp_path / "my orders.csv")
+@pytest.fixture(scope="module")
+def report(inputs, tmp_path_factory):
+    """The folder of a report on a table whose names look like markup, with its exports in ``paper``."""
+    folder = tmp_path_factory.mktemp("report")
+    data = shutil.copy(inputs / "markup-in-names.csv", folder / "my orders.csv")
     options = ["--data", str(data), "--time", "date", "--label", "fraud", "--profile", "quick", "--jobs", "1"]
-    assert main(["build", *options, "-p", "n_trees", "10", "-p", "ks", "1,3", "--out", str(tmp_path)]) == 0
+    options += ["-p", "n_trees", "10", "-p", "ks", "1,3", "-p", "export_dir", str(folder / "paper")]
+    assert main(["build", *options, "--out", str(folder)]) == 0
+    return folder
 
+
+@latex.needed
+def test_every_export_of_a_report_fits_a_page(report):
+    assert "cost $ in $" in latex.compiled(report / "paper")
+
+
+def test_a_report_is_about_the_users_table_and_its_text_stays_text(report):
+    data = report / "my orders.csv"
     pages = {
         path.stem: path.read_text()
-        for path in (tmp_path / "html").rglob("*.html")
+        for path in (report / "html").rglob("*.html")
         if "_static" not in path.parts
     }
-    assert sorted(name[:2] for name in pages if name[0].isdigit()) == [
-        "01",
-        "02",
-        "03",
-        "04",
-        "05",
-        "06",
-        "07",
-        "09",
-    ]
+    assert sorted(int(name[:2]) for name in pages if name[0].isdigit()) == [1, 2, 3, 4, 5, 6, 7, 9, 14]
+    assert "Simulated" not in pages["14_when"] and "Exercises" not in pages["14_when"]
     for name, page in pages.items():
         assert not re.search("flight|patient|bipolar|rocket|<b>amount", page, re.IGNORECASE), name
     for name in ("<b>amount</b>", "cost $ in $_k", "=1+1", "{ref}`age` | years"):
         assert html.escape(name) in pages["01_data"]
     assert "Drift report: my orders.csv" in pages["index"]
 
-    for path in (tmp_path / "results").rglob("*.csv"):
+    for path in (report / "results").rglob("*.csv"):
         cells = [cell for row in csv.reader(path.read_text().splitlines()) for cell in row]
         assert not [cell for cell in cells if re.match(r"[=+@]|-\D", cell)]
-    assert "=1+1" in set(xd.load_results(tmp_path, "features")["feature"])
-    findings = xd.load_results(tmp_path)
+    assert "=1+1" in set(xd.load_results(report, "features")["feature"])
+    findings = xd.load_results(report)
     assert len(findings) == 9 and set(findings["verdict"]) <= {"yes", "no", "unclear"}
-    manifest = json.loads((tmp_path / "results/manifest.json").read_text())
+    manifest = json.loads((report / "results/manifest.json").read_text())
     assert manifest["parameters"]["ks"] == [1, 3] and len(manifest["data"][str(data)]["my orders.csv"]) == 64
+    assert manifest["chapters"]["14_when"]["datasets"] == [
+        {"source": str(data), "time": "date", "label": "fraud"}
+    ]
+    assert "too few labelled rows" in manifest["ended"]["16_steady_retraining"]
+
+
+def test_one_chapter_of_a_report_is_built_alone_and_says_why_it_does_not_apply(
+    inputs, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
+    assert (
+        main(
+            [
+                "build",
+                "--data",
+                str(inputs / "clean.csv"),
+                "--time",
+                "date",
+                "--only",
+                "16",
+                "--out",
+                str(tmp_path),
+            ]
+        )
+        == 0
+    )
+    assert "It needs a label, and none was named" in capsys.readouterr().out
 
 
 def test_inspect(inputs, capsys):

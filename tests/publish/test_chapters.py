@@ -1,6 +1,7 @@
 """The chapters' own code, on every kind of table. One shell runs them all, which is quicker than a kernel each."""
 
 import json
+import re
 import sys
 
 import pandas as pd
@@ -8,9 +9,11 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
+import xdrift as xd
 from tests.data import ieee_cis
 from xdrift.errors import MissingData
 from xdrift.publish import exercises, sources
+from xdrift.publish.execute import with_values
 
 PART_ONE = ["01_data", "02_drift", "03_detection", "04_structure", "05_fidelity", "06_transfer"]
 SMALL = sources.profile("quick") | {
@@ -33,13 +36,11 @@ def main_module_put_back():
 
 def run(chapter, skip=(), **parameters):
     """The chapter's prose and tables as text, and the pieces that it stored."""
-    notebook = sources.read_notebook(sources.FRONT if chapter == "index" else f"notebooks/{chapter}")
+    notebook = sources.read_notebook(f"notebooks/{chapter}" if chapter[0].isdigit() else f"book/{chapter}")
     shell = InteractiveShell.instance()
     shell.reset()
     with capture_output() as captured:
-        for cell in sources.with_values(
-            sources.without(notebook, skip), SMALL | {"n_rounds": 2} | parameters
-        ).cells:
+        for cell in with_values(sources.without(notebook, skip), SMALL | {"n_rounds": 2} | parameters).cells:
             if cell.cell_type == "code":
                 shell.run_cell(cell.source).raise_error()
     assert not captured.stderr
@@ -108,3 +109,49 @@ def test_the_replication_ends_with_a_notice_when_no_chosen_dataset_is_at_hand(tm
     monkeypatch.setenv("XDRIFT_DATA", str(tmp_path))
     text, stored = run("11_replication", datasets="ieee-cis")
     assert "none of the chosen `datasets` is at hand" in text and '"table"' not in stored
+
+
+@pytest.mark.parametrize(
+    "chapter",
+    [
+        "11_replication",
+        "12_boosted_trees",
+        "14_when",
+        "15_other_models",
+        "16_steady_retraining",
+        "conclusions",
+    ],
+)
+def test_a_users_table_goes_through_each_chapter_of_many_tables(chapter, tmp_path):
+    data = xd.simulate("sudden", n_rows=2000, n_features=4, rng=0)
+    table = data.X.rename(columns={"x1": "flow [m3/h]", "x2": "age<30"})
+    table.assign(Time=range(2000), Class=data.y)[::-1].to_csv(tmp_path / "cards.csv", index=False)
+    entry = {"source": str(tmp_path / "cards.csv"), "time": "Time", "label": "Class"}
+    small = {"n_windows": 2, "n_origins": 2, "planned_runs": 0, "boosted_samples": 1, "ks": [1]}
+    text, stored = run(chapter, {sources.FULL_BOOK, *exercises.TAGS}, datasets=[entry], **small)
+    assert "2,000 rows and 4 features, in order of `Time`. The label is `Class`" in text
+    assert "The chapter ends here" not in text and ("findings" in stored or chapter == "conclusions")
+
+
+@pytest.mark.parametrize(
+    ("chapter", "options", "cause"),
+    [
+        ("16_steady_retraining", {}, "It needs a label, and none was named"),
+        ("16_steady_retraining", {"label": "fraud"}, "too few labelled rows"),
+        ("14_when", {}, "No cut of it could be tested"),
+    ],
+)
+def test_a_chapter_that_can_use_no_table_ends_without_an_answer(chapter, options, cause, inputs, tmp_path):
+    pd.read_csv(inputs / "clean.csv").head(200).to_csv(tmp_path / "short.csv", index=False)
+    entry = {"source": str(tmp_path / "short.csv"), **options}
+    text, stored = run(chapter, {sources.FULL_BOOK, *exercises.TAGS}, datasets=[entry], planned_runs=0)
+    assert "The chapter ends here" in text and cause in text and '"table"' not in stored
+
+
+def test_chapter_14_and_the_front_page_give_one_answer_for_another_detector(downloaded):
+    downloaded("bank")
+    settings = {"dataset": "bipolar", "datasets": ["bank"], "detector": "mahalanobis", "n_origins": 2}
+    chapter, _ = run("14_when", {sources.FULL_BOOK, *exercises.TAGS}, planned_runs=0, **settings)
+    front, _ = run("index", **settings)
+    (answer,) = re.findall("With all rows of each table.*", chapter)
+    assert answer in front and all("uses the detector `mahalanobis`" in text for text in (chapter, front))

@@ -64,6 +64,10 @@ def test_the_instructors_page_plans_ninety_minutes_for_each_lab():
         assert len(re.findall(r"^\| \d+\.\d \|", plan, re.MULTILINE)) == n_exercises
 
 
+def shows(name, source):
+    return re.search(rf'(figure|table|show)\(\s*"{name}"', source)
+
+
 def test_every_link_to_a_figure_or_table_names_one():
     root = sources.root()
     texts = {
@@ -72,9 +76,9 @@ def test_every_link_to_a_figure_or_table_names_one():
     by_page = {path.stem: text for path, text in texts.items()}
     for path, text in texts.items():
         for page, name in re.findall(r"\]\(([\w/.]+)#(?:figure|table)-(\w+)\)", text):
-            assert f'name="{name}"' in by_page[Path(page).stem], f"{path.name} links to {name} in {page}"
+            assert shows(name, by_page[Path(page).stem]), f"{path.name} links to {name} in {page}"
     for chapter, name in summary.FIGURES.values():
-        assert f'name="{name}"' in by_page[chapter], f"the front page links to {name} in {chapter}"
+        assert shows(name, by_page[chapter]), f"the front page links to {name} in {chapter}"
 
 
 @pytest.mark.book

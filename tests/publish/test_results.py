@@ -4,6 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
@@ -36,7 +37,7 @@ def test_the_students_notebooks_run_in_a_papermill_sweep_that_loads_as_one_table
     assert main(["notebooks", str(tmp_path / "chapters")]) == 0
     chapter = tmp_path / "chapters/05_fidelity.ipynb"
     assert "# Your answer" in chapter.read_text() and not any(
-        x in chapter.read_text() for x in ("solution", "{term}")
+        x in chapter.read_text() for x in ("olution", "{term}")
     )
     for seed in "12":
         options = ["-r", "dataset", inputs / "clean.csv", "-r", "time_column", "date", "-p", "seed", seed]
@@ -66,6 +67,8 @@ def test_the_students_notebooks_run_in_a_papermill_sweep_that_loads_as_one_table
         [2, 3, 3],
     ]
     assert xd.load_results(tmp_path / "run-*.ipynb")["estimate"].nunique() == 4
+    set_up = next(cell for cell in nbformat.read(tmp_path / "run-1.ipynb", 4).cells if "Page(" in cell.source)
+    assert "matter more than random ones" in set_up.outputs[-1].data["text/markdown"]
 
     chapter.write_text("my work")
     assert main(["notebooks", str(tmp_path / "chapters")]) == 0 and chapter.read_text() == "my work"

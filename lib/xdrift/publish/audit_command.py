@@ -102,7 +102,7 @@ def run(flags: argparse.Namespace) -> int:
         n_shuffles=options.shuffles,
         progress=not options.quiet,
         rng=options.seed,
-        **table_options(options),
+        **table_options(vars(options)),
     )
     checksums = {
         f"{name}_file": hashlib.sha256(path.read_bytes()).hexdigest() for name, path in files.items()

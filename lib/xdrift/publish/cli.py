@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from xdrift.errors import InputError, some
-from xdrift.publish import audit_command, parameters
+from xdrift.publish import audit_command, parameters, reading
 from xdrift.text import counted
 
 
@@ -53,11 +53,8 @@ def _add_table_arguments(command: argparse.ArgumentParser) -> None:
 
 def _given(options: argparse.Namespace) -> dict[str, Any]:
     """The options that are notebook parameters, and were given."""
-    return {
-        name: parameters.read(name, value)
-        for name, value in vars(options).items()
-        if name in parameters.KINDS and value is not None
-    }
+    given = {name: value for name, value in vars(options).items() if value is not None}
+    return parameters.checked({name: given[name] for name in parameters.PARAMETERS if name in given})
 
 
 def _add_build_arguments(command: argparse.ArgumentParser) -> None:
@@ -102,7 +99,8 @@ def _inspect(options: argparse.Namespace) -> None:
     """Show what is read from a table, and what is left out and why."""
     from xdrift.studies import data
 
-    periods = parameters.periods_for(_given(options), keep_on_disk=False)
+    given = _given(options)
+    periods = reading.periods_of(reading.own_entry(given), given, data.cut)
     if options.json:
         print(json.dumps(data.inspection(periods), indent=2))
         return

@@ -1,6 +1,5 @@
 """Running pages' notebooks with papermill, or reusing the last run if nothing that it depends on has changed."""
 
-import copy
 import json
 import logging
 import math
@@ -19,11 +18,10 @@ import joblib
 import papermill
 import psutil
 from jupyter_client import AsyncKernelManager
-from nbformat.v4 import new_code_cell
 
 from xdrift import text
 from xdrift.errors import InputError
-from xdrift.publish import halves, parameters, results, sources
+from xdrift.publish import pairs, parameters, results, sources
 from xdrift.studies.cache import library_digest, remember
 
 KERNEL = "xdrift"
@@ -62,6 +60,7 @@ def environment(work: Path, cache: Path, scheduler: str | None) -> Iterator[None
     argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     spec.write_text(json.dumps({"argv": argv, "display_name": "Python 3", "language": "python"}))
     before = dict(os.environ)
+    os.environ[sources.IN_THE_BOOK] = "1"
     os.environ["JUPYTER_PATH"] = str(work / "jupyter")
     os.environ["XDRIFT_CACHE"] = os.environ.get("XDRIFT_CACHE") or str(cache)
     if scheduler:
@@ -71,6 +70,15 @@ def environment(work: Path, cache: Path, scheduler: str | None) -> Iterator[None
     finally:
         os.environ.clear()
         os.environ.update(before)
+
+
+def with_values(notebook: Any, values: Mapping[str, Any]) -> Any:
+    """`notebook` with `values` as the defaults in its parameters cell, and papermill's extra cell gone."""
+    for cell in notebook.cells:
+        if sources.PARAMETERS in sources.tags(cell):
+            declared = sources.declared(notebook)
+            cell.source = parameters.as_cell({name: values.get(name, declared[name]) for name in declared})
+    return sources.without(notebook, [sources.INJECTED])
 
 
 class Runner:
@@ -94,9 +102,7 @@ class Runner:
         # safe where the build has the whole machine, and so cannot take more than it was given.
         has_spare = cores == joblib.cpu_count() == LANES
         self._pool = ThreadPoolExecutor(lanes + 1 if has_spare else lanes)
-        self._sockets = tempfile.TemporaryDirectory(
-            prefix="xdrift-"
-        )  # private, and short enough for a socket
+        self._sockets = tempfile.TemporaryDirectory(prefix="xdrift-")  # private, and its path is short
         self._kernels: list[psutil.Process] = []
         self._stopped = False
 
@@ -132,14 +138,13 @@ class Runner:
                 raise InputError(f"{text.listed(plugins)} was edited during the build. Build again.")
             return executed
 
-        if job.wanted and job.values.get(
-            "export_dir"
-        ):  # only a run writes the files; its studies stay cached
+        # Only a run writes the exports. Its studies stay cached.
+        if job.wanted and job.values.get("export_dir"):
             return Run(job.page, compute(), seconds)
         values = {name: value for name, value in job.values.items() if name != "export_dir"}
         inputs = [
             job.page,
-            halves.digest(job.notebook),
+            pairs.digest(job.notebook),
             values,
             plugins,
             self._data,
@@ -150,9 +155,6 @@ class Runner:
 
     def _execute(self, name: str, notebook: Any, values: Mapping[str, Any]) -> Any:
         log = self._logs / f"{name}.log"
-        if values.get("export_dir"):  # a report has no exercise to end a chapter, nor has the front page
-            notebook = copy.deepcopy(notebook)
-            notebook.cells.append(new_code_cell("page.close()", metadata={"tags": ["remove-cell"]}))
         try:
             with log.open("wb") as stream:
                 # papermill takes a path for a template, so it gets the notebook itself.
@@ -180,7 +182,7 @@ class Runner:
             "kernelspec": notebook.metadata["kernelspec"],
             "language_info": done.metadata["language_info"],
         }
-        return sources.with_values(done, values)
+        return with_values(done, values)
 
     def _manager(self, log: IO[bytes]) -> type[AsyncKernelManager]:
         """A kernel that is on this runner's list, and writes its own chatter to `log` and not to the terminal."""
@@ -188,9 +190,8 @@ class Runner:
 
         class Manager(AsyncKernelManager):
             async def start_kernel(self, **settings: Any) -> None:  # type: ignore[override]
-                if (
-                    os.name == "posix"
-                ):  # over TCP, any account on this machine could listen to a page's outputs
+                # Over TCP, any account on this machine could listen to a page's outputs.
+                if os.name == "posix":
                     self.transport = "ipc"
                     self.ip = tempfile.mkdtemp(dir=runner._sockets.name) + "/kernel"
                 await super().start_kernel(

@@ -7,10 +7,11 @@ from typing import Any
 from IPython.core.inputtransformer2 import TransformerManager
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from xdrift.publish.sources import SOLUTION, tags
+from xdrift.publish.sources import tags
 
 TASK = "exercise"
 HINT = "hint"
+SOLUTION = "solution"
 CHECK = "check"
 ANSWER = "answer"
 """The cell in which a student answers. It takes the place of the solution."""
@@ -36,6 +37,7 @@ def with_answers_shown(notebook: Any) -> Any:
     """`notebook` with each solution that ends in setting a variable also showing it. A page has no checks."""
     for cell in notebook.cells:
         if cell.cell_type == "code" and SOLUTION in tags(cell):
+            cell.source = cell.source.removeprefix("# Solution\n")  # the page has a label of its own
             match ast.parse(TransformerManager().transform_cell(cell.source)).body:
                 case [*_, ast.Assign(targets=[ast.Name(id=variable)])]:
                     cell.source += f"\n{variable}"

@@ -10,13 +10,21 @@ import pandas as pd
 
 from xdrift import replacing
 from xdrift.errors import InputError
-from xdrift.intervals import Interval
 from xdrift.plots import drawing, tables
 from xdrift.plots.style import Plot
 from xdrift.publish import results
 
 MANIFEST = "manifest.json"
 """In each chapter's folder: the run that the files come from, and each file's SHA-256."""
+_FIGURE = r"""\begin{figure}
+\centering
+\edef\xdriftfolder{\ifx\CurrentFilePath\empty.\else\CurrentFilePath\fi}
+\includegraphics[width=\linewidth,height=0.7\textheight,keepaspectratio]{\xdriftfolder/%(name)s.pdf}
+\caption{%(caption)s}
+\label{fig:%(chapter)s-%(name)s}
+\end{figure}
+"""
+"""It finds the PDF beside itself, wherever the folder is moved."""
 
 
 class Exports:
@@ -30,13 +38,21 @@ class Exports:
         replacing.prepare(folder)
         self._last_runs_files()  # a refusal should not wait for the end of the run
 
-    def figure(self, name: str, figure: Plot) -> None:
-        """Add ``NAME.pdf``."""
-        self._add({f"{name}.pdf": drawing.pdf(figure)})
+    def figure(self, name: str, figure: Plot, caption: str) -> None:
+        """Add ``NAME.pdf``, and ``NAME-figure.tex`` with its caption."""
+        latex = _FIGURE % {"name": name, "caption": tables.in_latex(caption), "chapter": self._folder.name}
+        self._add({f"{name}.pdf": drawing.pdf(figure), f"{name}-figure.tex": latex.encode()})
 
-    def table(self, name: str, table: pd.DataFrame, caption: str, formats: tables.Formats = ".3g") -> None:
-        """Add ``NAME.tex``, rounded, and ``NAME.csv``, with every digit."""
-        latex = tables.as_latex(_with_intervals(table), caption, formats)
+    def table(
+        self,
+        name: str,
+        table: pd.DataFrame,
+        caption: str = "",
+        formats: tables.Formats = ".3g",
+        note: str = "",
+    ) -> None:
+        """Add ``NAME.tex``, rounded and cut to a page, and ``NAME.csv``, with every row and digit."""
+        latex = tables.as_latex(table, caption, formats, note)
         csv = results.encode(name, table)["csv"]
         self._add({f"{name}.tex": latex.encode(), f"{name}.csv": csv.encode()})
 
@@ -76,11 +92,3 @@ def _in_the_way(path: Path) -> InputError:
     return InputError(
         f"{path} was edited, or xdrift did not write it. Move it, or choose another export_dir."
     )
-
-
-def _with_intervals(table: pd.DataFrame) -> pd.DataFrame:
-    """`table` with the columns ``estimate``, ``low`` and ``high`` as one."""
-    if not {"estimate", "low", "high"} <= set(table.select_dtypes("number")):
-        return table
-    intervals = [Interval(*row) for row in table[["estimate", "low", "high"]].to_numpy(float)]
-    return table.assign(estimate=intervals).drop(columns=["low", "high"])

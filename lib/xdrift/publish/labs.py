@@ -1,7 +1,8 @@
-"""Notebooks for a class: copies of the chapters, and a short lab for each lesson, cut from the chapters' cells."""
+"""Notebooks for JupyterLab: copies of the chapters, and a short lab for each lesson, cut from their cells."""
 
 import ast
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from xdrift import replacing
 from xdrift.errors import InputError
-from xdrift.publish import declarations, exercises, lesson, links, shell, sources
+from xdrift.publish import exercises, markup, shell, sources
 from xdrift.publish.sources import tags
 
 LAB = "lab"
@@ -46,23 +47,38 @@ def copy_chapters(folder: Path, *, solutions: bool) -> list[Path]:
     written = []
     for page in chapters:
         path = folder / f"{Path(page).name}.ipynb"
-        notebook = _for_class(sources.read_notebook(page), solutions)
-        for cell in notebook.cells:
-            if cell.cell_type == "markdown":
-                cell.source = links.unlinked(cell.source, page, chapters).replace("](/notebooks/", "](")
-        if replacing.add(path, nbformat.writes(notebook)):
+        if _write(path, sources.read_notebook(page), solutions, page, chapters):
             written.append(path)
     return written
 
 
 def write_lab(folder: Path, number: int, *, solutions: bool) -> Path | None:
     """Write one lesson's lab into `folder`. Returns its path, or None if a file of that name was there."""
-    notebook = _for_class(lab(number), solutions)
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = links.unlinked(cell.source)
     path = folder / f"lesson_{number}.ipynb"
-    return path if replacing.add(path, nbformat.writes(notebook)) else None
+    return path if _write(path, lab(number), solutions) else None
+
+
+def _write(path: Path, notebook: Any, solutions: bool, page: str = "", beside: Collection[str] = ()) -> bool:
+    """Only its links to the chapters `beside` it stay."""
+    notebook = for_jupyter(notebook if solutions else exercises.unanswered(notebook))
+    markup.rewrite_prose(
+        notebook, lambda prose: markup.unlinked(prose, page, beside).replace("](/notebooks/", "](")
+    )
+    return replacing.add(path, nbformat.writes(notebook))
+
+
+def for_jupyter(notebook: Any) -> Any:
+    """`notebook` with plain prose, its hints folded, and the glossary's entries for its terms."""
+    notebook = exercises.with_folded_hints(notebook)
+    notebook.metadata.pop("jupytext", None)
+    if terms := markup.glossary_entries("\n".join(cell.source for cell in _prose(notebook.cells))):
+        notebook.cells.append(new_markdown_cell(f"## Terms\n\n{terms}"))
+    markup.rewrite_prose(notebook, markup.plain_markdown)
+    return notebook
+
+
+def _prose(cells: list[Any]) -> list[Any]:
+    return [cell for cell in cells if cell.cell_type == "markdown"]
 
 
 def lab(number: int) -> Any:
@@ -78,25 +94,17 @@ def lab(number: int) -> Any:
 def _part(chapter: Any) -> list[Any]:
     """One chapter's part of a lab: its title, one cell of set-up, and the method with the exercises."""
     title = new_markdown_cell(chapter.cells[0].source.partition("\n")[0])
-    set_up = [cell for cell in chapter.cells if _is_set_up(cell)]
-    method = [cell for cell in chapter.cells[1:] if LAB in tags(cell) and not _is_set_up(cell)]
-    method = [part for cell in method if tags(cell).isdisjoint(exercises.TAGS) for part in _by_section(cell)]
+    set_up = [cell for cell in chapter.cells if sources.PARAMETERS in tags(cell) or sources.is_set_up(cell)]
+    method = [part for cell in chapter.cells[1:] if LAB in tags(cell) for part in _by_section(cell)]
     first, later = _first_exercise([cell for cell in chapter.cells if tags(cell) & exercises.TAGS])
     place = _place_for(first, method)
 
-    code = "\n\n".join(declarations.without_unused(cell.source) for cell in set_up)
-    cells = [title, new_code_cell(code, metadata={"tags": ["hide-input"]})]
+    code = "\n\n".join(cell.source for cell in set_up)
+    cells = [title, new_code_cell(code, metadata={"jupyter": {"source_hidden": True}})]
     cells += [*_joined(method[:place]), *first, *_joined(method[place:]), *later]
-    for cell in cells:
-        if cell.cell_type == "markdown":
-            cell.source = re.sub(
-                r"^(?=#+ )", "#", cell.source, flags=re.MULTILINE
-            )  # under the lesson's title
+    for cell in _prose(cells):
+        cell.source = re.sub(r"(?m)^(?=#+ )", "#", cell.source)  # under the lesson's title
     return cells
-
-
-def _is_set_up(cell: Any) -> bool:
-    return cell.cell_type == "code" and bool(tags(cell) & {"imports", "parameters"} or "Page(" in cell.source)
 
 
 def _by_section(cell: Any) -> list[Any]:
@@ -138,7 +146,3 @@ def _joined(cells: list[Any]) -> list[Any]:
         else:
             joined.append(cell)
     return joined
-
-
-def _for_class(notebook: Any, solutions: bool) -> Any:
-    return lesson.for_jupyter(notebook if solutions else exercises.unanswered(notebook), sources.root())

@@ -1,95 +1,98 @@
-"""``python -m xdrift.publish.pairs [FILE ...]``: bring the parameters cells and both halves of a pair up to date."""
+"""A chapter is a pair: a script and a notebook with the same cells. Either may be edited, but not both.
 
+``python -m xdrift.publish.pairs [FILE ...]`` copies each edit to the other half. jupytext is imported only where
+it is used, since every kernel imports this file.
+"""
+
+import hashlib
+import json
 import shutil
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-
-import nbformat
-from jupytext.cli import jupytext
+from typing import Any
 
 from xdrift import replacing
 from xdrift.errors import InputError
-from xdrift.publish import declarations, halves, parameters, sources
+
+STAMP = "xdrift_paired"
+"""In the notebook's metadata: the `digest` of the cells when the two were last written together."""
 
 
-def every_page() -> list[Path]:
-    """The sources that can hold a parameters cell."""
-    notebooks = sources.root() / "notebooks"
-    scripts = {path.with_suffix(".py") for path in (*notebooks.glob("*.py"), *notebooks.glob("[0-9]*.ipynb"))}
-    return sorted([*scripts, *(sources.root() / "book").glob("*.md")])
+def current(script: Path) -> Path:
+    """The half that has the latest edit, or the script if they agree. It is an error if both were edited."""
+    notebook = script.with_suffix(".ipynb")
+    if not notebook.exists():
+        return script
+    if not script.exists():
+        return notebook
+    content = read(notebook)
+    stamp = content.metadata.get(STAMP)
+    in_script = digest(read(script))
+    if digest(content) in (in_script, stamp):
+        return script
+    if in_script == stamp:
+        return notebook
+    raise InputError(
+        f"{script} and {notebook.name} have both changed, so neither was used or overwritten. Bring your edits "
+        "into one of them, and delete the other; `make pairs` writes it again."
+    )
+
+
+def read(path: Path) -> Any:
+    """The notebook in a script, a MyST page or an ``.ipynb`` file."""
+    import jupytext
+
+    try:
+        return jupytext.read(path)
+    except ValueError as error:
+        raise InputError(f"{path} cannot be read as a notebook ({error}). Mend it, or restore it.") from None
+
+
+def is_folded(cell: Any) -> bool:
+    """Whether JupyterLab shows only the cell's first line."""
+    return cell.metadata.get("jupyter", {}).get("source_hidden", False)
+
+
+def digest(notebook: Any) -> str:
+    """A checksum of what an author writes: the kind, text, tags and folding of each cell that is not empty."""
+    cells = [
+        (cell.cell_type, cell.source.strip(), sorted(cell.metadata.get("tags", [])), is_folded(cell))
+        for cell in notebook.cells
+        if cell.source.strip()
+    ]
+    return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
 
 
 def pair(paths: Iterable[Path]) -> list[str]:
-    """Bring each page up to date. Returns a message for each that was left alone."""
+    """Bring the pair of each path up to date. Returns a message for each that was left alone."""
     refusals = []
-    for path in paths:
+    for script in sorted({path.with_suffix(".py") for path in paths}):
         try:
-            with replacing.together(path.parent) as staging:
-                _update(path, staging)
+            with replacing.together(script.parent) as staging:
+                _update(script, staging)
         except (InputError, OSError) as error:
             refusals.append(str(error))
     return refusals
 
 
-def with_shared_lines(source: str, *, for_papermill: bool) -> str:
-    """A page's source with the lines of its parameters cell that no author writes."""
-    cell = declarations.CELL.search(source)
-    if not cell:
-        return source
-    code = _with_table_options(declarations.without_unused(cell[1]))
-    if for_papermill:
-        code = _with_profile_names(code)
-    return source[: cell.start(1)] + code + source[cell.end(1) :]
+def _update(original: Path, staging: Path) -> None:
+    """Copy a pair into `staging`, and bring it up to date there."""
+    import nbformat
+    from jupytext.cli import jupytext
 
-
-def _update(path: Path, staging: Path) -> None:
-    """Copy a page, or both halves of its pair, into `staging`, and bring them up to date there."""
-    if path.suffix == ".md":
-        _rewrite_parameters(Path(shutil.copy2(path, staging)))
-        return
-    edited = halves.current(path.with_suffix(".py"))
-    script, notebook = (staging / f"{path.stem}{suffix}" for suffix in (".py", ".ipynb"))
-    for half in (script, notebook):
-        if half.name == edited.name or path.with_name(half.name).exists():
-            shutil.copy2(path.with_name(half.name), half)
-    if edited.suffix == ".ipynb":
+    edited = current(original)
+    script = staging / original.name
+    notebook = script.with_suffix(".ipynb")
+    for half in {edited, *filter(Path.exists, [original, original.with_suffix(".ipynb")])}:
+        shutil.copy2(half, staging)
+    if edited != original:
         jupytext(["--quiet", "--to", "py:percent", str(notebook)])
-    _rewrite_parameters(script)
     jupytext(["--quiet", "--update", "--to", "ipynb", str(script)])
     content = nbformat.read(notebook, as_version=4)
-    content.metadata[halves.STAMP] = halves.digest(content)
+    content.metadata[STAMP] = digest(content)
     nbformat.write(content, notebook)
 
 
-def _rewrite_parameters(path: Path) -> None:
-    source = path.read_text(encoding="utf-8")
-    rewritten = with_shared_lines(source, for_papermill=path.suffix == ".py")
-    if rewritten != source:
-        path.write_text(rewritten, encoding="utf-8", newline="\n")
-
-
-def _with_table_options(code: str) -> str:
-    """With the options of a user's table, as they are declared, right after any ``dataset``."""
-    statements = declarations.assignments(code)
-    if "dataset" not in statements:
-        return code
-    lines = code.splitlines(keepends=True)
-    for name in statements.keys() & parameters.TABLE_PARAMETERS:
-        for number in range(statements[name].lineno - 1, statements[name].end_lineno or 0):
-            lines[number] = ""
-    lines[(statements["dataset"].end_lineno or 0) - 1] += f"{parameters.table_block()}\n"
-    return "".join(lines)
-
-
-def _with_profile_names(code: str) -> str:
-    """With every name that a profile sets. papermill then warns only of a name that is misspelt."""
-    in_profiles = {name for profile in sources.profiles() for name in sources.profile(profile)}
-    lacking = sorted(in_profiles - declarations.assignments(code).keys())
-    lines = "".join(f"\n{name} = None  {declarations.UNUSED}" for name in lacking)
-    own = code.rstrip("\n")
-    return own + lines + code[len(own) :]
-
-
 if __name__ == "__main__":
-    sys.exit("\n".join(pair([Path(name) for name in sys.argv[1:]] or every_page())) or None)
+    sys.exit("\n".join(pair([*map(Path, sys.argv[1:])] or Path("notebooks").glob("[0-9]*"))) or None)

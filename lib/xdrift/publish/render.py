@@ -7,17 +7,20 @@ import shutil
 import subprocess
 import sys
 import textwrap
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import nbformat
 import yaml
+from nbformat.v4 import new_output
 
 from xdrift.errors import InputError
-from xdrift.publish import exercises, lesson, links, results, sources
-from xdrift.publish.editions import Pages
+from xdrift.publish import exercises, labs, markup, results, sources
+
+Pages = dict[str, Any | None]
+"""Each page's notebook, or None for a page of prose."""
 
 
 def render(pages: Pages, stage: Path, title: str | None, *, cut_pointers: bool = False) -> Path:
@@ -25,9 +28,11 @@ def render(pages: Pages, stage: Path, title: str | None, *, cut_pointers: bool =
 
     A link to an absent page becomes plain words. With `cut_pointers`, a sentence that points to one goes too.
     """
-    _refuse_stale_commentary(pages)
-    present = {*pages, sources.FRONT, *_figures_and_tables(pages)}
-    mend = links.without_pointers if cut_pointers else links.unlinked
+    pieces = [(page, piece) for page, run in pages.items() if run for piece in results.pieces(run)]
+    _refuse_stale_commentary(pieces)
+    anchors = [f"{page}#{piece['anchor']}" for page, piece in pieces if "anchor" in piece]
+    present = {*pages, sources.FRONT, *anchors}
+    mend = markup.without_pointers if cut_pointers else markup.unlinked
     _stage_assets(stage)
     for page, notebook in pages.items():
         _stage_page(page, notebook, stage, partial(mend, page=page, present=present))
@@ -49,28 +54,19 @@ def staged(page: str) -> str:
     return "index" if page == sources.FRONT else page
 
 
-def _refuse_stale_commentary(pages: Pages) -> None:
+def _refuse_stale_commentary(pieces: list[tuple[str, dict[str, Any]]]) -> None:
     stale = []
-    for page, notebook in pages.items():
-        for piece in results.pieces(notebook) if notebook else []:
-            if "stale" in piece:
-                stale.append(f"\n  {Path(page).name}: {textwrap.shorten(piece['stale'], 200)}")
-            elif piece.get("default_run") and not piece["right"]:
-                stale.append(f"\n  {Path(page).name}: a solution fails its own check.")
+    for page, piece in pieces:
+        if "stale" in piece:
+            stale.append(f"\n  {Path(page).name}: {textwrap.shorten(piece['stale'], 200)}")
+        elif piece.get("default_run") and not piece["right"]:
+            stale.append(f"\n  {Path(page).name}: a solution fails its own check.")
     if not stale:
         return
     message = f"The results do not bear out this commentary:{''.join(stale)}"
     if os.environ.get("XDRIFT_GUARDS") != "print":
         raise InputError(f"{message}\nRewrite it, or set XDRIFT_GUARDS=print to build without it.")
     print(message)
-
-
-def _figures_and_tables(pages: Pages) -> Iterator[str]:
-    """Each one that was shown, as its page and its anchor."""
-    for page, notebook in pages.items():
-        for piece in results.pieces(notebook) if notebook else []:
-            if "anchor" in piece:
-                yield f"{page}#{piece['anchor']}"
 
 
 def _stage_assets(stage: Path) -> None:
@@ -141,8 +137,24 @@ def _for_reading(executed: Any, mend_links: Callable[[str], str]) -> Any:
 def _for_download(executed: Any, mend_links: Callable[[str], str]) -> Any:
     """What the page's download button gives: a lesson that stands alone, and whose solutions do not run."""
     notebook = exercises.unanswered(_without_records(executed, mend_links), solutions_to_read=True)
-    _rewrite_prose(notebook, links.unlinked)
-    return lesson.for_jupyter(notebook, sources.root())
+    markup.rewrite_prose(notebook, markup.unlinked)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs = [each for output in cell.outputs for each in _without_need_of_trust(output)]
+    return labs.for_jupyter(notebook)
+
+
+def _without_need_of_trust(output: Any) -> list[Any]:
+    """Jupyter strips the pictures from the HTML of a notebook that it has not run, but it shows a PNG."""
+    data = output.get("data", {})
+    caption = re.search("<figcaption>(.*)</figcaption>", data.get("text/html", ""), re.DOTALL)
+    if not (caption and "image/png" in data):
+        return [output]
+    picture = {kind: data[kind] for kind in ("image/png", "text/plain")}
+    return [
+        new_output("display_data", picture, metadata={"image/png": {"width": 680}}),
+        new_output("display_data", {"text/html": f'<p class="mathjax_ignore"><em>{caption[1]}</em></p>'}),
+    ]
 
 
 def _without_records(executed: Any, mend_links: Callable[[str], str]) -> Any:
@@ -153,14 +165,5 @@ def _without_records(executed: Any, mend_links: Callable[[str], str]) -> Any:
             cell.outputs = [
                 output for output in cell.outputs if results.KEY not in output.get("metadata", {})
             ]
-    _rewrite_prose(notebook, mend_links)
+    markup.rewrite_prose(notebook, mend_links)
     return notebook
-
-
-def _rewrite_prose(notebook: Any, rewrite: Callable[[str], str]) -> None:
-    for cell in notebook.cells:
-        if cell.cell_type == "markdown":
-            cell.source = rewrite(cell.source)
-        for output in cell.get("outputs", []):
-            if prose := output.get("data", {}).get("text/markdown"):
-                output.data["text/markdown"] = rewrite(output.metadata.pop("myst", prose))

@@ -2,6 +2,8 @@
 
 import ast
 import dataclasses
+import dis
+import re
 import types
 from collections.abc import Collection, Iterable
 from html import escape
@@ -13,11 +15,20 @@ from IPython import get_ipython
 from IPython.utils.dir2 import get_real_method
 
 from xdrift.finding import Finding, findings_table, with_verdicts_in_words
+from xdrift.publish import sources
 from xdrift.text import counted
 
 _PANDAS_DIGITS = 6  # any other number is the reader's own choice
 _ENTRY_POINTS = {"xd", "studies"}
 """The names through which a chapter's visible cells can reach a dataset."""
+
+
+def given_parameters() -> list[str]:
+    """The names in the last parameters cell that ran: papermill's, or the notebook's own as its reader left it."""
+    shell = get_ipython()
+    history = shell.history_manager.input_hist_raw if shell else []
+    cells = [cell for cell in history if cell.startswith(sources.PARAMETERS_HEADING)]
+    return re.findall(r"(?m)^(\w+) *=", cells[-1]) if cells else []
 
 
 def show_results_plainly() -> None:
@@ -62,12 +73,17 @@ def _other(value: Any) -> Any:
         return _frame(findings_table(list(value)))
     if not type(value).__module__.startswith("xdrift.studies"):
         return None
-    if dataclasses.is_dataclass(value):
-        names = [field.name for field in dataclasses.fields(value)]
-    else:
-        names = list(getattr(value, "_fields", []))
-    parts = [f"<li><code>{name}</code>: {escape(_summary(getattr(value, name)))}</li>" for name in names]
-    return f'<ul class="mathjax_ignore tex2jax_ignore">{"".join(parts)}</ul>' if parts else None
+    items = [
+        f"<li><code>{name}</code>: {escape(_summary(part))}</li>" for name, part in parts_of(value).items()
+    ]
+    return f'<ul class="mathjax_ignore tex2jax_ignore">{"".join(items)}</ul>' if items else None
+
+
+def parts_of(study: Any) -> dict[str, Any]:
+    """The fields of a study's result, which is a dataclass or a named tuple."""
+    if dataclasses.is_dataclass(study):
+        return {field.name: getattr(study, field.name) for field in dataclasses.fields(study)}
+    return getattr(study, "_asdict", dict)()
 
 
 def _summary(part: Any) -> str:
@@ -92,44 +108,23 @@ class _PassOver(ast.NodeTransformer):
 
 
 def names_in(cell: ast.Module) -> tuple[set[str], set[str]]:
-    """The names that a cell takes from earlier cells, and those that it sets."""
+    """The names that a cell takes from earlier cells, and those that it sets. Python's compiler tells them apart."""
+    code = compile(cell, "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     needs: set[str] = set()
-    needed_when_called: set[str] = set()
     sets: set[str] = set()
-    for statement in cell.body:
-        nodes = list(ast.walk(statement))
-        read = _variables(nodes, ast.Load)
-        stored = _variables(nodes, ast.Store)
-        local = {node.arg for node in nodes if isinstance(node, ast.arg)}
-        for node in nodes:
-            if isinstance(node, ast.comprehension | ast.For | ast.NamedExpr):
-                local |= _variables(ast.walk(node.target), ast.Store)
-        if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-            local |= stored
-            stored = {statement.name}
-        elif isinstance(statement, ast.If | ast.For | ast.With):
-            local |= stored - _read_before_set(nodes)
-        imported = {
-            (node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)
-        }
-        if isinstance(statement, ast.FunctionDef):
-            needed_when_called |= read - local
-        else:
-            needs |= read - local - sets
-        sets |= stored | imported
-    return needs | (needed_when_called - sets), sets
+    for step in dis.get_instructions(code):
+        if step.opname == "STORE_NAME":
+            sets.add(step.argval)
+        elif step.opname == "LOAD_NAME" and step.argval not in sets:
+            needs.add(step.argval)
+    return needs | (_read_when_called(code) - sets), sets
 
 
-def _variables(nodes: Iterable[ast.AST], use: type[ast.expr_context]) -> set[str]:
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
-
-
-def _read_before_set(nodes: Iterable[ast.AST]) -> set[str]:
-    """The names that a block reads on or above the first line that sets them."""
-    uses = [node for node in nodes if isinstance(node, ast.Name)]
-    uses.sort(key=lambda node: (node.lineno, isinstance(node.ctx, ast.Store)))
-    first_use = {node.id: node for node in reversed(uses)}
-    return _variables(first_use.values(), ast.Load)
+def _read_when_called(code: types.CodeType) -> set[str]:
+    """The notebook's variables that the functions and comprehensions in some code read."""
+    names = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    inner = [each for each in code.co_consts if isinstance(each, types.CodeType)]
+    return names.union(*map(_read_when_called, inner))
 
 
 def pass_over(variables: Iterable[str]) -> None:

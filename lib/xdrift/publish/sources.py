@@ -1,21 +1,26 @@
-"""The book's sources: finding them, and reading their notebooks and profiles."""
+"""The book's sources: finding them, and reading their notebooks, cells and profiles."""
 
 import ast
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from xdrift.errors import unknown
-from xdrift.publish import declarations, halves
+from xdrift.publish import pairs
 
 FRONT = "book/index"
-RUN_BY_SPHINX = "XDRIFT_RUN_BY_SPHINX"
-"""The environment variable by which a page knows that a plain ``jupyter-book build`` runs it."""
-SOLUTION = "solution"
+IN_THE_BOOK = "XDRIFT_IN_THE_BOOK"
+"""The environment variable by which a page knows that it is run for the book, and may use the book's markup."""
 FULL_BOOK = "full-book"
 """The tag of a cell that a report on a user's table leaves out."""
+PARAMETERS = "parameters"
+INJECTED = "injected-parameters"
+"""The tags of the cell of defaults, and of the one that papermill puts after it."""
+PARAMETERS_HEADING = "# Parameters"
+"""The first line of both."""
 
 
 def root() -> Path:
@@ -44,18 +49,23 @@ def read_notebook(page: str) -> Any | None:
     """A page's notebook, from the edited half of its pair or from its MyST text. None if it has no code."""
     text = root() / f"{page}.md"
     if not text.exists():
-        notebook = halves.read(halves.current(root() / f"{page}.py"))
-        notebook.metadata.pop(halves.STAMP, None)
+        notebook = pairs.read(pairs.current(root() / f"{page}.py"))
+        notebook.metadata.pop(pairs.STAMP, None)
         for cell in notebook.cells:
             if cell.cell_type == "code":  # it may have been saved after a run
                 cell.update(outputs=[], execution_count=None)
-        return without(notebook, ["injected-parameters"])
-    return halves.read(text) if "{code-cell}" in text.read_text(encoding="utf-8") else None
+        return without(notebook, [INJECTED])
+    return pairs.read(text) if "{code-cell}" in text.read_text(encoding="utf-8") else None
 
 
 def tags(cell: Any) -> set[str]:
     """A cell's tags."""
     return set(cell["metadata"].get("tags", []))
+
+
+def is_set_up(cell: Any) -> bool:
+    """Whether it is the cell that makes a chapter's page."""
+    return cell.cell_type == "code" and "Page(" in cell.source
 
 
 def without(notebook: Any, unwanted: Collection[str]) -> Any:
@@ -66,21 +76,21 @@ def without(notebook: Any, unwanted: Collection[str]) -> Any:
 
 def declared(notebook: Any) -> dict[str, Any]:
     """The parameters of a notebook, with their defaults."""
-    code = "\n".join(cell.source for cell in notebook.cells if "parameters" in tags(cell))
-    return declarations.defaults(code)
+    return _assigned("\n".join(cell.source for cell in notebook.cells if PARAMETERS in tags(cell)))
 
 
-def with_values(notebook: Any, values: Mapping[str, Any]) -> Any:
-    """`notebook` with `values` as the defaults in its parameters cell, and papermill's extra cell gone."""
-    for cell in (cell for cell in notebook.cells if "parameters" in tags(cell)):
-        original = cell.source
-        code = f"\n{original}"
-        for name, statement in declarations.assignments(original).items():
-            if name in values:
-                default = ast.get_source_segment(original, statement.value)
-                code = code.replace(f"\n{name} = {default}", f"\n{name} = {values[name]!r}", 1)
-        cell.source = code.removeprefix("\n")
-    return without(notebook, ["injected-parameters"])
+def declared_by(chapter: str) -> dict[str, Any] | None:
+    """The same from a chapter's text, so that a kernel need not load jupytext. None if there is no such chapter."""
+    for path in (root() / "notebooks" / f"{chapter}.py", root() / "book" / f"{chapter}.md"):
+        if path.is_file():
+            cells = re.findall(rf"(?ms)^{PARAMETERS_HEADING}$(.*?)^(?:# %%|```)", path.read_text("utf-8"))
+            return _assigned("".join(cells))
+    return None
+
+
+def _assigned(code: str) -> dict[str, Any]:
+    assignments = [each for each in ast.parse(code).body if isinstance(each, ast.Assign)]
+    return {ast.unparse(each.targets[0]): ast.literal_eval(each.value) for each in assignments}
 
 
 def profiles() -> dict[str, Path]:

@@ -1,6 +1,7 @@
 """A Sphinx extension for the book's pages: exercises, folded cells, links to figures, and search."""
 
 import os
+import re
 from typing import Any
 
 import nbformat
@@ -9,9 +10,9 @@ from sphinx import addnodes
 from sphinx.search.en import SearchEnglish
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
-from xdrift.publish import declarations, exercises, sources
+from xdrift.publish import exercises, pairs, sources
 
-LABELS = {"tag_solution": "solution", "tag_parameters": "parameters", "tag_imports": "imports"}
+LABELS = {"tag_solution": "solution", "tag_parameters": "parameters"}
 
 
 class _Search(SearchEnglish):
@@ -34,33 +35,25 @@ class _LinksToFigures(SphinxPostTransform):
 
 
 def _for_the_page(app: Any, page: str, source: list[str]) -> None:
-    """Fold a notebook's hints, and hide what has a use only in a running notebook."""
-    if not str(app.env.doc2path(page)).endswith(".ipynb"):
+    """Fold a chapter's hints, and hide its code as Jupyter Book's own tags would."""
+    if not page.startswith("notebooks/"):
         return
     notebook = exercises.with_folded_hints(nbformat.reads(source[0], as_version=4))
     for cell in notebook.cells:
-        if exercises.CHECK in sources.tags(cell):
-            cell.metadata["tags"] = ["remove-cell"]
-        elif "parameters" in sources.tags(cell):
-            cell.source = declarations.without_unused(cell.source)
-    notebook.cells = _with_set_up_joined(notebook.cells)
+        if cell.cell_type == "code" and (tag := hiding_tag(cell)):
+            cell.metadata["tags"] = sorted({tag, *sources.tags(cell)})
     source[0] = nbformat.writes(notebook)
 
 
-def _with_set_up_joined(cells: list[Any]) -> list[Any]:
-    """Neighbouring set-up cells that have run, as one, so that the page folds them under one label."""
-
-    def is_set_up(cell: Any) -> bool:
-        return "hide-input" in sources.tags(cell) and bool(cell.get("execution_count"))
-
-    joined: list[Any] = []
-    for cell in cells:
-        if joined and is_set_up(joined[-1]) and is_set_up(cell):
-            joined[-1].source += f"\n\n{cell.source}"
-            joined[-1].outputs += cell.outputs
-        else:
-            joined.append(cell)
-    return joined
+def hiding_tag(cell: Any) -> str | None:
+    """How the book hides a chapter's code cell. One that calls the page is plumbing, though it was left open."""
+    if exercises.CHECK in sources.tags(cell):
+        return "remove-cell"
+    if sources.tags(cell) & {sources.PARAMETERS, exercises.SOLUTION}:
+        return "hide-cell"
+    if sources.is_set_up(cell):
+        return "hide-input"
+    return "remove-input" if pairs.is_folded(cell) or re.search(r"\bpage\.\w+\(", cell.source) else None
 
 
 def _label(app: Any, doctree: Any) -> None:
@@ -73,7 +66,7 @@ def _label(app: Any, doctree: Any) -> None:
 
 def setup(app: Any) -> dict[str, bool]:
     """Sphinx's entry point."""
-    os.environ[sources.RUN_BY_SPHINX] = "1"
+    os.environ[sources.IN_THE_BOOK] = "1"
     app.add_search_language(_Search)
     app.add_post_transform(_LinksToFigures)
     app.connect("source-read", _for_the_page)

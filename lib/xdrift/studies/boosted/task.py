@@ -27,6 +27,7 @@ EXPLAINED = 1000
 SCORED = 2000
 """Rows of each class on which an error is measured."""
 FEWEST_OF_A_CLASS = 10
+_FOR_XGBOOST = str.maketrans({"[": "(", "]": ")", "<": " lt "})
 
 
 class Exam(NamedTuple):
@@ -65,6 +66,11 @@ class Task:
 
     @property
     def features(self) -> list[str]:
+        """The `columns` as the models call them. XGBoost refuses a name with a square bracket or a "<"."""
+        return [name.translate(_FOR_XGBOOST) for name in self.columns]
+
+    @property
+    def columns(self) -> list[str]:
         leaks = LEAKS.get(self.periods.data.name, ())
         return [name for name in self.periods.features if name not in leaks]
 
@@ -75,7 +81,7 @@ class Task:
 
     def table(self, period: Period) -> pd.DataFrame:
         """The features that the models see, with their types and gaps."""
-        return period.table[self.features]
+        return period.table[self.columns].set_axis(self.features, axis="columns")
 
     def rng(self, purpose: str, number: int = 0) -> np.random.Generator:
         """A generator that depends on the seed and its purpose, and on nothing that ran before."""

@@ -164,7 +164,7 @@ class Trial:
         """A detector sees the columns of Part I. A learner of labels sees none that gives the label away."""
         if self.method.is_detector:
             return period.X
-        return self.task.table(period) if self.method.learner == XGBOOST else period.X[self.task.features]
+        return self.task.table(period) if self.method.learner == XGBOOST else period.X[self.task.columns]
 
     def _draw(self, period: Period, draw: int) -> Period:
         if self.method.is_detector:

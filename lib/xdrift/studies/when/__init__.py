@@ -1,6 +1,6 @@
 """Chapter 14: when do explanations change?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
@@ -11,7 +11,7 @@ from xdrift.explain import methods
 from xdrift.explain.methods import AUTO, ISOLATION_FOREST
 from xdrift.finding import Finding
 from xdrift.studies import shuffles
-from xdrift.studies.setup import Setup
+from xdrift.studies.setup import Setup, by_name
 from xdrift.studies.tables import pick
 from xdrift.studies.when import answers, origins, planned, predictors
 
@@ -56,7 +56,7 @@ class OriginStudy(NamedTuple):
 
 
 def roll_origins(
-    tables: Sequence[Periods] | Periods,
+    tables: Sequence[Periods] | Mapping[str, Periods] | Periods,
     *,
     n_origins: int = 6,
     planned_runs: int = 10,
@@ -70,7 +70,7 @@ def roll_origins(
 
     Parameters
     ----------
-    tables : Periods or list of Periods
+    tables : Periods, list of Periods, or dict from a name to each
         From `xdrift.split`. Every cut keeps their share of training rows and their number of windows.
         Judging a predictor takes at least four tables.
     n_origins : int
@@ -99,6 +99,8 @@ def roll_origins(
     """
     n_origins = checked_count("n_origins", n_origins, 2, 100)
     planned_runs = checked_count("planned_runs", planned_runs, 0, 1000)
+    if isinstance(tables, Mapping):
+        tables = list(by_name(tables).values())
     experiments = [
         Setup(periods, n_trees=n_trees, seed=seed, learner=methods.detector(detector), explainer=explainer)
         for periods in (tables if isinstance(tables, Sequence) else [tables])

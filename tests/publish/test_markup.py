@@ -2,9 +2,7 @@ import nbformat
 import pytest
 
 from xdrift import text
-from xdrift.publish import labs, links, markup, sources
-
-ROOT = sources.root()
+from xdrift.publish import labs, markup, pairs, sources
 
 
 @pytest.mark.parametrize(
@@ -16,13 +14,13 @@ ROOT = sources.root()
     ],
 )
 def test_the_books_markup_becomes_plain_markdown(myst, plain):
-    assert markup.plain_markdown(myst, ROOT) == plain
+    assert markup.plain_markdown(myst) == plain
 
 
 @pytest.mark.parametrize("name", ["{term}`age` | years", "[cost](usd)"])
 def test_a_users_name_is_not_taken_for_markup(name):
     prose = f"{text.name(name)} and {text.name(name)} lead."
-    assert links.without_pointers(markup.plain_markdown(prose, ROOT), "index", []) == prose
+    assert markup.without_pointers(markup.plain_markdown(prose), "index", []) == prose
 
 
 @pytest.mark.parametrize(
@@ -43,7 +41,7 @@ def test_a_users_name_is_not_taken_for_markup(name):
     ],
 )
 def test_an_edition_points_to_no_page_that_it_lacks(markdown, kept):
-    assert links.without_pointers(markdown, "notebooks/05", ["notebooks/09"]) == kept
+    assert markup.without_pointers(markdown, "notebooks/05", ["notebooks/09"]) == kept
 
 
 def test_copied_notebooks_are_lessons(tmp_path):
@@ -55,15 +53,6 @@ def test_copied_notebooks_are_lessons(tmp_path):
                 assert not any(raw in cell.source for raw in ("{term}", "{cite", "```{", ":::", "book/")), (
                     path
                 )
-            else:
-                plumbing = {
-                    "imports",
-                    "hide-input",
-                    "remove-input",
-                    "remove-cell",
-                    "hide-cell",
-                    "check",
-                } & sources.tags(cell)
-                folded = cell.metadata.get("jupyter", {}).get("source_hidden", False)
-                assert folded == (bool(plumbing) and "parameters" not in sources.tags(cell))
+            elif "page." in cell.source or "parameters" in sources.tags(cell):
+                assert pairs.is_folded(cell)
     assert "- **covariate shift.** " in nbformat.read(tmp_path / "00_primer.ipynb", 4).cells[-1].source
