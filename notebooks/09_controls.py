@@ -63,6 +63,7 @@ from xdrift.studies.tables import pick, values_of
 page = Page("09_controls", globals())
 periods = page.periods()
 setup = page.setup
+settings = page.settings(studies.run_controls)
 
 
 # %% [markdown]
@@ -181,18 +182,7 @@ print(check.history.sentence())
 # explanations are to a new model than its own.
 
 # %%
-study = studies.run_controls(
-    periods,
-    detector=detector,
-    explainer=explainer,
-    n_trees=n_trees,
-    k=k,
-    n_seeds=n_seeds,
-    n_shuffles=n_shuffles,
-    tree_counts=tree_counts,
-    control_rows=control_rows,
-    seed=seed,
-)
+study = studies.run_controls(periods, **settings)
 
 # %% jupyter={"source_hidden": true}
 # Puts the answer at the top of the page, and stores the results
@@ -262,23 +252,6 @@ if tested:
 for model, history in study.histories.items():
     if history.reason or history.outcome == "wandering":
         page.say(shuffles.change_finding(history, model).sentence)
-if page.default_data and len(tested) == 2:
-    window_only = tested["window only"]
-    start = periods.data.time.iloc[periods.edges[-2]]
-    colder = (
-        periods.train.X["temp"] <= periods.windows[-1].X["temp"].median()
-    ).mean()
-    most_moved = window_only.by_feature["shuffled"].nlargest(3).index
-    page.comment(
-        f"The last window starts on {start:%d %B}, but winter is not new: {colder:.0%} of the training flights are "
-        "as cold as the window's median. And a shuffled window is five separate weeks, each with its own weather, "
-        f"in which {text.names(most_moved)} move most. So chance alone moves {window_only.null.mean():.1%} under the "
-        f"window-only model, and the real {window_only.moved:.1%} lies within the crowd.",
-        only_if=start.month == 11
-        and colder > 0.1
-        and {*most_moved} <= {"temp", "dewp", "humid", "pressure", "visib", "precip"}
-        and window_only.null.min() < window_only.moved < window_only.null.max(),
-    )
 
 # %% [markdown] tags=["full-book"]
 # A quiet control is worth little until you have seen it fire. So here are both controls on two
@@ -354,17 +327,10 @@ page.figure(
     f"{placebo.trees_needed(repeats):,.0f} trees.",
     alt="The moved share and the share of rows whose leading feature changes, against the number of trees.",
 )
-by_trees = values_of(repeats.set_index(["measure", "trees"]))
-moved = by_trees["moved share"]
-other_lead = by_trees["leading feature changes"]
-scaled = moved * np.sqrt(moved.index)
-page.comment(
-    f"The rule holds here, to within 15%. The leading feature settles more slowly. At {moved.index[-1]:,} trees a new "
-    f"seed still changes it for {other_lead.iloc[-1]:.0%} of the flights, so report a few features and not a winner.",
-    only_if=len(moved) > 1
-    and scaled.max() < 1.15 * scaled.min()
-    and other_lead.iloc[-1] > 0.1
-    and other_lead.iloc[-1] / other_lead.iloc[0] > moved.iloc[-1] / moved.iloc[0],
+other_lead = pick(repeats, measure="leading feature changes").iloc[-1]
+page.say(
+    f"At {other_lead['trees']:,} trees, a new seed still changes the leading feature of "
+    f"{other_lead['estimate'].value:.0%} of the rows. So report a few features, and not a winner."
 )
 
 # %% jupyter={"source_hidden": true} tags=["full-book"]
@@ -473,11 +439,6 @@ page.say(
     f"**Does the replacement matter?** Replacing the features named by {text.plain(own)} moves a row toward normal "
     f"by {signed[own, 'median']:.1%} with medians, {signed[own, 'mean']:.1%} with means, and "
     f"{signed[own, 'sampled']:.1%} with values from a random training row."
-)
-page.comment(
-    "Random features with such values make a flight *less* normal, since the result mixes two flights. Paper A's "
-    "fidelity drops the sign, and would count that as a success.",
-    only_if=signed["uniform random", "sampled"] < 0,
 )
 if setup.is_papers_method:
     banded = stability.of_exiffi(setup)

@@ -39,7 +39,6 @@ from xdrift import plots, studies
 from xdrift.intervals import share
 from xdrift.publish.page import Page
 from xdrift.studies import monitors, scenarios
-from xdrift.studies.tables import values_of
 
 page = Page("10_scenarios", globals(), simulated=True)
 settings = page.settings(studies.run_scenarios)
@@ -132,16 +131,17 @@ pd.DataFrame(fired).apply(rate).T
 # %% [markdown]
 # ## Every monitor
 #
-# Each monitor compares the last window with earlier rows, and aims at 5% false alarms.
+# Each monitor compares the last window with earlier rows, by the rule and the margin of its own chapter. It aims
+# at 5% false alarms or fewer.
 #
 # | monitor | watches | fires when |
 # |---|---|---|
 # | KS, corrected; calibrated alarm | $P(X)$ | its test in [chapter 2](02_drift.ipynb) rejects |
 # | residual, conditional and performance-drop tests | $P(Y \mid X)$ | its test in chapter 2 rejects |
 # | label rate | $P(Y)$ | the rate clearly changes |
-# | structure change; fidelity change | $P(X)$ | entropy, or fidelity, clearly changes |
-# | detection decline | $P(X)$, $P(Y \mid X)$ | ROC-AUC clearly falls |
-# | transfer gap; gap beyond seed | $P(X)$ | the cumulative model's gap is clearly above zero |
+# | structure change; fidelity change | $P(X)$ | entropy, or fidelity, changes by more than it swung in training |
+# | detection decline | $P(X)$, $P(Y \mid X)$ | ROC-AUC falls by more than it swung in training |
+# | transfer gap; gap beyond seed | $P(X)$ | the cumulative model's gap is clearly above zero, and above 2% |
 # | moved share | $P(X)$ | the shuffled history of [chapter 9](09_controls.ipynb) says yes |
 # | ExIFFI stability | $P(X)$ | the features together leave the no-drift band |
 # | Wasserstein score | $P(X)$ | the largest drift score passes every shuffled rerun's |
@@ -235,16 +235,6 @@ page.figure(
     f"Simulated data. Power against the size of the drift. Each point on the left has {4 * n_runs} runs, and each "
     f"on the right has {n_runs}.",
     alt="Lines of the share of runs that fired against the size of the drift, for each test.",
-)
-caught = values_of(study.power.set_index(["monitor", "size"]))
-page.comment(
-    "The calibrated alarm gives up little power to the KS test. At a fifth of a standard deviation it finds "
-    f"{caught['calibrated alarm', 0.2]:.0%} of the shifts. Paper A's conditional test misses most changes of cause, "
-    "even when every row has the new one. So its silence in the paper is weak evidence.",
-    only_if=caught["calibrated alarm", 0.2] > 0.8
-    and (caught["KS, corrected"] - caught["calibrated alarm"]).max() < 0.2
-    and slow_tests
-    and caught["conditional test"].max() < 0.35,
 )
 
 # %% [markdown]

@@ -59,11 +59,11 @@ export_dir = None  # a folder for the figures and tables
 import numpy as np
 import pandas as pd
 
-from xdrift import plots, studies, text
+from xdrift import plots, studies
 from xdrift.datasets.catalog import PANEL
 from xdrift.intervals import with_limits
 from xdrift.publish.page import Page
-from xdrift.studies import drift, replication, rocket_league
+from xdrift.studies import replication, rocket_league
 from xdrift.studies.shots import of_shots
 from xdrift.studies.stability import Settings
 
@@ -196,44 +196,19 @@ if "ieee-cis" not in periods_of:
 # %% jupyter={"source_hidden": true}
 # Shows a figure
 show("A1", "The claim needs more than half of the features.")
-significant = part("features with a significant KS")["estimate"]
-largest = part("KS by the calibrated alarm")["estimate"]
-page.comment(
-    f"With many rows, this claim comes cheap. On both `flights` and `water`, {significant['flights']:.0%} of the "
-    f"features are significant. Yet the clearest shift has a KS of {largest['flights']:.2f} on the first, and "
-    f"{largest['water']:.2f} on the second. The one failure is our own simulation, which moves only a quarter of its "
-    "features.",
-    only_if=significant["flights"] == significant["water"]
-    and largest["water"] > 4 * largest["flights"]
-    and having("does not hold", decided("A1")) == [SIMULATED]
-    and significant[SIMULATED] <= 0.25,
-)
 
 # %% [markdown]
 # ### A2. No concept drift is detected
 #
 # The paper's two tests give p-values. One that rejects counts against the claim, but one that stays quiet may
-# just be weak. We run them on the last window that has both classes.
+# just be weak. We run them on the last window that has both classes. The performance-drop test also rejects
+# when the inputs leave the range that a classifier learnt, so read it beside the residual test.
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
 show(
     "A2",
     "In the first panel, a point left of the dashed line at 0.05 means that one of paper A's tests rejects.",
-)
-rejected = having("does not hold", decided("A2"))
-conditional = [
-    drift.paper_tests(periods_of[name], test_effort, seed, 1)["conditional"]
-    for name in rejected
-]
-residual = part("change by the residual test")["estimate"]
-unestimated = [name for name in rejected if np.isnan(residual[name])]
-page.comment(
-    f"All {len(rejected)} rejections come from the performance-drop test. But a classifier also does worse when its "
-    f"inputs leave the range that it learnt. On {text.names(unestimated)} the periods overlap so little that the "
-    "residual test has no estimate. There, these rows cannot show whether the link to the label changed.",
-    only_if=len(unestimated) > 1
-    and all(test["p_value"].min() > 0.05 for test in conditional),
 )
 
 # %% [markdown]
@@ -296,12 +271,6 @@ show(
     "A5",
     "The claim needs entropy to rise, and the ranking of features to correlate above 0.7 between windows.",
 )
-entropy = part("change in entropy, nats")
-page.comment(
-    "Wherever entropy clearly moves, it *falls*: the explanations concentrate. That is what happens when a feature "
-    "leaves its old range, since a few cuts on it then isolate the row.",
-    only_if=(entropy["high"] < 0).any() and not (entropy["low"] > 0).any(),
-)
 
 # %% [markdown]
 # ### A6. The static model's explanations are the most concentrated
@@ -311,12 +280,6 @@ page.comment(
 show(
     "A6",
     "The static model's top-k mass, less that of the most concentrated window-only model.",
-)
-lead = part("lead in top-k mass")
-page.comment(
-    "On most datasets a window-only model is the more concentrated. It knows one short window, so the others surprise "
-    "it. The claim holds only on `bank`, whose static model learnt before interest rates collapsed.",
-    only_if=having("holds", lead) == ["bank"] and (lead["high"] < 0).mean() > 0.5,
 )
 
 # %% [markdown]
@@ -364,15 +327,6 @@ page.comment(
 # %% jupyter={"source_hidden": true}
 # Shows a figure
 show("A12", "The claim needs both intervals inside the shaded band.")
-with_entropy = part("correlation of fidelity and entropy")["estimate"].dropna()
-with_detection = part("correlation of fidelity and PR-AUC")["estimate"]
-page.comment(
-    f"The estimates lean against the claim for structure: {(with_entropy < -0.6).sum()} of the {len(with_entropy)} "
-    "correlations with entropy are below −0.6. A row with a few extreme values has both a concentrated explanation "
-    "and a high fidelity. The correlations with PR-AUC take both signs.",
-    only_if=(with_entropy < -0.6).mean() > 0.6
-    and with_detection.min() < -0.3 < 0.3 < with_detection.max(),
-)
 
 # %% [markdown]
 # ## Transfer
@@ -405,14 +359,6 @@ page.comment(
 show(
     "A10",
     "The change in the gap with each window. The claim holds inside the margin, or to the left of zero.",
-)
-of_cumulative = part("growth a window, cumulative models")["verdict"]
-of_window_only = part("growth a window, window-only models")["verdict"]
-page.comment(
-    "On `flights` the claim holds for cumulative models, and fails for window-only ones. On `bank` it is the other "
-    "way round. So it depends on the table, and on how you retrain.",
-    only_if=of_cumulative["flights"] == of_window_only["bank"] == "holds"
-    and of_cumulative["bank"] == of_window_only["flights"] == "does not hold",
 )
 
 # %% [markdown]

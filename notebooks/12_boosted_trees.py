@@ -55,7 +55,9 @@ import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.intervals import with_limits
 from xdrift.publish.page import Page
-from xdrift.studies.boosted import BOOSTED, FOREST, findings, windows
+from xdrift.studies import probes, published
+from xdrift.studies.boosted.windows import BOOSTED, FAITHFUL, FOREST, leads
+from xdrift.studies.tables import mean_over
 
 page = Page("12_boosted_trees", globals())
 settings = page.settings(studies.follow_boosted_trees)
@@ -160,12 +162,17 @@ pd.DataFrame({w.name: watch(old_model, turning.train, w) for w in turning.window
 # %% [markdown]
 # ## The models
 #
-# Each real dataset gets XGBoost with trees of depth 4. A forest on the same rows and columns stands beside it.
-# Columns that give the label away are left out. An explanation names $k$ features: here a third of them, and
-# at most five.
+# Each dataset gets XGBoost with trees of depth 4, without the columns that give the label away. The forest of
+# Part I stands beside it. An explanation names $k$ features: here a third of them, and at most five.
 
 # %%
 study = studies.follow_boosted_trees(tables, **settings)
+
+# %% jupyter={"source_hidden": true}
+# Says which tables the study left out
+page.leave_out_unless(
+    study.datasets, "It has too few labels to learn from in training."
+)
 
 # %% jupyter={"source_hidden": true}
 # Puts the answer at the top of the page, and stores the results
@@ -181,11 +188,6 @@ page.table(
     "is the static boosted model's, averaged over the later rows.",
     ".2f",
 )
-described = study.datasets.set_index("dataset")
-page.comment(
-    "On the later rows of `bank`, the model is no better than a coin. Its SHAP values are exact, and useless.",
-    only_if=abs(described["performance"].get("bank", 1) - 0.5) < 0.05,
-)
 
 # %% [markdown]
 # ## Are the old model's explanations still faithful?
@@ -199,24 +201,23 @@ shares.pivot_table("share", "dataset", "method", sort=False).map("{:.0%}".format
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
-leads = findings.leads(study.fidelity).rename("estimate").reset_index()
+lead = leads(study.fidelity)
 page.figure(
     "fidelity",
     plots.dots(
-        leads,
+        lead,
         "dataset",
         "SHAP's share, less that of the best rule that needs no model",
         percent=True,
-        margin=findings.SHARE_MARGIN,
+        margin=FAITHFUL.margin,
     ),
     "Right of zero, SHAP values name better features than any rule that never sees the model.",
     alt="A forest plot of SHAP's lead in fidelity over the best model-free rule, by dataset.",
 )
-lead = with_limits(leads).set_index("dataset")
 page.comment(
     "On most datasets SHAP leads clearly. A supervised model ignores an extreme value in a column that does not bear "
     "on the label, and a rule that never sees the model cannot know which those are.",
-    only_if=(lead["low"] > 0).mean() > 0.5,
+    only_if=(with_limits(lead)["low"] > 0).mean() > 0.5,
 )
 
 # %% [markdown]
@@ -229,8 +230,8 @@ page.comment(
 # %% jupyter={"source_hidden": true}
 # Shows a figure
 PAIRS = {BOOSTED: "boosted trees with SHAP", FOREST: "forest with ExIFFI"}
-MEASURES = {"gap": "transfer gap", windows.UNSIGNED: "moved share"}
-retrains = windows.over_windows(study.transfer.query("measure in @MEASURES"))
+MEASURES = {"gap": "transfer gap", probes.UNSIGNED: "moved share"}
+retrains = mean_over(study.transfer.query("measure in @MEASURES"), "window")
 if len(retrains):
     page.figure(
         "retrain",
@@ -250,21 +251,6 @@ if len(retrains):
         "old explanations is left. An arrow marks what runs off the plot.",
         alt="The transfer gap and the moved share of both pairs on each dataset, under both kinds of retrain.",
     )
-race = pd.concat(
-    findings.lasting(study.transfer, model=kind)
-    for kind in ("cumulative", "window only")
-)
-gaps = with_limits(retrains.query("measure == 'gap'"))
-page.comment(
-    "By the moved share, the forest's pair changes less on every dataset. The transfer gap gives no such order, and "
-    "even turns negative, as in [chapter 11](11_replication.ipynb#figure-A9).",
-    only_if=(race[BOOSTED] > race[FOREST]).all()
-    and gaps.loc[
-        gaps.groupby(["dataset", "model"])["estimate"].idxmax(), "learner"
-    ].nunique()
-    == 2
-    and (gaps["high"] < 0).any(),
-)
 
 # %% [markdown]
 # A transfer gap depends much on $k$, and can even change its sign with it. So these gaps need not match those of
@@ -287,7 +273,7 @@ page.figure(
         panel="title",
     ),
     "The last window against shuffled history, with signs kept. A table is wandering if it already swung slowly "
-    "during training; a clear excess may then be one more swing. These forests have every column.",
+    "during training; a clear excess may then be one more swing.",
     alt="Forest plots of the excess moved share by dataset, for two learners and two kinds of new model.",
 )
 tested = changes[changes["learner"] == BOOSTED].rename(columns={"estimate": "excess"})
@@ -305,17 +291,12 @@ for row in tested[tested["reason"] != ""].itertuples():
     page.say(
         f"The {row.model} model has no test on {text.name(row.dataset)}: {row.reason}."
     )
-chance = tested.query("model == 'window only'")["shuffled"]
-outcome = tested.query("model == 'cumulative'").set_index("dataset")["outcome"]
-changed = outcome.index[outcome == "yes"]
-withheld = outcome.index[outcome == "wandering"]
-page.comment(
-    "Much of what a boosted model moves is luck. With history shuffled, a window-only model still moves "
-    f"{chance.min():.0%} to {chance.max():.0%} of the importance. The cumulative model's explanations change beyond "
-    f"chance on {text.names(changed)}. On {text.names(withheld)} its excess is clear too, but those tables were "
-    "already wandering.",
-    only_if=chance.min() > 0.2 and len(changed) and len(withheld) > 1,
-)
+chance = tested.query("model == 'window only'")["shuffled"].dropna()
+if len(chance):
+    page.say(
+        f"With history shuffled, a window-only model still moves {published.range_of(chance, '.0%')} of the "
+        "importance. That much of what a boosted model moves is luck."
+    )
 
 # %% [markdown]
 # ## Paper B's score
@@ -371,21 +352,13 @@ if len(study.warnings):
         "Each signal against the static model's error, with an interval from how the datasets differ.",
         alt="Mean rank correlations of five label-free signals with the error, for boosted trees and forests.",
     )
-signals = with_limits(study.warnings.query("learner == @BOOSTED"))
-now = signals.query("when == 'in the same stretch'").set_index("signal")["estimate"]
-later = signals.query("when == 'a stretch later'")["verdict"]
 shift = correlations.query("signal == 'explanation shift'")["estimate"].astype(float)
-shift_finding, estimate_finding = study.findings[2:]
 page.comment(
-    "The estimated error follows the true one best. The explanation shift goes with the error on some datasets and "
-    f"against it on others, from {shift.min():+.2f} to {shift.max():+.2f}. That does not show that it is useless: its "
-    "interval still allows a modest link. For a warning one stretch ahead, no signal has enough evidence.",
-    only_if=estimate_finding.verdict == "yes"
-    and now.idxmax() == "estimated error"
-    and shift_finding.verdict == "unclear"
-    and shift_finding.estimate.high > 0.3
-    and shift.min() < -0.3 < 0.3 < shift.max()
-    and (later == "unclear").all(),
+    "The explanation shift goes with the error on some datasets and against it on others, from "
+    f"{shift.min():+.2f} to {shift.max():+.2f}. That does not show that it is useless: its interval still allows a "
+    "modest link.",
+    only_if=study.findings[2].estimate.high > 0.3
+    and shift.min() < -0.3 < 0.3 < shift.max(),
 )
 
 # %% [markdown]

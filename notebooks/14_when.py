@@ -55,6 +55,7 @@ from xdrift.studies.tables import values_of
 from xdrift.studies.when import answers, design, predictors
 
 page = Page("14_when", globals())
+settings = page.settings(studies.roll_origins)
 
 # %% jupyter={"source_hidden": true}
 # Reads the tables
@@ -160,16 +161,7 @@ np.allclose(by_hand, swings["autocorrelation"])
 # 19 shuffles and explains 500 rows, so its least p-value is 0.05.
 
 # %%
-study = studies.roll_origins(
-    tables,
-    n_origins=n_origins,
-    planned_runs=planned_runs,
-    detector=detector,
-    explainer=explainer,
-    n_trees=n_trees,
-    n_shuffles=n_shuffles,
-    seed=seed,
-)
+study = studies.roll_origins(tables, **settings)
 
 # %% jupyter={"source_hidden": true}
 # Leaves out a table that could not be tested, and says why
@@ -243,21 +235,6 @@ page.table(
     {"excess": "+.1%", "p_value": ".3f"},
     most=len(study.changes),
 )
-whole = study.changes.query("model == 'cumulative'").set_index("dataset")
-if is_the_book:
-    bank = tables["bank"]
-    withheld = whole.index[whole["clear"] & (whole["verdict"] != "yes")]
-    page.comment(
-        "Under the cumulative model only `bank` says yes. Its interest rate falls from "
-        f"{bank.train.X['euribor3m'].mean():.1f}% to {bank.windows[-1].X['euribor3m'].mean():.1f}%, which dwarfs "
-        f"anything in its training period. The explanations of {text.names(withheld)} change clearly too, but those "
-        "tables were already wandering. Their sensors may have shifted for good, or may swing back, and these rows "
-        "cannot tell which.",
-        only_if=list(whole.index[whole["verdict"] == "yes"]) == ["bank"]
-        and "euribor3m" in whole.loc["bank", "features"]
-        and len(withheld) > 0
-        and {*withheld} <= {"water", "turbine", "pump"},
-    )
 for name, reasons in study.cuts.query("reason != ''").groupby("dataset", sort=False)[
     "reason"
 ]:
@@ -268,6 +245,7 @@ for name, reasons in study.cuts.query("reason != ''").groupby("dataset", sort=Fa
 # %% [markdown]
 # The length of the blocks is a choice too. Longer blocks allow for a longer memory, but there
 # are fewer of them to shuffle. So we make every test again with blocks of half a window.
+# The counts can depend on this choice, so do not quote one without it.
 
 # %% jupyter={"source_hidden": true}
 # Shows a table
@@ -283,21 +261,8 @@ page.table(
         {"cuts": counts.loc[answers.SHORT, "cuts"]} | by_length
     ).reset_index(),
     "How many of each table's cuts have a clear excess, and how many of those say yes.",
-    most=len(whole),
+    most=len(tables),
 )
-figures = study.headline.set_index("figure")["value"]
-widths = study.cuts["estimate"].map(lambda each: each.high - each.low)
-width = widths.groupby([study.cuts["dataset"], study.cuts["blocks"]]).mean()
-lost = counts.loc[answers.SHORT, "clear"] - counts.loc[answers.LONG, "clear"]
-if is_the_book:
-    page.comment(
-        f"With long blocks the clear cuts fall from {figures['cuts clear']:.0f} to "
-        f"{figures['long-block cuts clear']:.0f}, and `pump` loses most. With fewer blocks its shuffles vary more, "
-        "which widens its intervals. The counts depend on this choice, so do not quote one without it.",
-        only_if=figures["long-block cuts clear"] < figures["cuts clear"]
-        and lost.idxmax() == "pump"
-        and width["pump", answers.LONG] > width["pump", answers.SHORT],
-    )
 
 # %% jupyter={"source_hidden": true} tags=["full-book"]
 # Comments on the result
@@ -385,23 +350,6 @@ page.figure(
     alt="The excess moved share against each of three measures of a cut.",
 )
 page.say(*study.findings[2:])
-skill = study.predictors.set_index("predictor")
-if study.predictors["estimate"].map(
-    lambda each: each.value
-).notna().all() and "yes" not in set(skill["verdict"]):
-    page.say("**None of the three rules is shown to predict the excess.**")
-alike = short[short["new ground"].between(0.05, 0.1)]
-if len(alike) and is_the_book:
-    page.comment(
-        f"New ground is a guide, and no law. Where 5% to 10% of the values are new, the excess runs from "
-        f"{values_of(alike).min():.0%} to {values_of(alike).max():.0%}. The three intervals overlap widely, so these "
-        "datasets cannot say which measure is best.",
-        only_if=skill.loc["new ground", "verdict"] == "yes"
-        and np.ptp(values_of(alike)) > 0.15
-        and min(each.high for each in skill["estimate"])
-        - max(each.low for each in skill["estimate"])
-        > 0.3,
-    )
 
 # %% [markdown]
 # ## Take-aways

@@ -50,10 +50,10 @@ import numpy as np
 import pandas as pd
 
 import xdrift as xd
-from xdrift import plots, studies, text
-from xdrift.datasets.catalog import PANEL
+from xdrift import plots, studies
 from xdrift.publish.page import Page
 from xdrift.studies.other_models import verdicts
+from xdrift.studies.other_models.verdicts import BOOSTED_SHAP, FOREST_SHAP, PAPERS
 from xdrift.studies.tables import values_of
 
 page = Page("15_other_models", globals())
@@ -220,9 +220,6 @@ page.store_study(study)
 
 # %% jupyter={"source_hidden": true}
 # Prepares the cells below
-PAPERS = verdicts.PAPERS
-FOREST_SHAP = verdicts.FOREST_SHAP
-BOOSTED_SHAP = verdicts.BOOSTED_SHAP
 LINEAR_SHAP = "linear model, SHAP"
 OBLIQUE = [
     f"{learner}, count-normalised ExIFFI"
@@ -233,11 +230,8 @@ FORESTS = [
     for method in study.counts["method"]
     if "Isolation Forest" in method or method in OBLIQUE
 ]
-WITH_LABELS = [LINEAR_SHAP, BOOSTED_SHAP]
-counts = study.counts.set_index("method").reindex(
-    pd.unique(pd.Series([*study.counts["method"], *WITH_LABELS]))
-)
-is_panel = list(tables) == list(PANEL)
+methods = dict.fromkeys([*study.counts["method"], LINEAR_SHAP, BOOSTED_SHAP])
+counts = study.counts.set_index("method").reindex(list(methods))
 
 
 def mean_of(model, measure):
@@ -286,8 +280,7 @@ page.comment(
     f"model does so on only {n_beaten[LINEAR_SHAP]:.0f} datasets, although its SHAP values are exact. Its first "
     f"feature alone beats a random one by {at_one[LINEAR_SHAP]:.1f} times. Values with opposite signs can cancel when "
     "they are replaced together, so this test can fail a true explanation.",
-    only_if=is_panel
-    and (n_beaten[FORESTS] == len(tables)).all()
+    only_if=(n_beaten[FORESTS] == len(tables)).all()
     and over_random[FORESTS].max() < 1.4 * over_random[FORESTS].min()
     and 1 < n_beaten[LINEAR_SHAP] < len(tables) - 1
     and at_one[LINEAR_SHAP] > max(2, 2 * over_random[LINEAR_SHAP]),
@@ -307,17 +300,6 @@ page.figure(
     "The share of fidelity that is lost by keeping the old explanations. Below zero, the old features move the new "
     "model's score more than its own do.",
     alt="Each method's transfer gap under the cumulative model.",
-)
-gap = mean_of("cumulative", "gap")
-gaps = study.estimates.query("model == 'cumulative' and measure == 'gap'")
-ranges = values_of(gaps).groupby(gaps["method"]).agg(np.ptp).reindex(counts.index)
-no_trees = ["Mahalanobis distance, SHAP", LINEAR_SHAP]
-page.comment(
-    f"No forest's mean gap is above {gap[FORESTS].max():.0%}, whatever the explainer. The gap varies most from "
-    "dataset to dataset for the two learners without trees, where one dataset says little about the next.",
-    only_if=is_panel
-    and 0 < gap[FORESTS].max() < 0.2
-    and set(ranges.nlargest(2).index) == set(no_trees),
 )
 
 # %% [markdown]
@@ -361,21 +343,10 @@ page.comment(
     f"with: its floor is {floor[PAPERS]:.0%}, against {floor[FOREST_SHAP]:.0%}. A retrain moves it about that far. "
     f"Under all three methods the leading feature changes for "
     f"{leading[three].min():.0%} to {leading[three].max():.0%} of rows.",
-    only_if=is_panel
-    and (moved[three].diff().dropna() > 0.03).all()
+    only_if=(moved[three].diff().dropna() > 0.03).all()
     and abs(moved[PAPERS] - floor[PAPERS]) < 0.05
     and floor[PAPERS] < floor[FOREST_SHAP] - 0.03
     and np.ptp(leading[three]) < 0.1,
-)
-page.comment(
-    f"The oblique forests are the extreme case. At most {moved[OBLIQUE].max():.0%} of their importance moves, yet "
-    f"their leading feature changes for {leading[OBLIQUE].min():.0%} of rows or more. Their values are all close to "
-    "an equal share, so only the order is informative. **Compare moved shares only under one explainer.**",
-    only_if=is_panel
-    and set(moved.nsmallest(2).index) == set(OBLIQUE)
-    and leading[OBLIQUE].min() > leading[PAPERS]
-    and floor[OBLIQUE].max() < 0.03
-    and (mean_of("static", "random")[OBLIQUE] > 1.5).all(),
 )
 
 # %% [markdown]
@@ -393,28 +364,14 @@ page.figure(
     "one point. The colour is the verdict on whether the explanations changed beyond chance.",
     alt="A grid of the excess and the verdict, methods by datasets.",
 )
-changes = study.changes.assign(excess=values_of(study.changes))
-grid = changes.pivot(index="method", columns="dataset", values="excess")
-clear = changes.pivot(index="method", columns="dataset", values="clear")
-if is_panel:
-    quiet = [name for name in PANEL if not clear[name].any()]
-    on_bank = changes.query("dataset == 'bank'").set_index("method")
-    page.comment(
-        f"{(on_bank['verdict'] == 'yes').sum()} of the {len(on_bank)} methods say yes on `bank`, and none has a "
-        f"clear excess on {text.names(quiet)}. On `servers` only a learner of the label has one. A detector never "
-        "sees the label, so its verdict need not carry over to a model that does.",
-        only_if=(on_bank["verdict"] == "yes").mean() > 0.5
-        and len(quiet) > 0
-        and clear.loc[WITH_LABELS, "servers"].any()
-        and not clear["servers"].drop(WITH_LABELS).any(),
-    )
-    page.comment(
-        "The oblique forests' importance is so flat that their excess never passes "
-        f"{np.ceil(100 * grid.loc[OBLIQUE].max(axis=None)):.0f} points, where paper A's method reaches "
-        f"{100 * grid.loc[PAPERS].max():.0f}. Our rule calls an excess under one point too small to matter, so a "
-        "*no* from them says little.",
-        only_if=grid.loc[OBLIQUE].max(axis=None) < grid.loc[PAPERS].max() / 5,
-    )
+largest = values_of(study.changes).groupby(study.changes["method"]).max()
+page.comment(
+    "The oblique forests' importance is so flat that their excess never passes "
+    f"{np.ceil(100 * largest[OBLIQUE].max()):.0f} points, where paper A's method reaches "
+    f"{100 * largest[PAPERS]:.0f}. Our rule calls an excess under one point too small to matter, so a *no* from "
+    "them says little.",
+    only_if=largest[OBLIQUE].max() < largest[PAPERS] / 5,
+)
 
 # %% [markdown]
 # ## What holds for all?
@@ -431,14 +388,6 @@ page.table(
     ".0f",
 )
 page.say(verdicts.summary(study.means))
-page.comment(
-    "So two results hold beyond paper A's method: that a forest's explanations are faithful, and *where* they "
-    "change most. *How much* they change belongs to the method that measured it.",
-    only_if=is_panel
-    and agree.verdict == explainer_matters.verdict == "yes"
-    and (counts.loc[FORESTS, "top k beat random"] == len(tables)).all()
-    and moved.max() > 5 * moved.min(),
-)
 
 # %% [markdown]
 # ## Take-aways
@@ -454,8 +403,9 @@ page.comment(
 # SHAP values are not quite one explainer. For trees they average over the training rows, and for the other two
 # learners they start from the training mean. The learners of a label also lack the columns that give it away.
 #
-# Every method has one setting, and is tried at one end date. Paper A's method has more shuffles than the others,
-# since [chapter 14](14_when.ipynb) shares them. So a verdict that differs between two methods may only be a close call.
+# Every method has one setting, and is tried at one end date. Every history explains as many rows, but paper A's method
+# has more shuffles than the others, since [chapter 14](14_when.ipynb) shares them. So a verdict that differs
+# between two methods may only be a close call.
 
 # %% jupyter={"source_hidden": true}
 # Writes the figures and tables to export_dir, if one is set

@@ -48,6 +48,7 @@ from xgboost import XGBClassifier
 import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.publish.page import Page
+from xdrift.studies.tables import by_dataset
 
 page = Page("16_steady_retraining", globals())
 
@@ -209,9 +210,9 @@ study = studies.retrain_in_turn(
 
 # %% jupyter={"source_hidden": true}
 # Leaves out a table that could not be retrained on, and says why
-reason = "It has too few labelled rows. Retraining needs some of each class in training and in two windows."
-page.leave_out(
-    {name: reason for name in tables if name not in set(study.turns["dataset"])}
+page.leave_out_unless(
+    study.turns,
+    "It has too few labelled rows. Retraining needs some of each class in training and in two windows.",
 )
 
 # %% jupyter={"source_hidden": true}
@@ -235,9 +236,7 @@ page.figure(
     "the rows that were explained.",
     alt="The moved share of the steady, fresh and cumulative policies on each dataset, with intervals.",
 )
-shares = moves.assign(value=[each.value for each in moves["estimate"]]).pivot(
-    index="dataset", columns="policy", values="value"
-)
+shares = by_dataset(moves, "policy")
 less_than = shares[["fresh", "cumulative"]].gt(shares["steady"] + 0.01, axis="index")
 page.say(
     f"The steady policy moves at least one point less than a fresh fit on {less_than['fresh'].sum()} of the "
@@ -266,24 +265,13 @@ page.figure(
     "cover the rows that were scored.",
     alt="The relative loss of the steady, cumulative and never policies against a fresh fit on each dataset.",
 )
-lost = losses.assign(value=[each.value for each in losses["estimate"]]).pivot(
-    index="dataset", columns="policy", values="value"
-)
-fresh_wins = list(losses.query("policy == 'steady' and verdict == 'yes'")["dataset"])
-never_wins = list(lost.index[lost["never"] < lost["steady"] - 0.02])
-page.say(
-    (
-        f"A fresh fit clearly beats the steady policy on {text.names(fresh_wins, most=8)}."
-        if fresh_wins
-        else "On no dataset does a fresh fit clearly beat the steady policy."
+lost = by_dataset(losses, "policy")
+never_wins = lost.index[lost["never"] < lost["steady"] - 0.02]
+if len(never_wins):
+    page.say(
+        f"On {text.names(never_wins, most=8)}, never retraining would have given a lower loss than the steady "
+        "policy. The rule can only judge by the rows that it holds out, and the next window may be unlike them."
     )
-    + (
-        f" On {text.names(never_wins, most=8)}, never retraining would have given a lower loss than it did."
-        if never_wins
-        else ""
-    )
-    + " The rule can only judge by the rows that it holds out, and the next window may be unlike them."
-)
 
 # %% [markdown]
 # ## What it costs

@@ -12,9 +12,14 @@ import xdrift as xd
 from xdrift import studies
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.intervals import Estimate
-from xdrift.studies import boosted
-from xdrift.studies.boosted import BOOSTED, FOREST, Task, early_warning, findings, pooling, windows
+from xdrift.studies import plans, probes, shuffles
+from xdrift.studies.boosted import BOOSTED, FOREST, early_warning, windows
 from xdrift.studies.boosted.early_warning import AGE, ESTIMATE, INPUTS, SHIFT, SIGNALS
+from xdrift.studies.engine import Replicate
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import by_dataset, pick
+
+SMALL = {"n_rounds": 15, "boosted_rows": 600, "boosted_samples": 1, "n_trees": 20, "n_shuffles": 19}
 
 
 @cache
@@ -35,8 +40,7 @@ def story(fault):
 @cache
 def study():
     faults = {fault: story(fault) for fault in ("sensor", "link")}
-    small = {"n_rounds": 15, "boosted_rows": 600, "boosted_samples": 1, "n_trees": 20, "n_shuffles": 2}
-    return studies.follow_boosted_trees(faults, **small)
+    return studies.follow_boosted_trees(faults, **SMALL)
 
 
 def test_a_failing_sensor_is_warned_of_and_a_changing_link_is_not():
@@ -52,8 +56,7 @@ def test_a_failing_sensor_is_warned_of_and_a_changing_link_is_not():
 
 
 def watched(periods):
-    task = Task(periods, n_rounds=30, n_rows=1200, n_samples=1)
-    return early_warning.watch(task, early_warning.stretches_of(task), [task.static()])
+    return early_warning.watch(Setup(periods, "boosted-trees", n_rounds=30, most_fitted=1200, n_seeds=1))
 
 
 def test_the_estimate_follows_rows_that_get_harder_and_is_blind_to_a_changing_link():
@@ -84,20 +87,49 @@ def test_the_estimate_of_a_numeric_error_follows_the_noise():
 
 
 def test_a_changing_link_moves_shap_values_and_no_forest():
-    transfer = study().transfer
-    moved = findings.lasting(transfer, "moved").loc["link"]
-    assert moved[BOOSTED] > 0.4 > 0.2 > moved[FOREST]
-    assert findings.lasting(transfer, "moved", CUMULATIVE).loc["link", BOOSTED] < moved[BOOSTED]
-    assert findings.lasting(transfer).loc["link", BOOSTED] < moved[BOOSTED]
-    assert findings.leads(study().fidelity)["link"].interval().low > 0
+    def moved(measure, model):
+        rows = pick(study().transfer, window="W2", measure=measure, model=model)
+        return by_dataset(rows, "learner").loc["link"]
+
+    signed = moved("moved", WINDOW_ONLY)
+    assert signed[BOOSTED] > 0.4 > 0.2 > signed[FOREST]
+    assert moved("moved", CUMULATIVE)[BOOSTED] < signed[BOOSTED]
+    assert moved(probes.UNSIGNED, WINDOW_ONLY)[BOOSTED] < signed[BOOSTED]
+    assert pick(windows.leads(study().fidelity), dataset="link")["estimate"].item().interval().low > 0
+
+
+def test_chapters_12_and_15_give_one_figure_for_one_comparison():
+    compared = studies.compare_methods({"link": story("link")}, **SMALL)
+    for learner, method in ((BOOSTED, "XGBoost, SHAP"), (FOREST, "Isolation Forest, ExIFFI")):
+        here = {"dataset": "link", "learner": learner}
+        moved = pick(study().transfer, **here, window="W2", model=WINDOW_ONLY, measure=probes.UNSIGNED)
+        there = pick(compared.estimates, method=method, model=WINDOW_ONLY, measure="moved")
+        assert moved["estimate"].item().interval() == there["estimate"].item().interval()
+        history = pick(study().changes, **here, model=CUMULATIVE)
+        assert history["moved"].item() == pick(compared.changes, method=method)["moved"].item()
+
+
+def test_paper_bs_score_is_weighted_as_in_chapter_7():
+    """With a numeric label too. Each window is explained by the model of the rows before it, and of no other."""
+    rows = story("link").rows
+    periods = xd.split(xd.load(rows.X.assign(y=rows.y * 3 + rows.X["x1"]), label="y"), windows=3)
+    setup = Setup(periods, "boosted-trees", n_rounds=5)
+    means = []
+    concordances = []
+    for start, window in zip(periods.edges[1:], periods.windows):
+        model = setup.fit((0, start)).estimator
+        means.append(xd.shap_values(model, window.X).mean())
+        concordances.append((1 + stats.kendalltau(window.y, model.predict(window.X)).statistic) / 2)
+    expected = xd.stability_score(pd.DataFrame(means), concordances)
+    assert windows.stability(setup)["S"].tolist() == pytest.approx(expected.tolist())
 
 
 def test_the_shuffled_history_finds_the_changed_link():
     row = study().changes.set_index(["dataset", "learner", "model"]).loc["link", BOOSTED, WINDOW_ONLY]
     assert (row["verdict"], row["p_value"], row["wandering"]) == ("yes", 0.05, False)
     assert row["moved"] > row["shuffled"] + 0.1
-    task = Task(story("link"), n_rounds=15, n_rows=600, n_samples=1, n_trees=20)
-    assert boosted.history(task)[WINDOW_ONLY].features == ["x1"]
+    setup = Setup(story("link"), "boosted-trees", n_rounds=15, most_fitted=600)
+    assert shuffles.history(setup, 19)[WINDOW_ONLY].features == ["x1"]
 
 
 def test_the_study_states_its_k_and_too_few_datasets_decide_nothing():
@@ -110,27 +142,28 @@ def test_a_table_without_labels_is_refused():
         studies.follow_boosted_trees({"bare": xd.split(xd.load(story("link").train.X))})
 
 
-def test_draws_share_a_new_model_only_where_they_have_the_same_rows_and_no_seed():
-    task = Task(story("link"), n_rounds=2, n_rows=800, n_samples=2, n_trees=2)
-    first_window = windows.windows_of(task)[:1]
-    shared = {}
-    for learner in (BOOSTED, FOREST):
-        courses = windows.courses_of(task, first_window, [task.static(learner, draw) for draw in range(2)])
-        one, other = (course.retrained[0] for course in courses)
-        shared[learner] = [kind for kind in one if one[kind].importance.equals(other[kind].importance)]
-    assert shared == {BOOSTED: [WINDOW_ONLY], FOREST: []}
+def test_a_table_with_too_few_positives_is_left_out_and_none_is_refused():
+    X = story("link").train.X
+    thin = xd.split(xd.load(X.assign(y=X.index % 500 == 0), label="y"), windows=2)
+    both = studies.follow_boosted_trees({"thin": thin, "link": story("link")}, **SMALL)
+    assert set(both.datasets["dataset"]) == set(both.transfer["dataset"]) == {"link"}
+    with pytest.raises(xd.InputError, match="No dataset has enough labels"):
+        studies.follow_boosted_trees(thin, **SMALL)
+
+
+def errors(periods, learner):
+    setup = Setup(periods, learner, n_rounds=60, n_trees=50, n_seeds=1)
+    cases = [Replicate(setup, 0).case(step.span, step.window) for step in plans.static(periods)]
+    return [early_warning.error(case) for case in cases]
 
 
 def test_a_numeric_label_with_a_category():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame({"shop": rng.choice(["web", "till"], 1000), "x": rng.normal(size=1000)})
     rows["sales"] = 10 * (rows["shop"] == "web") + rows["x"] + 5 * (rows.index >= 800)
-    numeric = Task(xd.split(xd.load(rows, label="sales"), windows=2, categories=True), n_rounds=60, n_trees=5)
-    model = numeric.static()
-    errors = [numeric.exam(window).error(model) for window in numeric.periods.windows]
-    assert model.kind == "regressor" and list(model.categories) == ["shop"]
-    assert errors == pytest.approx([0, 5], abs=0.2)
-    assert np.isnan(numeric.exam(numeric.periods.windows[0]).error(numeric.static(FOREST)))
+    periods = xd.split(xd.load(rows.rename(columns={"x": "x [kg] < 5"}), label="sales"), windows=2)
+    assert errors(periods, "boosted-trees") == pytest.approx([0, 5], abs=0.2)
+    assert np.isnan(errors(periods, "isolation-forest")).all()
 
 
 def test_explanation_shift_is_in_units_of_the_references_importance():
@@ -142,7 +175,7 @@ def test_the_power_is_how_often_the_interval_clears_zero():
     values = stats.zscore(np.arange(8), ddof=1) * 0.4
     studies_run = np.random.default_rng(0).normal(0.3, 0.4, size=(20_000, 8))
     lows = stats.ttest_1samp(studies_run, 0, axis=1).confidence_interval().low
-    assert pooling.power(values, 0.3) == pytest.approx((lows > 0).mean(), abs=0.01)
+    assert early_warning.power(pd.Series(values)) == pytest.approx((lows > 0).mean(), abs=0.01)
 
 
 @pytest.mark.parametrize(("sign", "verdict"), [(1, "yes"), (-1, "no")])
@@ -162,16 +195,16 @@ def test_the_verdicts_follow_the_signs(sign, verdict):
     leads = dict(zip("abc", sign * np.array([0.2, 0.21, 0.22])))
     transfer = pd.DataFrame(
         [
-            (name, learner, "W1", WINDOW_ONLY, windows.UNSIGNED, Estimate(moved))
+            (name, learner, "W1", WINDOW_ONLY, probes.UNSIGNED, Estimate(moved))
             for name, lead in leads.items()
             for learner, moved in ((BOOSTED, 0.5 + lead), (FOREST, 0.5))
         ],
         columns=["dataset", "learner", "window", "model", "measure", "estimate"],
     )
-    finding = findings.lasting_finding(transfer)
+    finding = windows.lasting_finding(transfer)
     assert finding.verdict == verdict and finding.estimate.value == pytest.approx(sign * 0.21)
 
-    shares = dict(zip(findings.RULES, (0.2, 0.5, 0.1)))
+    shares = dict(zip(windows.RULES, (0.2, 0.5, 0.1)))
     fidelity = pd.DataFrame(
         [
             (name, "W1", method, Estimate(share))
@@ -180,21 +213,12 @@ def test_the_verdicts_follow_the_signs(sign, verdict):
         ],
         columns=["dataset", "window", "method", "estimate"],
     )
-    finding = findings.fidelity_finding(fidelity)
+    finding = windows.fidelity_finding(fidelity)
     assert finding.verdict == verdict and finding.estimate.value == pytest.approx(sign * 0.21)
-
-
-def test_what_gives_away_a_flights_delay_is_left_out():
-    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 2)), columns=["dep_delay", "temp"])
-    periods = xd.split(xd.load(rows))
-    assert Task(periods).features == ["dep_delay", "temp"] and not Task(periods).can_learn(periods.train)
-    object.__setattr__(periods.data, "name", "flights")
-    assert Task(periods).features == ["temp"]
 
 
 def test_a_forest_that_isolates_every_positive_makes_no_error():
     rng = np.random.default_rng(0)
     odd = np.arange(2000) % 20 == 0
     rows = pd.DataFrame(rng.uniform(size=(2000, 2)) + 50 * odd[:, None], columns=["a", "b"]).assign(y=odd)
-    outliers = Task(xd.split(xd.load(rows, label="y"), windows=1), n_trees=50)
-    assert outliers.exam(outliers.periods.windows[0]).error(outliers.static(FOREST)) < 0.01
+    assert errors(xd.split(xd.load(rows, label="y"), windows=1), "isolation-forest")[0] < 0.01

@@ -120,10 +120,10 @@ def test_serial_processes_and_a_dask_cluster_give_identical_results(tmp_path, mo
         for variable, value in {"XDRIFT_CACHE": str(tmp_path / name), **environment}.items():
             monkeypatch.setenv(variable, value)
         periods = xd.split(xd.simulate("gradual", n_rows=1500, rng=0))
-        experiment = Setup(periods, n_trees=10, k=2, n_seeds=3)
+        setup = Setup(periods, n_trees=10, k=2, n_seeds=3)
         tables = [
-            fidelity.response_curves(experiment, [1, 3]),
-            placebo.split_gap(placebo.gaps(experiment)),
+            fidelity.response_curves(setup, [1, 3]),
+            placebo.split_gap(placebo.gaps(setup)),
             drift.alarm_table(drift.alarms(periods, 0)),
             drift.residual_tests(periods, 0),
             *drift.paper_tests(periods, "quick", 0, 1).values(),

@@ -57,11 +57,11 @@ def test_planted_causes_are_named_and_false_ones_are_not(wide):
 
 def test_the_exhaustive_search_is_the_best_of_all_sets():
     periods = xd.split(xd.simulate("none", n_rows=1000, n_features=5, rng=0))
-    experiment, X = Setup(periods, n_trees=5, k=3, n_seeds=1), periods.windows[-1].X
-    result, forest = baselines._search(Replicate(experiment, 0), len(X)), experiment.fit((0, 600)).estimator
+    setup, X = Setup(periods, n_trees=5, k=3, n_seeds=1), periods.windows[-1].X
+    result, forest = baselines.search(Replicate(setup, 0).case((0, 600), 4)), setup.fit((0, 600)).estimator
     scores = [forest.score_samples(X.assign(**periods.medians[list(names)])) for names in combinations(X, 3)]
     best = np.mean(1 - np.max(scores, axis=0) / forest.score_samples(X))
-    assert result[baselines.EXHAUSTIVE, baselines.SIGNED].value == pytest.approx(best)
+    assert result[baselines.EXHAUSTIVE, baselines.SIGNED].mean() == pytest.approx(best)
 
     one, three = (
         values_of(
@@ -102,10 +102,10 @@ def shifted():
 
 
 def test_an_explainer_that_is_added_or_edited_is_never_answered_from_the_cache(monkeypatch):
-    experiment = Setup(shifted(), n_trees=10, n_seeds=2)
+    setup = Setup(shifted(), n_trees=10, n_seeds=2)
 
     def fidelities():
-        compared = baselines.over_windows(baselines.comparison(experiment, 20))
+        compared = baselines.over_windows(baselines.comparison(setup, 20))
         return values_of(pick(compared, replacement="median", measure="fidelity").set_index("method"))
 
     assert "mine" not in fidelities()

@@ -130,6 +130,6 @@ def test_a_probe_of_ones_own_is_never_served_from_the_cache(periods):
 
 
 def test_pooling_leaves_simulated_tables_out():
-    table = pd.DataFrame({"dataset": list("abcd"), "simulated": [False] * 3 + [True], "measure": "m"})
+    table = pd.DataFrame({"dataset": [*"abc", "d (simulated)"], "measure": "m"})
     (pooled,) = tables.pooled(table.assign(estimate=[0.4, 0.5, 0.6, 9.0]))["estimate"]
     assert (pooled.value, pooled.high) == pytest.approx((0.5, 0.5 + 4.303 * 0.1 / 3**0.5), abs=1e-3)

@@ -6,9 +6,10 @@ import xdrift as xd
 from xdrift import studies
 from xdrift.explain import methods
 from xdrift.intervals import Interval, with_limits
-from xdrift.studies.boosted import Task
-from xdrift.studies.other_models import verdicts
-from xdrift.studies.other_models.trial import Method, Trial
+from xdrift.studies import fidelity
+from xdrift.studies.other_models import last_window, verdicts
+from xdrift.studies.setup import Setup
+from xdrift.studies.tables import pick
 
 SMALL = {"n_trees": 20, "n_shuffles": 19, "n_rounds": 5, "boosted_samples": 2}
 
@@ -19,8 +20,8 @@ def shifted():
 
 
 def with_explainer(periods, compute):
-    method = Method(methods.detector("isolation-forest"), methods.Explainer("mine", "mine", compute))
-    return Trial(Task(periods, n_trees=20, n_samples=2), method).estimates()
+    setup = Setup(periods, explainer=methods.Explainer("mine", "mine", compute), n_trees=20, n_seeds=2)
+    return last_window(setup).set_index(["model", "measure"])["estimate"]
 
 
 def test_a_further_pair_is_compared_beside_the_books(shifted, tmp_path):
@@ -32,6 +33,22 @@ def test_a_further_pair_is_compared_beside_the_books(shifted, tmp_path):
     assert changes["moved"].iloc[-1] == 0  # it ignores the model
     assert changes.loc["Mahalanobis distance, SHAP", "clear"]
     assert {finding.verdict for finding in study.findings} == {"unclear"}  # one dataset is no evidence
+
+
+def test_a_detector_whose_scores_cross_zero_gets_the_figure_of_chapter_5(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from sklearn.ensemble import IsolationForest\n\n"
+        "class Shifted(IsolationForest):\n"
+        "    def score_samples(self, X):\n"
+        "        return super().score_samples(X) + 0.45\n\n"
+        "def make(seed):\n"
+        "    return Shifted(n_estimators=10, random_state=seed)\n"
+    )
+    periods = xd.split(xd.simulate("none", n_rows=1000, n_features=4, rng=0), windows=1)
+    setup = Setup(periods, f"{tmp_path}/mine.py:make", "occlusion", n_seeds=2)
+    in_chapter_5 = pick(fidelity.advantage(fidelity.response_curves(setup, [])), k=2)["estimate"].item()
+    here = pick(last_window(setup), model="static", measure="random")["estimate"].item()
+    assert here.value == pytest.approx(in_chapter_5.value, rel=0.01) and here.interval().low > 1
 
 
 def test_a_pair_that_does_not_fit_is_refused(shifted):
@@ -74,7 +91,11 @@ def test_findings_tell_the_learner_from_the_explainer():
     base = np.array([2.0, 2.1, 2.2, 2.3, 2.4])
     noise = np.array([0.001, -0.001, 0.002, 0, -0.002])
     tables = results(
-        {verdicts.PAPERS: base, verdicts.FOREST_SHAP: base + 0.1, verdicts.BOOSTED_SHAP: base + 0.1 + noise}
+        {
+            verdicts.PAPERS: base,
+            verdicts.FOREST_SHAP: base + 0.1 - noise,
+            verdicts.BOOSTED_SHAP: base + 0.1 + noise,
+        }
     )
     assert {finding.name: finding.verdict for finding in verdicts.findings(*tables)} == {
         "every_method_beats_random": "yes",

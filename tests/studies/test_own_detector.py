@@ -78,14 +78,14 @@ def test_own_functions_give_what_they_give_by_hand_and_are_named(mine):
 def test_a_score_that_crosses_zero_is_not_divided_by(mine):
     pytest.importorskip("pyod")
     periods = six_features()
-    experiment = Setup(periods, learner=f"{mine}:centred")
+    setup = Setup(periods, learner=f"{mine}:centred")
     static = xd.fit_detector(periods.train.X, f"{mine}:centred")
     training_scores = static.score(periods.train.X)
     assert training_scores.min() < 0 < training_scores.max()
     X = periods.windows[0].X
     top = static.explain(X).rank(axis="columns", ascending=False, method="first") <= 3
     change = static.score(X.mask(top, periods.medians, axis="columns")) - static.score(X)
-    first = fidelity.over_time(experiment)["estimate"][0]
+    first = fidelity.over_time(setup)["estimate"][0]
     assert first.value == pytest.approx(change.abs().mean() / training_scores.std(ddof=0))
 
 

@@ -31,8 +31,8 @@ def experiment_on(scenario="none", change=None, n_trees=30, n_rows=4000, rng=0, 
     return Setup(xd.split(data), n_trees=n_trees, **{"k": 2, "n_seeds": 4} | settings)
 
 
-def verdicts(experiment):
-    found = summary.findings(experiment, 19)
+def verdicts(setup):
+    found = summary.findings(setup, 19)
     return {each.name: each.verdict for each in found} | {"headline": summary.headline(found)}
 
 
@@ -74,12 +74,12 @@ def test_rows_that_grow_ordinary_lose_fidelity_but_far_less_at_equal_extremeness
     def shrink(X, y, late):
         X[late] *= 0.8
 
-    experiment = experiment_on(change=shrink, n_rows=10_000, n_trees=100)
-    plain, shape = fidelity.finding(experiment), structure.finding(experiment)
+    setup = experiment_on(change=shrink, n_rows=10_000, n_trees=100)
+    plain, shape = fidelity.finding(setup), structure.finding(setup)
     assert plain.verdict == shape.verdict == "yes"
-    left = fidelity.change_at_equal_extremeness(fidelity.over_time(experiment))
+    left = fidelity.change_at_equal_extremeness(fidelity.over_time(setup))
     assert abs(left.value) < abs(plain.estimate.value) / 3
-    table = swings.by_window_count(fidelity.finding, experiment, [2, 4, 5000])
+    table = swings.by_window_count(fidelity.finding, setup, [2, 4, 5000])
     assert (
         table["windows"].tolist() == [2, 4]
         and swings.window_counts_sentence(table) == "With 2 and 4 windows, the verdict is *yes*."
@@ -149,11 +149,11 @@ def test_detection_measures_equal_scikit_learns_with_ties_weights_and_each_batch
 
 
 def test_sharing_the_rows_out_gives_what_every_seed_on_every_row_would():
-    experiment = experiment_on(n_rows=60_000, n_seeds=10)
-    window = experiment.periods.windows[0]
-    scores = [experiment.fit((0, 36_000), i).score(window.X) for i in range(10)]
+    setup = experiment_on(n_rows=60_000, n_seeds=10)
+    window = setup.periods.windows[0]
+    scores = [setup.fit((0, 36_000), i).score(window.X) for i in range(10)]
     for name, oracle in ORACLES.items():
-        found = values_of(pick(detection.grid(experiment, plans.static), window="W1", measure=name)).item()
+        found = values_of(pick(detection.grid(setup, plans.static), window="W1", measure=name)).item()
         assert found == pytest.approx(np.mean([oracle(window.y, each) for each in scores]), abs=0.015)
 
 
@@ -197,11 +197,11 @@ def test_a_falling_ratio_is_a_widening_gap(monkeypatch):
     }
     monkeypatch.setattr(transfer, "table", lambda _: as_table(cells, "model", "window", "measure"))
     monkeypatch.setattr(transfer, "stretches", lambda _: STEADY_STRETCHES)
-    experiment = experiment_on()
+    setup = experiment_on()
     found = [
-        transfer.widening_finding(experiment),
-        transfer.finding(experiment),
-        transfer.finding(experiment, "window only"),
+        transfer.widening_finding(setup),
+        transfer.finding(setup),
+        transfer.finding(setup, "window only"),
     ]
     assert [each.estimate.value for each in found] == pytest.approx([0.1, 0.2, 0])
     assert [each.verdict for each in found] == ["yes", "yes", "no"]
@@ -230,25 +230,25 @@ def test_later_rows_change_no_earlier_forest():
 
 
 def test_the_papers_forests_equal_a_naive_pipeline():
-    experiment = experiment_on("gradual", n_trees=6, n_rows=500, rng=3, forests="paper")
-    rows, medians = experiment.periods.rows.values, experiment.periods.medians.to_numpy()
+    setup = experiment_on("gradual", n_trees=6, n_rows=500, rng=3, forests="paper")
+    rows, medians = setup.periods.rows.values, setup.periods.medians.to_numpy()
     static, new, alone = (
         IsolationForest(n_estimators=6, random_state=seed).fit(rows[span])
         for seed, span in ((42, slice(300)), (44, slice(400)), (44, slice(350, 400)))
     )
-    X, y = rows[350:400], experiment.periods.windows[1].y
+    X, y = rows[350:400], setup.periods.windows[1].y
 
     def of(model, explainer, k=2):
         return abs(naive.fidelity(model.score_samples, X, naive.exiffi(explainer, X), medians, k))
 
-    found = values_of(pick(fidelity.over_time(experiment), model="static", window="W2").set_index("rows"))
+    found = values_of(pick(fidelity.over_time(setup), model="static", window="W2").set_index("rows"))
     own = of(static, static)
     assert found["all rows"] == pytest.approx(own.mean())
     assert found["positives"] == pytest.approx(own[y == 1].mean())
     assert found["balanced"] == pytest.approx((own[y == 1].mean() + own[y == 0].mean()) / 2)
-    found = values_of(pick(transfer.table(experiment), window="W2", measure="ratio"))
+    found = values_of(pick(transfer.table(setup), window="W2", measure="ratio"))
     assert found.tolist() == pytest.approx([of(m, static).mean() / of(m, m).mean() for m in (new, alone)])
-    curves = fidelity.response_curves(experiment, [1, 9])
+    curves = fidelity.response_curves(setup, [1, 9])
     assert values_of(pick(curves, window="W2", method="ExIFFI", k=1)).item() == pytest.approx(
         of(static, static, 1).mean()
     )
@@ -258,24 +258,24 @@ def test_the_papers_forests_equal_a_naive_pipeline():
     )
 
     importance = naive.exiffi(static, X)
-    found = pick(structure.mean_importance(experiment), window="W2").sort_values("feature")["importance"]
+    found = pick(structure.mean_importance(setup), window="W2").sort_values("feature")["importance"]
     np.testing.assert_allclose(found, importance.mean(axis=0))
-    found = values_of(pick(structure.grid(experiment), model="static", window="W2", measure="top-k mass"))
+    found = values_of(pick(structure.grid(setup), model="static", window="W2", measure="top-k mass"))
     assert found.item() == pytest.approx(np.sort(importance)[:, -2:].sum(axis=1).mean())
 
-    marked = with_paper_seed(transfer.table, replace(experiment, forests="seeds"))
+    marked = with_paper_seed(transfer.table, replace(setup, forests="seeds"))
     assert (
         marked["paper_seed"].tolist()
-        == values_of(transfer.table(experiment)).tolist()
+        == values_of(transfer.table(setup)).tolist()
         != values_of(marked).tolist()
     )
 
 
 def test_paper_as_sample_has_half_of_each_class_and_is_called_a_sample():
-    experiment = experiment_on(n_rows=10_000, sample_rows=100)
-    samples = [experiment.explained_rows(window, 0) for window in range(1, len(experiment.periods.all))]
+    setup = experiment_on(n_rows=10_000, sample_rows=100)
+    samples = [setup.explained_rows(window, 0) for window in range(1, len(setup.periods.all))]
     assert {(len(rows), rows.y.sum()) for rows in samples} == {(100, 50)}
-    assert "all rows" not in set(fidelity.over_time(experiment)["rows"])
+    assert "all rows" not in set(fidelity.over_time(setup)["rows"])
 
 
 def test_more_random_draws_estimate_the_same_mean():

@@ -28,26 +28,26 @@ def test_one_new_model_carries_a_whole_seeds_spread():
 
 
 def test_only_the_model_that_learnt_another_world_has_a_gap_beyond_the_seed():
-    experiment = replace(experiment_on(30), n_seeds=4)
-    result = placebo.gaps(experiment)
+    setup = replace(experiment_on(30), n_seeds=4)
+    result = placebo.gaps(setup)
     early = placebo.split_gap(result[result["window"] != "W4"])
     assert values_of(pick(early, part=placebo.REST)).abs().max() < 0.05
-    parts = placebo.gap_parts(experiment, most_windows=1, model=WINDOW_ONLY)
+    parts = placebo.gap_parts(setup, most_windows=1, model=WINDOW_ONLY)
     assert parts[placebo.REST].interval().low > 0.1 > parts[placebo.SEED].value > 0
     assert parts[placebo.WHOLE].value == pytest.approx(parts[placebo.SEED].value + parts[placebo.REST].value)
-    finding = placebo.finding(experiment)
-    assert finding.estimate == placebo.gap_parts(experiment, model=CUMULATIVE)[placebo.REST].interval()
+    finding = placebo.finding(setup)
+    assert finding.estimate == placebo.gap_parts(setup, model=CUMULATIVE)[placebo.REST].interval()
     assert placebo.finding(replace(experiment_on(), n_seeds=4)).verdict != "yes"
 
 
 def test_the_rule_for_trees_comes_true():
-    experiment = replace(experiment_on(), n_seeds=6)
-    result = placebo.gaps(experiment, [5, 100], most_windows=1)
+    setup = replace(experiment_on(), n_seeds=6)
+    result = placebo.gaps(setup, [5, 100], most_windows=1)
     few, many = values_of(pick(placebo.split_gap(result), part=placebo.SEED))
     assert few > 3 * many > 0
     needed = placebo.trees_needed(placebo.repeatability(result), 0.04)
     assert 100 < needed.low < needed.value < needed.high
-    tried = placebo.repeatability(placebo.gaps(experiment, [round(needed.value)], most_windows=1))
+    tried = placebo.repeatability(placebo.gaps(setup, [round(needed.value)], most_windows=1))
     assert values_of(pick(tried, measure="moved share")).item() == pytest.approx(0.04, rel=0.2)
 
 

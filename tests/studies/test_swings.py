@@ -31,16 +31,16 @@ def stretches_at(levels, noise=0.0):
 
 
 def test_five_alike_years_show_no_change_although_the_papers_claims_hold_as_stated():
-    experiment = small(years(5, False, 0))
+    setup = small(years(5, False, 0))
     for finding in (detection.finding, fidelity.finding, structure.finding, transfer.widening_finding):
-        assert finding(experiment).verdict != "yes"
-    decline = detection.finding(experiment)
+        assert finding(setup).verdict != "yes"
+    decline = detection.finding(setup)
     assert decline.estimate.value < -0.1 < 0 < decline.estimate.high
     assert "Swings within the training period" in decline.evidence
-    assert next(claims._decline_parts(detection.grid(experiment))).verdict == "yes"
-    parts = {part.quantity: part.verdict for part in claims.fidelity_parts(experiment, [1])}
+    assert next(claims._decline_parts(detection.grid(setup))).verdict == "yes"
+    parts = {part.quantity: part.verdict for part in claims.fidelity_parts(setup, [1])}
     assert parts["change for the static model"] == "yes"
-    assert "yes" not in set(swings.by_window_count(detection.finding, experiment, [2, 3, 8])["verdict"])
+    assert "yes" not in set(swings.by_window_count(detection.finding, setup, [2, 3, 8])["verdict"])
 
 
 def test_a_rise_into_the_high_season_does_not_rule_a_decline_out():
@@ -49,8 +49,8 @@ def test_a_rise_into_the_high_season_does_not_rule_a_decline_out():
 
 
 def test_a_planted_decline_is_found():
-    experiment = small(years(0, True, 0))
-    assert detection.finding(experiment).verdict == fidelity.finding(experiment).verdict == "yes"
+    setup = small(years(0, True, 0))
+    assert detection.finding(setup).verdict == fidelity.finding(setup).verdict == "yes"
 
 
 def test_a_decline_beyond_the_seasons_is_found_among_them():
@@ -99,18 +99,18 @@ def test_without_positives_in_training_a_season_cannot_be_ruled_out():
 
 
 def test_a_stretch_is_as_long_as_a_window_and_holds_the_mean_of_its_own_rows():
-    experiment = small(years(5, False, 0), forests="paper")
-    table = probes.training_stretches(experiment, experiment, "fidelity")
+    setup = small(years(5, False, 0), forests="paper")
+    table = probes.training_stretches(setup, setup, "fidelity")
     assert table.iloc[[0, 1, -1], :2].to_numpy().tolist() == [[1, 1000], [251, 1250], [5001, 6000]]
-    static = xd.fit_detector(experiment.periods.train.X, n_trees=40)
-    X = experiment.periods.train.X[250:1250]
-    by_hand = xd.fidelity(static.model, X, static.explain(X), experiment.periods.medians, 3)
+    static = xd.fit_detector(setup.periods.train.X, n_trees=40)
+    X = setup.periods.train.X[250:1250]
+    by_hand = xd.fidelity(static.model, X, static.explain(X), setup.periods.medians, 3)
     assert values_of(table)[1] == pytest.approx(by_hand.mean())
 
 
 def test_another_cut_measures_its_ends_as_the_whole_experiment_would():
-    experiment = small(years(5, False, 0))
-    whole = small(experiment.periods.recut(6))
+    setup = small(years(5, False, 0))
+    whole = small(setup.periods.recut(6))
     for study, measure in ((detection.grid, "ROC-AUC"), (structure.grid, "entropy")):
         ends = pick(study(whole, plans.ends), measure=measure)
         assert ends["window"].tolist() == ["W1", "W6"]

@@ -4,7 +4,6 @@ import pytest
 
 import xdrift as xd
 from xdrift import plots, studies
-from xdrift.datasets.catalog import PANEL
 from xdrift.finding import Finding
 from xdrift.intervals import Interval
 from xdrift.studies import summary
@@ -91,13 +90,6 @@ def test_a_prediction_can_fail():
     names = [each.name for each in design.CONDITIONS]
     always_yes = pd.DataFrame({"condition": names * 2, "verdict": "yes", "clear": True, "estimate": 0.1})
     assert planned.predictions(always_yes)["met"].tolist() == [False, True, True, False, True, True, False]
-
-
-def test_a_run_on_less_says_that_it_is_partial():
-    assert not answers.partial_note(PANEL, 300)
-    assert "`flights`" in answers.partial_note(["bank"], 300) and "50 trees" in answers.partial_note(
-        PANEL, 50
-    )
 
 
 @pytest.mark.parametrize(

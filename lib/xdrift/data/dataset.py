@@ -6,6 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+SIMULATED = " (simulated)"
+"""How the title of a simulated table ends."""
+
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
@@ -89,7 +92,7 @@ class Dataset:
     @property
     def title(self) -> str:
         """The name, which says if the table is simulated."""
-        return f"{self.name} (simulated)" if self.simulated else self.name
+        return self.name + SIMULATED if self.simulated else self.name
 
     @property
     def categories(self) -> list[str]:

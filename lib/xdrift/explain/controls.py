@@ -22,6 +22,9 @@ FARTHEST = "farthest from median"
 BOTTOM = "bottom-k"
 SEARCH = "greedy search"
 CONTROLS = (RANDOM, OFF_MEDIAN, FARTHEST, BOTTOM, SEARCH)
+FIDELITY = "fidelity"
+SIGNED = "signed change"
+SHARE = "share of achievable"
 LEAST_ACHIEVABLE = 0.25
 """A search that gains less than this part of the largest fidelity has achieved too little to take a share of."""
 
@@ -118,15 +121,16 @@ def compare(
     rows = {}
     for name, order in orders.items():
         change = changes(model, table, order, fill, [k], relative, before)[:, 0]
-        rows[name] = {
-            "fidelity": Estimate.mean(abs(change), source),
-            "signed change": Estimate.mean(change, source),
-        }
+        rows[name] = {FIDELITY: Estimate.mean(abs(change), source), SIGNED: Estimate.mean(change, source)}
     result = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
-    gain = result["signed change" if model.kind == "detector" else "fidelity"]
-    is_defined = gain[SEARCH].value > LEAST_ACHIEVABLE * max(each.value for each in result["fidelity"])
-    result["share of achievable"] = [each / gain[SEARCH] if is_defined else Estimate(np.nan) for each in gain]
-    return result
+    gain = result[SIGNED if model.kind == "detector" else FIDELITY]
+    return result.assign(**{SHARE: shares_of_achievable(gain, result[FIDELITY])})
+
+
+def shares_of_achievable(gain: pd.Series, fidelity: pd.Series) -> list[Estimate]:
+    """Each method's gain over the search's. A share of next to nothing is undefined."""
+    is_defined = gain[SEARCH].value > LEAST_ACHIEVABLE * max(each.value for each in fidelity)
+    return [each / (gain[SEARCH] if is_defined else np.nan) for each in gain]
 
 
 def greedy_order(model: Any, table: pd.DataFrame, fill: pd.DataFrame, k: int) -> np.ndarray:

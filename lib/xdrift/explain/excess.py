@@ -107,8 +107,8 @@ class History:
 
     @property
     def outcome(self) -> str:
-        """The verdict, or "wandering" where only that kept the interval from deciding."""
-        return self.verdict if self.verdict == self.verdict_of_interval else "wandering"
+        """The verdict, or "wandering" where only that withheld a yes."""
+        return "wandering" if self.may_swing_back and self.verdict_of_interval == "yes" else self.verdict
 
     @property
     def wandering(self) -> bool | None:

@@ -178,6 +178,11 @@ class Page:
                 " ".join([*causes, "No other table is left to work on, so mend that, or give it another."])
             )
 
+    def leave_out_unless(self, result: pd.DataFrame, reason: str) -> None:
+        """`leave_out` each table that is not in the ``dataset`` column of a study's result."""
+        used = set(result["dataset"])
+        self.leave_out({name: reason for name, each in self._tables.items() if each.data.title not in used})
+
     def other(self, source: str) -> Periods | None:
         """A built-in dataset for a control, with the usual cut. None and a notice if its files are missing."""
         shared = {name: self.parameters[name] for name in self.parameters.keys() & {"n_rows", "seed"}}

@@ -109,12 +109,20 @@ def cached(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]
         bound.apply_defaults()
         if any(map(_has_foreign_code, bound.arguments.values())):
             return function(*args, **kwargs)
-        values = [getattr(value, "fingerprint", value) for value in bound.arguments.values()]
-        return remember(
-            (function.__module__, function.__qualname__, values), lambda: function(*args, **kwargs)
-        )
+        key = (function.__module__, function.__qualname__, _known_by(bound.arguments))
+        return remember(key, lambda: function(*args, **kwargs))
 
     return wrapper
+
+
+def _known_by(argument: Any) -> Any:
+    if isinstance(argument, partial):
+        return argument.func, _known_by([*argument.args, argument.keywords])
+    if isinstance(argument, dict):
+        return [(name, _known_by(value)) for name, value in argument.items()]
+    if isinstance(argument, list):
+        return [_known_by(value) for value in argument]
+    return getattr(argument, "fingerprint", argument)
 
 
 def _has_foreign_code(argument: Any) -> bool:

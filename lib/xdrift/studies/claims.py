@@ -76,24 +76,24 @@ def _ours(claim: str, quantity: str, finding: Finding, margin: float) -> Part:
     return beside(Part(claim, quantity, "", finding.estimate, finding.verdict, margin=margin))
 
 
-def drift_parts(experiment: Setup, effort: str) -> Iterator[Part]:
+def drift_parts(setup: Setup, effort: str) -> Iterator[Part]:
     """A1 and A2. Paper A's two slow tests run on the last window that has both classes."""
-    periods = experiment.periods
+    periods = setup.periods
     n_features = len(periods.features)
     significant = drift.shift_summary(drift.shifts(periods))["KS significant"].mean()
     drifting = share(round(significant * n_features), n_features)
     said = published.span("ks_significant_share", spec=".0%")
     yield judged("A1", "features with a significant KS", said, [drifting], RISES, null=0.5, spec=".0%")
-    alarm = drift.covariate_finding(periods, experiment.seed)
+    alarm = drift.covariate_finding(periods, setup.seed)
     yield _ours("A1", "KS by the calibrated alarm", alarm, drift.KS_MARGIN)._replace(spec=".2f")
     if periods.has_labels:
-        yield _paper_tests_part(experiment, effort)
-        link = drift.concept_finding(periods, experiment.seed)
+        yield _paper_tests_part(setup, effort)
+        link = drift.concept_finding(periods, setup.seed)
         yield denied(_ours("A2", "change by the residual test", link, drift.CONCEPT_MARGIN))
 
 
-def _paper_tests_part(experiment: Setup, effort: str) -> Part:
-    tests = drift.paper_tests(experiment.periods, effort, experiment.seed, 1)
+def _paper_tests_part(setup: Setup, effort: str) -> Part:
+    tests = drift.paper_tests(setup.periods, effort, setup.seed, 1)
     p_values = pd.concat(table["p_value"] for table in tests.values())
     least = min(p_values.min() * len(p_values), 1.0) if len(p_values) else np.nan
     published_least = min(published.by_window(key).min() for key in ("conditional_p", "performance_drop_p"))
@@ -102,10 +102,10 @@ def _paper_tests_part(experiment: Setup, effort: str) -> Part:
     return Part("A2", quantity, f"{published_least:.2f}", Interval(float(least)), verdict, LEVEL, spec=".2f")
 
 
-def detection_parts(experiment: Setup) -> Iterator[Part]:
+def detection_parts(setup: Setup) -> Iterator[Part]:
     """A3, A4 and A11. A detector that finds no positives has no detection to lose, and tests none of them."""
-    if detection.beats_chance(experiment):
-        table = detection.grid(experiment)
+    if detection.beats_chance(setup):
+        table = detection.grid(setup)
         yield from _decline_parts(table)
         yield from _gain_parts(table)
         yield _last_model_part(table)
@@ -141,38 +141,38 @@ def _last_model_part(table: pd.DataFrame) -> Part:
     return judged("A11", quantity, "leads in all", leads, RISES, detection.GAIN.margin)
 
 
-def structure_parts(experiment: Setup) -> Iterator[Part]:
+def structure_parts(setup: Setup) -> Iterator[Part]:
     """A5 and A6."""
     published_entropy = published.by_window("entropy", STATIC)
     said = f"{published_entropy.iloc[-1] - published_entropy.iloc[0]:+.2f}"
-    change = first_to_last(structure.static_entropy(experiment), relative=False)
+    change = first_to_last(structure.static_entropy(setup), relative=False)
     yield judged(
         "A5", "change in entropy, nats", said, [change], RISES, structure.DIFFUSION.margin, spec="+.3f"
     )
 
     said = f"{published.value('rank_correlation_min')} to {published.value('rank_correlation_max')}"
-    agreement = average(structure.rank_correlations(experiment)["estimate"]).within(-1, 1)
+    agreement = average(structure.rank_correlations(setup)["estimate"]).within(-1, 1)
     yield judged("A5", "rank correlation", said, [agreement], RISES, null=STRONG_CORRELATION, spec=".2f")
 
     said = "0.18 against 0.15 to 0.17"
-    lead = structure.static_lead(experiment)
+    lead = structure.static_lead(setup)
     yield judged("A6", "lead in top-k mass", said, [lead], RISES, structure.LEAD_MARGIN, spec="+.3f")
 
 
-def fidelity_parts(experiment: Setup, ks: Sequence[int]) -> Iterator[Part]:
+def fidelity_parts(setup: Setup, ks: Sequence[int]) -> Iterator[Part]:
     """A7 and A8. With every feature replaced, all choices are the same choice, so that k is no test."""
-    advantage = fidelity.advantage(fidelity.response_curves(experiment, ks))
-    ratios = advantage["estimate"][advantage["k"] < len(experiment.periods.features)]
+    advantage = fidelity.advantage(fidelity.response_curves(setup, ks))
+    ratios = advantage["estimate"][advantage["k"] < len(setup.periods.features)]
     if len(ratios):
-        quantity = f"{experiment.explainer_title} / random, at its weakest k"
+        quantity = f"{setup.explainer_title} / random, at its weakest k"
         said = str(published.value("exiffi_over_random_k20"))
         yield judged("A7", quantity, said, ratios, RISES, fidelity.BEATS_RANDOM.margin, null=1, spec=".2f")
-    yield from _fidelity_decline_parts(experiment)
+    yield from _fidelity_decline_parts(setup)
 
 
-def _fidelity_decline_parts(experiment: Setup) -> Iterator[Part]:
-    table = fidelity.over_time(experiment)
-    rows = fidelity.BALANCED if experiment.periods.has_labels else fidelity.plain_rows(experiment)
+def _fidelity_decline_parts(setup: Setup) -> Iterator[Part]:
+    table = fidelity.over_time(setup)
+    rows = fidelity.BALANCED if setup.periods.has_labels else fidelity.plain_rows(setup)
     changes = change_by_model(pick(table, rows=rows)).set_index("model")["estimate"]
     papers_models = [STATIC, *(f"retrained W{number}" for number in range(1, 5))]
     least_decline = max(published.change("fidelity_k5", model) for model in papers_models)
@@ -185,9 +185,9 @@ def _fidelity_decline_parts(experiment: Setup) -> Iterator[Part]:
     yield beside(judged("A8", "static model, at equal extremeness", "", [like_for_like], FALLS, margin))
 
 
-def transfer_parts(experiment: Setup) -> Iterator[Part]:
+def transfer_parts(setup: Setup) -> Iterator[Part]:
     """A9 and A10."""
-    table = transfer.table(experiment)
+    table = transfer.table(setup)
     published_gaps = 1 - published.by_window("transfer_ratio", CUMULATIVE)
 
     def gap_part(model: str, quantity: str, said: str) -> Part:
@@ -208,12 +208,12 @@ def transfer_parts(experiment: Setup) -> Iterator[Part]:
     yield beside(growth_part(WINDOW_ONLY, "growth a window, window-only models", ""))
 
 
-def monitoring_parts(experiment: Setup) -> Iterator[Part]:
+def monitoring_parts(setup: Setup) -> Iterator[Part]:
     """A12: whether the static model's fidelity moves with its entropy, and with its PR-AUC, over the windows."""
-    faithful = pick(fidelity.over_time(experiment), model=STATIC, rows=fidelity.plain_rows(experiment))
-    others = {"entropy": structure.grid(experiment)}
-    if detection.beats_chance(experiment):
-        others["PR-AUC"] = detection.grid(experiment)
+    faithful = pick(fidelity.over_time(setup), model=STATIC, rows=fidelity.plain_rows(setup))
+    others = {"entropy": structure.grid(setup)}
+    if detection.beats_chance(setup):
+        others["PR-AUC"] = detection.grid(setup)
     for measure, table in others.items():
         pairs = defined(pick(table, model=STATIC, measure=measure)).merge(faithful, on="window")
         together = correlation(pairs["estimate_x"], pairs["estimate_y"])

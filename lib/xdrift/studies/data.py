@@ -11,14 +11,21 @@ from xdrift.data.cells import read_numbers
 from xdrift.data.periods import Period, Periods, split
 from xdrift.data.sources import Files
 from xdrift.datasets import catalog
-from xdrift.finding import Finding, findings_table
+from xdrift.finding import Finding, Rule, findings_table
 from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, with_limits
 from xdrift.studies.cache import remember
 from xdrift.studies.drift.alarm import in_any
 from xdrift.studies.drift.link import FEWEST_TO_SHOW
 from xdrift.studies.setup import require_periods
 
-GAPS_MARGIN = 0.05
+GAPS = Rule(
+    "gaps_change",
+    side=1,
+    margin=0.05,
+    claim="a feature's share of gaps changes",
+    denial="no feature's share of gaps changes much",
+    measure="change in the share of gaps",
+)
 
 
 @dataclass(frozen=True)
@@ -156,11 +163,9 @@ def described(periods: Periods) -> pd.DataFrame:
 
 def gaps_finding(periods: Periods) -> Finding:
     """Whether some feature's share of gaps changes, allowing for the features and windows tried (Bonferroni)."""
-    wording = ("a feature's share of gaps changes", "no feature's share of gaps changes much")
-    measure = "change in the share of gaps"
     has_gaps = periods.rows.gaps.any(axis=0)
     if not has_gaps.any():
-        return Finding("gaps_change", "no", *wording, "no feature has a gap.", measure, Interval(0, 0, 0))
+        return GAPS.finding(Interval(0, 0, 0), "no feature has a gap.")
     names = pd.Index(periods.features)[has_gaps]
     train, *windows = (Estimate.column_means(each.gaps[:, has_gaps], each.name) for each in periods.all)
     level = LEVEL / (len(names) * len(windows))
@@ -176,11 +181,11 @@ def gaps_finding(periods: Periods) -> Finding:
         f"{text.name(name)} is missing in {periods.missing[name].iloc[0]:.1%} of the training period and "
         f"{periods.missing[name][when]:.1%} of {when}, a change of {change:+.1%} of the rows."
     )
-    return Finding("gaps_change", in_any(list(verdicts.values())), *wording, evidence, measure, change)
+    return GAPS.finding(change, evidence, in_any(list(verdicts.values())))
 
 
 def _either_way(change: Interval) -> Verdict:
-    return change.judge(1 if change.value >= 0 else -1, GAPS_MARGIN)
+    return change.judge(1 if change.value >= 0 else -1, GAPS.margin)
 
 
 def levels(periods: Periods) -> dict[str, pd.Index]:

@@ -22,6 +22,8 @@ import pandas as pd
 
 from xdrift import parallel
 from xdrift.data.periods import Period, Periods
+from xdrift.errors import InputError, some
+from xdrift.explain.controls import baseline_orders
 from xdrift.explain.fidelity import changes, random_order
 from xdrift.explain.ranking import top_features
 from xdrift.intervals import Estimate, over_seeds
@@ -57,7 +59,9 @@ class Replicate:
         self.number = number
         self.rows = lru_cache(3)(rows or (lambda window: setup.explained_rows(window, number)))
         self.model = lru_cache(None)(lambda span, twin: setup.fit(span, number + twin * setup.n_seeds))
-        self._case = lru_cache(3)(lambda span, window, twin: Case(self, span, window, twin))
+        self._case = lru_cache(3)(
+            lambda span, window, twin: Case(self, span, window, twin, self.rows(window))
+        )
 
     def case(self, span: Span, window: int, twin: bool = False) -> "Case":
         return self._case(span, window, twin)
@@ -77,19 +81,25 @@ class Case:
         Those rows as the model takes them.
     """
 
-    def __init__(self, replicate: Replicate, span: Span, window: int, twin: bool) -> None:
+    def __init__(self, replicate: Replicate, span: Span, window: int, twin: bool, rows: Period) -> None:
         self.replicate = replicate
+        self.span = span
+        self.twin = twin
         self.setup = replicate.setup
         self.window = window
         self.is_static = span == self.setup.training and not twin
         self.model: Model = replicate.model(span, twin)
-        self.rows = replicate.rows(window)
+        self.rows = rows
         self.X = self.setup.table(self.rows)
 
     @property
     def old(self) -> "Case":
         """The static model on the same rows."""
         return self.replicate.case(self.setup.training, self.window)
+
+    def on(self, rows: Period) -> "Case":
+        """The same model on other rows."""
+        return Case(self.replicate, self.span, self.window, self.twin, rows)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -131,6 +141,12 @@ class Case:
         )
         return np.mean([self.fidelity(order, ks) for order in orders], axis=0)
 
+    def rules(self) -> dict[str, np.ndarray]:
+        """The k features that each rule without a model names."""
+        setup = self.setup
+        deviations = setup.reference.X[setup.features].std().to_numpy(float)
+        return baseline_orders(self.X, setup.fill, deviations, setup.k, self.rng("rules"))
+
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator of this seed and window, which is the same for every model."""
         return self.setup.rng(f"{purpose} {self.rows.name}", self.replicate.number)
@@ -163,17 +179,22 @@ def measure(setup: Setup, plan: Plan, probes: Probes, by_seed: bool = False) -> 
 
 
 def sweep(setups: Iterable[Setup], plan: Plan, probes: Probes) -> pd.DataFrame:
-    """`measure` for each setup, under its ``dataset``, ``learner`` and ``explainer``, and if that is ``simulated``."""
-    tables = []
-    for setup in setups:
-        table = measure(setup, plan, probes)
-        if len(table):
-            about = {"dataset": setup.name, "simulated": setup.periods.data.simulated}
-            about |= {"learner": setup.learner.title, "explainer": setup.explainer_title}
-            tables.append(pd.DataFrame(about | dict(table.items())))
-    if not tables:
-        return as_table({}, "dataset", "simulated", "learner", "explainer", "model", "window", "measure")
-    return pd.concat(tables, ignore_index=True)
+    """`measure` for each setup, under its ``dataset``, ``learner`` and ``explainer``."""
+    by = ("dataset", "learner", "explainer")
+    named: dict[tuple[str, ...], Setup] = {}
+    for setup in filter(lambda setup: setup.can_learn(setup.training), setups):
+        key = (setup.name, setup.learner.title, setup.explainer_title)
+        if named.setdefault(key, setup) is not setup:
+            raise InputError(f"Two setups are of {some(key)}. Sweep them apart, or rename a dataset.")
+    if not named:
+        return as_table({}, *by, "model", "window", "measure")
+    return stacked(lambda setup: measure(setup, plan, probes), named, *by)
+
+
+def stacked(study: Callable[[Setup], pd.DataFrame], setups: Mapping[Any, Setup], *names: str) -> pd.DataFrame:
+    """A study's table for each setup, as one. The parts of a setup's key go into columns of these `names`."""
+    tables = {key: study(setup) for key, setup in setups.items()}
+    return pd.concat(tables, names=[*names, None]).reset_index(list(names)).reset_index(drop=True)
 
 
 def for_each_seed(work: Callable[..., Any], setup: Setup, *arguments: Any) -> list[Any]:
@@ -189,7 +210,7 @@ def over_each_seed(by_seed: Sequence[Cells]) -> Cells:
     return {place: over_seeds([cells[place] for cells in by_seed]) for place in by_seed[0]}
 
 
-def as_table(cells: Cells, *columns: str) -> pd.DataFrame:
+def as_table(cells: Mapping[Any, Any], *columns: str) -> pd.DataFrame:
     """A row a cell."""
     return pd.DataFrame(
         [(*place, estimate) for place, estimate in cells.items()], columns=[*columns, "estimate"]

@@ -8,12 +8,13 @@ import pandas as pd
 
 from xdrift import plugins
 from xdrift.errors import InputError, some
+from xdrift.explain import methods
+from xdrift.explain.methods import LINEAR
 from xdrift.models import Model, adapt
 from xdrift.studies.record import Record
 
 XGBOOST = "xgboost"
 RANDOM_FOREST = "random-forest"
-LINEAR = "linear"
 TITLES = {XGBOOST: "XGBoost", RANDOM_FOREST: "a random forest", LINEAR: "a linear model"}
 EXPECTED = "take a seed and return an unfitted classifier or regressor, with scikit-learn's fit and predict"
 
@@ -49,7 +50,7 @@ class Learner:
         if self.plugin:
             return _fit_plugin(self.plugin, self.seed, X, y, record.numeric_label)
         if self.name == LINEAR:
-            return adapt(linear_model(record.numeric_label).fit(X, y)).anchored(X)
+            return methods.learner(LINEAR).fit(X, label=methods.Label(y, record.numeric_label)).anchored(X)
         return adapt(_random_forest(record.numeric_label, n_rounds, self.seed).fit(X, y))
 
 
@@ -80,20 +81,10 @@ def _xgboost(record: Record, rows: np.ndarray, n_rounds: int) -> Any:
     types = np.where(record.is_category, "c", "q").tolist() if record.categories else None
     matrix = xgboost.DMatrix(record.values[rows], y, feature_types=types, enable_categorical=True, nthread=1)
     booster = xgboost.Booster(settings, [matrix])
-    for number in range(
-        n_rounds
-    ):  # on so few rows, the callbacks of `xgboost.train` take a sixth of the time
+    # On so few rows, the callbacks of `xgboost.train` would take a sixth of the time.
+    for number in range(n_rounds):
         booster.update(matrix, number)
     return booster
-
-
-def linear_model(numeric_label: bool) -> Any:
-    """Ridge or logistic regression on standardised columns, not yet fitted."""
-    from sklearn.linear_model import LogisticRegression, Ridge
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    return make_pipeline(StandardScaler(), Ridge() if numeric_label else LogisticRegression(max_iter=1000))
 
 
 def _random_forest(numeric_label: bool, n_trees: int, seed: int) -> Any:

@@ -14,12 +14,20 @@ from xdrift.drift.covariate import covariate_shift
 from xdrift.drift.residual import residual_test
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.explain.stability import total_size
+from xdrift.finding import Rule
 from xdrift.intervals import LEVEL, Estimate, Interval
-from xdrift.studies import detection, drift, fidelity, placebo, plans, shuffles, stability, structure
-from xdrift.studies.plans import STATIC
+from xdrift.studies import (
+    detection,
+    drift,
+    fidelity,
+    placebo,
+    shuffles,
+    stability,
+    structure,
+    transfer,
+)
 from xdrift.studies.record import Record, of_periods
 from xdrift.studies.setup import Setup
-from xdrift.studies.tables import first_to_last, pick
 from xdrift.studies.walk import walk_forward
 
 TREES = 40
@@ -85,27 +93,19 @@ def _papers_tests(before: concept.Labelled, after: concept.Labelled, effort: str
 
 
 def of_forest(periods: Periods, seed: int) -> Readings:
-    """Paper A's changes from the first window to the last, for one forest, and the controls of chapter 9."""
-    experiment = Setup(periods, n_trees=TREES, seed=seed, k=K, n_seeds=1)
-    auc = pick(detection.grid(experiment, plans.static), model=STATIC, measure="ROC-AUC")
-    faithfulness = pick(fidelity.over_time(experiment, plans.static), model=STATIC, rows=fidelity.ALL_ROWS)
-    decline = first_to_last(auc).interval()
-    entropy_change = first_to_last(
-        structure.static_entropy(experiment, plans.static), relative=False
-    ).interval()
-    gaps = placebo.gap_parts(replace(experiment, n_seeds=SEEDS), 1)
-    whole_gap = gaps[placebo.WHOLE].interval()
-    beyond_seed = gaps[placebo.REST].interval()
-    exiffi = stability.of_exiffi(experiment, n_reruns=RERUNS)
+    """Paper A's measures of one forest and the controls of chapter 9, each under its own chapter's rule."""
+    setup = Setup(periods, n_trees=TREES, seed=seed, k=K, n_seeds=1)
+    gaps = placebo.gap_parts(replace(setup, n_seeds=SEEDS), 1)
+    exiffi = stability.of_exiffi(setup, n_reruns=RERUNS)
     readings = {
-        "detection decline": Reading(decline.value, decline.high < 0),
-        "structure change": _either_way(entropy_change),
-        "fidelity change": _either_way(first_to_last(faithfulness).interval()),
-        "transfer gap": Reading(whole_gap.value, whole_gap.low > 0),
-        "gap beyond seed": Reading(beyond_seed.value, beyond_seed.low > 0),
+        "detection decline": _by_rule(detection.DECLINE, detection.finding(setup, setup).estimate),
+        "structure change": _either_way(structure.finding(setup, setup).estimate, structure.DIFFUSION.margin),
+        "fidelity change": _either_way(fidelity.finding(setup, setup).estimate, fidelity.DECLINE.margin),
+        "transfer gap": _by_rule(transfer.GAP, gaps[placebo.WHOLE].interval()),
+        "gap beyond seed": _by_rule(placebo.BEYOND_SEED, gaps[placebo.REST].interval()),
         "ExIFFI stability": Reading(exiffi.table[stability.S].min(), exiffi.p_values[stability.S] <= LEVEL),
     }
-    larger = replace(experiment, n_trees=HISTORY_TREES)
+    larger = replace(setup, n_trees=HISTORY_TREES)
     for model, history in shuffles.history(larger, RERUNS, settle=True).items():
         readings[MOVED[model]] = Reading(history.excess.value, history.verdict == "yes")
     return readings
@@ -142,5 +142,9 @@ def _in_every_rerun(holds: Callable[[Record], bool], record: Record, length: int
     return all(holds(record.shuffled(length, rng)) for _ in range(RERUNS))
 
 
-def _either_way(change: Interval) -> Reading:
-    return Reading(change.value, change.low > 0 or change.high < 0)
+def _by_rule(rule: Rule, change: Interval) -> Reading:
+    return Reading(change.value, rule.verdict(change) == "yes")
+
+
+def _either_way(change: Interval, margin: float = 0.0) -> Reading:
+    return Reading(change.value, "yes" in (change.judge(1, margin), change.judge(-1, margin)))

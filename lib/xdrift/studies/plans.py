@@ -47,6 +47,18 @@ def retrains(periods: Periods) -> list[Step]:
     return steps(periods, [CUMULATIVE, WINDOW_ONLY])
 
 
+def last(periods: Periods) -> list[Step]:
+    """The static, the cumulative and the window-only model on the last window."""
+    return steps(periods, [STATIC, CUMULATIVE, WINDOW_ONLY], most_windows=1)
+
+
+def walk(periods: Periods) -> list[Step]:
+    """On each window, the model of all the rows before it."""
+    return [
+        Step("latest", (0, start), window) for window, start in enumerate(periods.edges[1:-1].tolist(), 1)
+    ]
+
+
 def grid(periods: Periods) -> list[Step]:
     """The static model and every window-only model, under its stored name, on every window."""
     windows = range(1, len(periods.windows) + 1)

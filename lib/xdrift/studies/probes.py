@@ -16,6 +16,7 @@ from xdrift.studies.setup import Setup
 
 PROFILE = "mean importance"
 FIDELITY = "fidelity"
+UNSIGNED = "moved without signs"
 BY_CLASS = "by class"
 BY_SCORE = "by score"
 SCORE_LEVELS = (0.01, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -35,6 +36,11 @@ def difference(case: Case) -> dict[str, Estimate]:
         MOVED: moved_share(case.old.importance, case.importance, case.rows.name),
         LEADING: case.mean(leading_changes(case.old.importance, case.importance)).within(0, 1),
     }
+
+
+def unsigned(case: Case) -> Estimate:
+    """The moved share with signs dropped, by which explainers can be compared that have none."""
+    return moved_share(np.abs(case.old.importance), np.abs(case.importance), case.rows.name)
 
 
 def explanation(case: Case) -> dict[str, Any]:

@@ -11,14 +11,14 @@ from xdrift import text
 from xdrift.data.dataset import Dataset
 from xdrift.errors import unknown
 from xdrift.finding import Finding
-from xdrift.intervals import Estimate, Verdict, limits, share
+from xdrift.intervals import Verdict, limits, share
 from xdrift.studies import claims, detection, rocket_league
 from xdrift.studies.claims import Part
 from xdrift.studies.drift import EFFORTS
 from xdrift.studies.setup import Setup, Several, by_name
 from xdrift.studies.shots import of_frames
 from xdrift.studies.stability import Settings
-from xdrift.studies.tables import defined, values_of
+from xdrift.studies.tables import across_datasets, counted, defined
 
 CLAIMS = {
     "A1": "Most features drift",
@@ -127,67 +127,48 @@ def judge_claims(
     >>> study.outcomes.set_index("claim").loc["A7", "outcome"]
     'held'
     """
+    arguments = dict(locals())
     if test_effort not in EFFORTS:
         raise unknown("test_effort", test_effort, EFFORTS)
     settings = Settings(decay, history, n_rounds, sliding)
     cycles = None if shots is None else of_frames(shots, positive_shots, negative_shots)
-    experiments = {
-        name: Setup(
-            periods,
-            n_trees=n_trees,
-            seed=seed,
-            k=k,
-            sample_rows=sample_rows,
-            random_draws=random_draws,
-            n_seeds=n_seeds,
-            forests=forests,
-        )
-        for name, periods in by_name(datasets).items()
-    }
-    tables = [parts_a(each, list(ks), test_effort).assign(dataset=name) for name, each in experiments.items()]
-    if cycles is not None:
-        tables.append(parts_b(rocket_league.judged(rocket_league.standings(cycles, settings, seed))))
-    parts = pd.concat(tables, ignore_index=True)
+    setups = [Setup.of(arguments, periods=periods) for periods in by_name(datasets).values()]
 
-    simulated = [name for name, each in experiments.items() if each.periods.data.simulated]
-    has_real = len(simulated) < len(experiments)
-    counted = outcomes(parts[~parts["dataset"].isin(simulated)] if has_real else parts)
-    n_datasets = len(experiments) - len(simulated) if has_real else len(simulated)
-    where = text.counted(n_datasets, "real dataset" if has_real else "simulated dataset")
+    of_paper_a = pd.concat(parts_a(setup, list(ks), test_effort) for setup in setups)
+    of_paper_b = []
+    if cycles is not None:
+        of_paper_b.append(parts_b(rocket_league.judged(rocket_league.standings(cycles, settings, seed))))
+    parts = pd.concat([of_paper_a, *of_paper_b], ignore_index=True)
+    evidence = counted(of_paper_a)
+    tallied = outcomes(pd.concat([evidence, *of_paper_b], ignore_index=True))
+    kind = "simulated dataset" if all(setup.periods.data.simulated for setup in setups) else "real dataset"
+    where = text.counted(evidence["dataset"].nunique(), kind)
     return Replication(
-        summary=summary(counted, where if cycles is None else f"{where} and paper B's file"),
-        outcomes=counted,
-        findings=[_finding(row) for row in counted.to_dict("records")],
+        summary=summary(tallied, where if cycles is None else f"{where} and paper B's file"),
+        outcomes=tallied,
+        findings=[_finding(row) for row in tallied.to_dict("records")],
         verdicts=verdicts(parts),
         parts=parts,
-        datasets=_described(experiments),
+        datasets=pd.DataFrame(map(_described, setups)),
     )
 
 
-def _described(experiments: dict[str, Setup]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "dataset": name,
-            "rows": len(experiment.periods.rows),
-            "features": len(experiment.periods.features),
-            "k": experiment.k,
-            "ROC-AUC": detection.skill(experiment),
-        }
-        for name, experiment in experiments.items()
-    )
+def _described(setup: Setup) -> dict[str, Any]:
+    sizes = {"rows": len(setup.periods.rows), "features": len(setup.features), "k": setup.k}
+    return {"dataset": setup.name, **sizes, "ROC-AUC": detection.skill(setup)}
 
 
-def parts_a(experiment: Setup, ks: Sequence[int], effort: str) -> pd.DataFrame:
+def parts_a(setup: Setup, ks: Sequence[int], effort: str) -> pd.DataFrame:
     """The parts of those of paper A's claims that one dataset can test."""
     parts = [
-        *claims.drift_parts(experiment, effort),
-        *claims.detection_parts(experiment),
-        *claims.structure_parts(experiment),
-        *claims.fidelity_parts(experiment, ks),
-        *claims.transfer_parts(experiment),
-        *claims.monitoring_parts(experiment),
+        *claims.drift_parts(setup, effort),
+        *claims.detection_parts(setup),
+        *claims.structure_parts(setup),
+        *claims.fidelity_parts(setup, ks),
+        *claims.transfer_parts(setup),
+        *claims.monitoring_parts(setup),
     ]
-    return as_table(parts, experiment.name)
+    return as_table(parts, setup.name)
 
 
 def parts_b(judged: pd.DataFrame) -> pd.DataFrame:
@@ -277,12 +258,10 @@ def _finding(row: dict[str, Any]) -> Finding:
 
 
 def pooled_correlations(parts: pd.DataFrame) -> pd.DataFrame:
-    """A12 over datasets: the mean of each correlation, with an interval from how the datasets differ."""
-    pooled = []
-    for quantity, part in defined(parts[parts["claim"] == "A12"]).groupby("quantity", sort=False):
-        mean = Estimate.mean(values_of(part), "datasets", batches=len(part)).within(-1, 1)
-        pooled.append(claims.beside(claims.apart(str(quantity), mean.interval())))
-    return as_table(pooled, "mean over datasets")
+    """A12 over the datasets that count: the mean of each correlation, with an interval from how the datasets differ."""
+    by_quantity = defined(counted(parts[parts["claim"] == "A12"])).groupby("quantity", sort=False)["estimate"]
+    means = [claims.apart(str(quantity), across_datasets(each, (-1, 1))) for quantity, each in by_quantity]
+    return as_table(map(claims.beside, means), "mean over datasets")
 
 
 def beside_paper(parts: Iterable[Part]) -> pd.DataFrame:

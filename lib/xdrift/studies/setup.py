@@ -26,9 +26,13 @@ SEEDS = "seeds"
 PAPER = "paper"
 PAPERS_K = 5
 FEWEST_ROWS = 250
-"""The seeds share a window's rows out, but each takes at least this many."""
 FEWEST_OF_A_CLASS = 10
 ROWS_FOR_A_UNIT = 2000
+REFERENCE_ROWS = 20_000
+COMPARED_ROWS = 1000
+SCORED_ROWS = 4000
+FOR_XGBOOST = str.maketrans("[]<", "［］＜")
+"""XGBoost refuses these signs in a column's name, so it gets their full-width twins."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Setup:
     most_fitted, most_explained : int
         The most rows that a model learns from, which each seed draws afresh, and the most of a window that the
         seeds share out. 0 is all of them.
+    fewest_explained : int
+        The least of those that each seed takes.
     n_trees, n_rounds : int
         The size of a detector, and of a model of the label.
     sample_rows, random_draws, forests
@@ -61,6 +67,7 @@ class Setup:
     n_seeds: int = 20
     most_fitted: int = 0
     most_explained: int = 0
+    fewest_explained: int = FEWEST_ROWS
     seed: int = 42
     n_trees: int = 300
     n_rounds: int = 100
@@ -89,6 +96,23 @@ class Setup:
             given["learner"] = methods.detector(settings["detector"])
         return cls(**given | more)
 
+    @classmethod
+    def compared(cls, settings: Mapping[str, Any], periods: Periods, learner: Any, **more: Any) -> "Setup":
+        """One of the methods that chapters 12, 15 and 16 compare. All three make it here, and so they agree.
+
+        A model of the label learns from a draw of the rows. A detector learns from all, as in Part I.
+        """
+        most_fitted = checked_count("boosted_rows", settings["boosted_rows"], 100, 2**31)
+        return cls(
+            periods,
+            learner,
+            n_seeds=checked_count("boosted_samples", settings["boosted_samples"]),
+            most_fitted=0 if methods.learner(learner).is_detector else most_fitted,
+            most_explained=COMPARED_ROWS,
+            **{name: settings[name] for name in ("n_trees", "n_rounds", "seed")},
+            **more,
+        )
+
     @property
     def fingerprint(self) -> tuple[Any, ...]:
         settings = [getattr(self, each.name) for each in fields(self)]
@@ -109,13 +133,23 @@ class Setup:
     def table(self, rows: Period) -> pd.DataFrame:
         """Some rows as the learner takes them."""
         table = rows.table if self.learner.takes_levels else rows.X
-        return table if self.learner.is_detector else table[self.features]
+        return self._columns_of(table)
 
     @cached_property
     def fill(self) -> pd.DataFrame:
         """What a replaced feature is set to, as a table of one row: its training median, or its commonest level."""
         typical = self.periods.typical if self.learner.takes_levels else self.periods.medians
-        return typical[self.features].to_frame().T.infer_objects()
+        return self._columns_of(typical.to_frame().T.infer_objects())
+
+    def _columns_of(self, table: pd.DataFrame) -> pd.DataFrame:
+        if self.learner.is_detector:
+            return table
+        return table[self.features].rename(columns=lambda name: name.translate(FOR_XGBOOST))
+
+    @cached_property
+    def reference(self) -> Period:
+        """A large sample of the training rows, for their means and their spread."""
+        return self.periods.train.sample(REFERENCE_ROWS, self.rng("training rows"))
 
     @property
     def training(self) -> Span:
@@ -126,16 +160,29 @@ class Setup:
         """Whether a draw of these rows can be expected to hold enough labels, of each class."""
         if self.learner.is_detector:
             return True
-        y = self.periods.rows.take(slice(*span)).labelled().y
-        fewest = len(y) if self.periods.numeric_label else min((y == 0).sum(), (y == 1).sum())
+        y = self.periods.rows.y[slice(*span)]
+        y = y[~np.isnan(y)]
         share_drawn = min(self.most_fitted / max(len(y), 1), 1) or 1
-        return fewest * share_drawn >= FEWEST_OF_A_CLASS
+        return self.fewest_labels(y) * share_drawn >= FEWEST_OF_A_CLASS
+
+    def fewest_labels(self, y: np.ndarray) -> int:
+        """How many of these labels are of the rarer class; or all of them, where the label is a number."""
+        return len(y) if self.periods.numeric_label else min((y == 0).sum(), (y == 1).sum())
+
+    def is_fitted(self, span: Span, replicate: int = 0) -> np.ndarray:
+        """Marks on the rows of a span that one seed's model learns from."""
+        usable = self.learner.is_detector | ~np.isnan(self.periods.rows.y[slice(*span)])
+        if not 0 < self.most_fitted < usable.sum():
+            return usable
+        rng = self.rng(f"draw {span[0]} {span[1]}", replicate)
+        drawn = rng.choice(np.flatnonzero(usable), self.most_fitted, replace=False)
+        return np.isin(np.arange(len(usable)), drawn)
 
     def fitted_rows(self, span: Span, replicate: int = 0) -> Period:
-        """The rows that one seed's model learns from."""
+        """Those rows."""
         rows = self.periods.rows.take(slice(*span))
-        rows = rows if self.learner.is_detector else rows.labelled()
-        return rows.sample(self.most_fitted or len(rows), self.rng(f"draw {span[0]} {span[1]}", replicate))
+        marks = self.is_fitted(span, replicate)
+        return rows if marks.all() else rows.take(marks)
 
     def explained_rows(self, window: int, replicate: int) -> Period:
         """One seed's share of the rows that are explained in the window of this number."""
@@ -143,9 +190,12 @@ class Setup:
         if self.sample_rows:
             rows = balanced_sample(rows, self.sample_rows, self.rng("sample", window - 1))
         rows = rows.sample(self.most_explained or len(rows), self.rng("placebo rows", window))
-        return rows.take(
-            deal(len(rows), self.replicates, FEWEST_ROWS, self.rng(f"share {rows.name}"))[replicate]
-        )
+        hands = deal(len(rows), self.replicates, self.fewest_explained, self.rng(f"share {rows.name}"))
+        return rows.take(hands[replicate])
+
+    def scored_rows(self, window: int) -> Period:
+        """The labelled rows of a window on which an error is measured: a sample that keeps the rarer class."""
+        return balanced_sample(self.periods.all[window].labelled(), SCORED_ROWS, self.rng("scored", window))
 
     # The models.
 
@@ -160,16 +210,17 @@ class Setup:
         """The same, with one set of detectors that is seeded as paper A's."""
         return replace(self, forests=PAPER) if self.learner.uses_seed else self
 
-    def fit(self, span: Span, replicate: int = 0) -> Model:
-        """One seed's model of these rows, ready to be explained. Other rows get other random numbers."""
+    def fit(self, span: Span, replicate: int = 0, *, prepared: bool = True) -> Model:
+        """One seed's model of these rows, `prepared` for the explainer. Other rows get other random numbers."""
         rows = self.fitted_rows(span, replicate)
         X = self.table(rows)
         if self.forests == PAPER:
-            return self.explainer.prepare(self._papers(X, span), X)
-        size = self.n_trees if self.learner.is_detector else self.n_rounds
-        rng = self.rng(f"forest {span[0]} {span[1]}", replicate)
-        label = methods.Label(rows.y, self.periods.numeric_label)
-        return self.explainer.prepare(self.learner.fit(X, size, rng, label), X)
+            model = self._papers(X, span)
+        else:
+            size = self.n_trees if self.learner.is_detector else self.n_rounds
+            rng = self.rng(f"forest {span[0]} {span[1]}", replicate)
+            model = self.learner.fit(X, size, rng, methods.Label(rows.y, self.periods.numeric_label))
+        return self.explainer.prepare(model, X) if prepared else model
 
     @cached_property
     def score_unit(self) -> float | None:
@@ -194,9 +245,8 @@ class Setup:
         if self.learner.name != ISOLATION_FOREST:
             return fit_once(self.learner, X, self.n_trees, seed)
         key = ("forest", self.periods.fingerprint, self.most_fitted, self.n_trees, seed, span)
-        return adapt(
-            remember(key, lambda: fit_once(self.learner, X, self.n_trees, seed).estimator)
-        )  # it is slow
+        slow_to_fit = remember(key, lambda: fit_once(self.learner, X, self.n_trees, seed).estimator)
+        return adapt(slow_to_fit)
 
     # In words.
 
@@ -212,10 +262,9 @@ class Setup:
 
     @cached_property
     def explainer_title(self) -> str:
-        """What a table calls the explainer, such as "ExIFFI". For "auto" it is the learner's own."""
-        if self.explainer.name != methods.AUTO:
-            return self.explainer.title
-        return self.explainer.resolved(replace(self, forests=SEEDS).fit(self.training)).title
+        """What a table calls the explainer, such as "ExIFFI". One that does not apply is refused."""
+        small = replace(self, forests=SEEDS, n_trees=1, n_rounds=1)
+        return self.explainer.resolved(small.fit(self.training)).title
 
     @property
     def explainer_words(self) -> str:
@@ -256,25 +305,39 @@ def require_periods(periods: Any) -> None:
         raise InputError(f"periods is a {type(periods).__name__}. Pass the result of xdrift.split.")
 
 
-def by_name(datasets: Several) -> dict[str, Periods]:
-    """Each of a study's datasets under its title, which says if it is simulated. A mapping's keys rename them."""
-    if isinstance(datasets, Mapping):
-        given: list[Any] = list(datasets.items())
-    else:
-        is_list = isinstance(datasets, Iterable) and not isinstance(datasets, str)
-        given = [(None, each) for each in (datasets if is_list else [datasets])]  # type: ignore[union-attr]
-    named: dict[str, Periods] = {}
-    for name, periods in given:
+def require_label(periods: Periods) -> None:
+    """Refuse periods that have no label to learn."""
+    if not ((periods.has_labels or periods.numeric_label) and len(periods.train.labelled())):
+        raise InputError(
+            f"{periods.data.title} has no label to learn in its training period. The study needs a label with two "
+            "classes, or a number. Name it in xdrift.load(label=...)."
+        )
+
+
+def by_name(datasets: Several, *, numbered: bool = False) -> dict[str, Periods]:
+    """Each of a study's datasets under its title, which says if it is simulated. A mapping's keys rename them.
+
+    Namesakes are refused, or else `numbered`. Tables in memory all have the same name.
+    """
+    if isinstance(datasets, Periods | str) or not isinstance(datasets, Iterable):
+        datasets = [datasets]  # type: ignore[list-item]
+    given = list(datasets.values() if isinstance(datasets, Mapping) else datasets)
+    if not given:
+        raise InputError("The list of datasets is empty. Pass at least one result of xdrift.split.")
+    for periods in given:
         require_periods(periods)
-        if name not in (None, periods.data.name):
-            periods = replace(periods, data=replace(periods.data, name=str(name)))
-        if periods.data.title in named:
-            raise InputError(
-                f"Two datasets are called {periods.data.title!r}. Pass a dict from a name to each one's periods."
-            )
+    names = [*map(str, datasets)] if isinstance(datasets, Mapping) else [each.data.name for each in given]
+    named = {}
+    for number, (name, periods) in enumerate(zip(names, given), 1):
+        if names.count(name) > 1:
+            if not numbered:
+                raise InputError(
+                    f"Two datasets are called {name!r}. Pass a dict from a name to each one's periods."
+                )
+            name = f"{name} {number}"
+        if name != periods.data.name:
+            periods = replace(periods, data=replace(periods.data, name=name))
         named[periods.data.title] = periods
-    if not named:
-        raise InputError("datasets is empty. Pass a list of results of xdrift.split.")
     return named
 
 

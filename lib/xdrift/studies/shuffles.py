@@ -13,7 +13,6 @@ from xdrift.explain.difference import GAP, LEADING, MOVED
 from xdrift.explain.excess import MARGIN
 from xdrift.explain.history import (
     CUMULATIVE,
-    MOST_EXPLAINED,
     MOST_FITTED,
     WINDOW_ONLY,
     History,
@@ -52,6 +51,7 @@ def history(
     n_shuffles = checked_count("n_shuffles", n_shuffles)
     # Without the settings that it does not use, so that all chapters share one result.
     unused: dict[str, Any] = {"n_seeds": 1, "sample_rows": 0, "random_draws": 1, "forests": SEEDS}
+    unused |= {"most_explained": 0}
     unused |= {"n_rounds": 1} if setup.learner.is_detector else {"n_trees": 1}
     setup = replace(setup, k=setup.k if with_gap else 1, **unused)
     return {name: _history(setup, n_shuffles, name, with_gap, settle) for name in models}
@@ -69,12 +69,9 @@ def last_window_history(setup: Setup, model: str, **options: Any) -> History:
     """One shuffled history, without the cache. `options` are those of `shuffled_history`."""
     periods = setup.periods
     last = len(periods.windows)
-    sizes: dict[str, Any] = {
-        "most_fitted": setup.most_fitted or MOST_FITTED,
-        "most_explained": setup.most_explained or MOST_EXPLAINED,
-    }
     return shuffled_history(
-        replace(setup, forests=SEEDS).fit(setup.training),
+        # Each refit of a model of the label is explained against its own rows, as its trees would be.
+        replace(setup, forests=SEEDS).fit(setup.training, prepared=setup.learner.is_detector),
         setup.table(periods.rows),
         None if setup.learner.is_detector else periods.rows.y,
         slice(*setup.training),
@@ -82,7 +79,8 @@ def last_window_history(setup: Setup, model: str, **options: Any) -> History:
         slice(*periods.edges[-2:]),
         rng=setup.rng("shuffled history"),
         explain=setup.explainer.explain,
-        **sizes | options,
+        most_fitted=setup.most_fitted or MOST_FITTED,
+        **options,
     )[model]
 
 

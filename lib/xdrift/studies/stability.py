@@ -9,7 +9,7 @@ import pandas as pd
 from xdrift import parallel, text
 from xdrift.data.periods import Periods
 from xdrift.data.windows import MIN_WINDOW_ROWS
-from xdrift.errors import InputError, checked_count
+from xdrift.errors import checked_count
 from xdrift.explain import band
 from xdrift.explain.stability import (
     checked_decay,
@@ -25,7 +25,7 @@ from xdrift.stats.blocks import shuffled
 from xdrift.studies import learners, yardstick
 from xdrift.studies.cache import cached
 from xdrift.studies.record import MOST_CELLS, Record, of_periods
-from xdrift.studies.setup import Setup, require_periods
+from xdrift.studies.setup import Setup, require_label, require_periods
 from xdrift.studies.walk import PAPERS_LEARNER, Walk, walk_forward
 from xdrift.studies.yardstick import DRIFT, SLOW, Banded, S, band_sentence
 
@@ -167,10 +167,7 @@ def measure_stability(
     'x1'
     """
     require_periods(periods)
-    if not (periods.has_labels or periods.numeric_label):
-        raise InputError(
-            "The stability study needs a label with two classes, or a number. Name it in xdrift.load(label=...)."
-        )
+    require_label(periods)
     seed = checked_count("seed", seed, 0, 2**31)
     n_windows = checked_count("stability_windows", stability_windows, 2, 10_000)
     settings = Settings(decay, history, n_rounds, sliding, learners.learner(model, seed))
@@ -318,13 +315,13 @@ def _rerun(record: Record, settings: Settings, length: int, seed: list[int]) -> 
 
 
 @cached
-def of_exiffi(experiment: Setup, n_windows: int = 20, n_reruns: int = 99, decay: float = 0.7) -> Banded:
+def of_exiffi(setup: Setup, n_windows: int = 20, n_reruns: int = 99, decay: float = 0.7) -> Banded:
     """The scaled stability of the static model's mean importance over many short windows, with its band."""
-    periods = experiment.periods
-    rng = experiment.rng("ExIFFI band")
+    periods = setup.periods
+    rng = setup.rng("ExIFFI band")
     rows = periods.rows.take(slice(periods.edges[1], None)).sample(EXIFFI_ROWS, rng)
-    static = experiment.paper.fit(experiment.training)
-    importance = experiment.explainer.explain(static, rows.X).to_numpy()
+    static = setup.paper.fit(setup.training)
+    importance = setup.explainer.explain(static, rows.X).to_numpy()
 
     n_windows = max(min(n_windows, len(rows) // MIN_WINDOW_ROWS), 2)
     _, starts, sizes = np.unique(batch_of(len(rows), n_windows), return_index=True, return_counts=True)

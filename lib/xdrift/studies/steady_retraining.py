@@ -10,18 +10,37 @@ from xdrift.checks.steady import retrain
 from xdrift.checks.steady.rows import TooFewRows
 from xdrift.data.periods import Period
 from xdrift.errors import checked_count
+from xdrift.explain.excess import MARGIN
+from xdrift.explain.methods import BOOSTED
 from xdrift.explain.moved import moved_share
-from xdrift.finding import Finding
-from xdrift.intervals import Estimate, average, combine, with_limits
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import Estimate, average, combine
 from xdrift.models import Model, adapt
 from xdrift.stats.metrics import log_losses
-from xdrift.studies.boosted import EXPLAINED, Task, across_datasets
 from xdrift.studies.cache import cached
-from xdrift.studies.setup import Several, by_name
+from xdrift.studies.setup import COMPARED_ROWS, Setup, Several, by_name
+from xdrift.studies.tables import across_datasets, by_dataset, counted, pick
 
-STEADY, FRESH, CUMULATIVE, NEVER = "steady", "fresh", "cumulative", "never"
-LOSS_MARGIN, MOVED_MARGIN = 0.02, 0.01
-"""A relative change in loss, and a difference in moved share, that are too small to matter."""
+STEADY = "steady"
+FRESH = "fresh"
+CUMULATIVE = "cumulative"
+NEVER = "never"
+MOVES_LESS = Rule(
+    "steady_moves_less",
+    side=-1,
+    margin=MARGIN,
+    claim="a steady retrain changes the explanations less than a fresh fit does",
+    denial="a steady retrain changes the explanations as much as a fresh fit does",
+    measure="moved share, less a fresh fit's",
+)
+LOSES = Rule(
+    "steady_loses_accuracy",
+    side=1,
+    margin=0.02,
+    claim="a steady retrain is less accurate than a fresh fit",
+    denial="a steady retrain is no less accurate than a fresh fit",
+    measure="relative change in loss, against a fresh fit",
+)
 TURN_COLUMNS = ["dataset", "window", "policy", "choice", "trees", "kilobytes", "loss", "moved"]
 
 
@@ -85,53 +104,44 @@ def retrain_in_turn(
     >>> studies.retrain_in_turn([periods], n_rounds=10).turns["policy"].tolist()
     ['steady', 'fresh', 'cumulative', 'never']
     """
-    n_rounds = checked_count("n_rounds", n_rounds, most=10_000)
     n_rows = checked_count("n_rows", n_rows, least=100, most=10**8)
-    named = by_name(tables)
-    tasks = [Task(periods, n_rounds=n_rounds, n_rows=n_rows, seed=seed) for periods in named.values()]
-    rows_by_table = _all_turns(_Tasks(tasks))
-    rows = [(name, *row) for name, table_rows in zip(named, rows_by_table) for row in table_rows]
-    turns = pd.DataFrame(rows, columns=TURN_COLUMNS)
+    setups = [
+        Setup(periods, BOOSTED, most_fitted=n_rows, n_rounds=n_rounds, seed=seed)
+        for periods in by_name(tables).values()
+    ]
+    turns = pd.DataFrame(_all_turns(setups), columns=TURN_COLUMNS)
     means = _means(turns)
     against_fresh = _against_fresh(means)
-    return Retrains(turns, means, against_fresh, _costs(turns), _findings(means, against_fresh))
-
-
-class _Tasks(NamedTuple):
-    """All datasets as one argument, so that they are cached together and run side by side."""
-
-    tasks: list[Task]
-
-    @property
-    def fingerprint(self) -> list[Any]:
-        return [task.fingerprint for task in self.tasks]
+    return Retrains(turns, means, against_fresh, _costs(turns), findings(means, against_fresh))
 
 
 @cached
-def _all_turns(every: _Tasks) -> list[list[tuple[Any, ...]]]:
-    return parallel.run(_turns, [(task,) for task in every.tasks])
+def _all_turns(setups: list[Setup]) -> list[tuple[Any, ...]]:
+    return [row for rows in parallel.run(_turns, [(setup,) for setup in setups]) for row in rows]
 
 
-def _turns(task: Task) -> list[tuple[Any, ...]]:
-    periods = task.periods
-    if not task.can_learn(periods.train):
+def _turns(setup: Setup) -> list[tuple[Any, ...]]:
+    """Each retrain changes the next, so this is a chain, and no plan of the engine."""
+    if not setup.can_learn(setup.training):
         return []
-    models = dict.fromkeys([STEADY, FRESH, CUMULATIVE, NEVER], task.static())
-    drawn = [task.draw(periods.train)]
-    drawn += [each.labelled().sample(task.n_rows // 2, task.rng(each.name)) for each in periods.windows]
-    X = pd.concat(map(task.table, drawn), ignore_index=True)
+    models = dict.fromkeys([STEADY, FRESH, CUMULATIVE, NEVER], setup.fit(setup.training, prepared=False))
+    drawn = [setup.fitted_rows(setup.training)]
+    drawn += [
+        each.labelled().sample(setup.most_fitted // 2, setup.rng(each.name)) for each in setup.periods.windows
+    ]
+    X = pd.concat(map(setup.table, drawn), ignore_index=True)
     y = pd.Series(np.concatenate([each.y for each in drawn]))
     n_learnt, *ends = np.cumsum([len(each) for each in drawn])
 
     rows = []
     for window, end, following in zip(drawn[1:], ends, drawn[2:]):
-        retrained = _retrained(models, X[:end], y[:end], n_learnt, task.seed)
+        retrained = _retrained(models, X[:end], y[:end], n_learnt, setup.seed)
         if retrained is None or not len(following):
             continue
         choice, successors = retrained
         for policy, model in successors.items():
-            measures = _measures(task, models[policy], model, following)
-            rows.append((window.name, policy, choice if policy == STEADY else None, *measures))
+            measures = _measures(setup, models[policy], model, following)
+            rows.append((setup.name, window.name, policy, choice if policy == STEADY else None, *measures))
         models = successors
         n_learnt = end
     return rows
@@ -160,18 +170,18 @@ def _retrained(
 
 
 def _measures(
-    task: Task, previous: Model, model: Model, rows: Period
+    setup: Setup, previous: Model, model: Model, rows: Period
 ) -> tuple[int, float, Estimate, Estimate]:
     """A model's trees and kilobytes; and on `rows`, its loss and how far its explanations have moved."""
     booster = model.estimator.get_booster()
-    scores = model.score(task.table(rows))
-    if task.periods.numeric_label:
+    scores = model.score(setup.table(rows))
+    if setup.periods.numeric_label:
         loss = combine(np.sqrt, Estimate.mean((scores - rows.y) ** 2, rows.name))
     else:
         loss = Estimate.mean(log_losses(np.where(rows.y == 1, scores, 1 - scores)), rows.name)
     moved = Estimate(0.0)
     if model is not previous:
-        explained = task.table(rows.sample(EXPLAINED, task.rng(f"explained {rows.name}")))
+        explained = setup.table(rows.sample(COMPARED_ROWS, setup.rng(f"explained {rows.name}")))
         moved = moved_share(previous.explain(explained), model.explain(explained), rows.name)
     return booster.num_boosted_rounds(), len(booster.save_raw()) / 1000, loss, moved
 
@@ -191,10 +201,10 @@ def _against_fresh(means: pd.DataFrame) -> pd.DataFrame:
     for dataset, policy, measure, estimate in means[means["policy"] != FRESH].itertuples(index=False):
         if measure == "loss":
             difference = (estimate / fresh[dataset, measure] - 1).interval()
-            verdict = difference.judge(1, LOSS_MARGIN)
+            verdict = LOSES.verdict(difference)
         else:
             difference = (estimate - fresh[dataset, measure]).interval()
-            verdict = difference.judge(-1, MOVED_MARGIN)
+            verdict = MOVES_LESS.verdict(difference)
         rows.append((dataset, policy, measure, difference, verdict))
     return pd.DataFrame(rows, columns=["dataset", "policy", "measure", "estimate", "verdict"])
 
@@ -208,37 +218,25 @@ def _costs(turns: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "choices", "trees", "size"])
 
 
-def _findings(means: pd.DataFrame, against_fresh: pd.DataFrame) -> list[Finding]:
-    moves = with_limits(means[means["measure"] == "moved"])
-    shares = moves.groupby("policy")["estimate"].mean().reindex([STEADY, FRESH])
-    steady = against_fresh[against_fresh["policy"] == STEADY].set_index("dataset")
-    moved = steady[steady["measure"] == "moved"]
-    loss = steady[steady["measure"] == "loss"]
-    mean_moved = across_datasets([each.value for each in moved["estimate"]])
-    mean_loss = across_datasets([each.value for each in loss["estimate"]])
-    over = f"as a mean over {text.counted(len(moved), 'dataset')}"
-    fresh_wins = loss.index[loss["verdict"] == "yes"]
-    where = f"on {text.names(fresh_wins, most=8)}" if len(fresh_wins) else "on none of them"
+def findings(means: pd.DataFrame, against_fresh: pd.DataFrame) -> list[Finding]:
+    """Whether the steady policy moves less than a fresh fit, and whether it is less accurate."""
+    if means.empty:
+        why = "a retrain takes labelled rows of each class, in the training period and in two windows."
+        return [MOVES_LESS.undecided(why), LOSES.undecided(why)]
+    shares = by_dataset(pick(means, measure="moved"), "policy")
+    less = across_datasets(shares[STEADY] - shares[FRESH])
+    losses = counted(pick(against_fresh, policy=STEADY, measure="loss"))
+    loss = across_datasets(losses["estimate"])
+    fresh_wins = pick(losses, verdict="yes")["dataset"]
+    where = text.names(fresh_wins, most=8) if len(fresh_wins) else "none of them"
     return [
-        Finding(
-            "steady_moves_less",
-            mean_moved.judge(-1, MOVED_MARGIN),
-            claim="a steady retrain changes the explanations less than a fresh fit does",
-            denial="a steady retrain changes the explanations as much as a fresh fit does",
-            evidence=(
-                f"{over}, it moves {shares[STEADY]:.0%} of the importance, and a fresh fit {shares[FRESH]:.0%}. "
-                f"The difference is {mean_moved:+.0%}."
-            ),
-            measure="moved share, less a fresh fit's",
-            estimate=mean_moved,
+        MOVES_LESS.finding(
+            less,
+            f"as a mean over {text.counted(len(shares), 'dataset')}, it moves {shares[STEADY].mean():.0%} of the "
+            f"importance, and a fresh fit {shares[FRESH].mean():.0%}. The difference is {less:+.0%}.",
         ),
-        Finding(
-            "steady_loses_accuracy",
-            mean_loss.judge(1, LOSS_MARGIN),
-            claim="a steady retrain is less accurate than a fresh fit",
-            denial="a steady retrain is no less accurate than a fresh fit",
-            evidence=f"its loss on the next window differs by {mean_loss:+.0%}. A fresh fit is clearly better {where}.",
-            measure="relative change in loss, against a fresh fit",
-            estimate=mean_loss,
+        LOSES.finding(
+            loss,
+            f"its loss on the next window differs by {loss:+.0%}. A fresh fit is clearly better on {where}.",
         ),
     ]

@@ -76,7 +76,7 @@ def measure_structure(
     periods : Periods
         From `split`. No label is needed.
     detector, explainer : str
-        A name, or ``FILE.py:static_entropyTION``.
+        A name, or ``FILE.py:FUNCTION``.
     k : int, optional
         How many features an explanation names. By default 5, or half of the features if that is fewer.
     sample_rows : int

@@ -32,17 +32,17 @@ FIGURES = {
 """The chapter, and the name of the figure, that show each finding."""
 
 
-def findings(experiment: Setup, n_shuffles: int = 39) -> list[Finding]:
+def findings(setup: Setup, n_shuffles: int = 39) -> list[Finding]:
     """In the order of ``findings.csv``."""
     return [
-        drift.covariate_finding(experiment.periods, experiment.seed),
-        drift.concept_finding(experiment.periods, experiment.seed),
-        detection.finding(experiment),
-        fidelity.finding(experiment),
-        transfer.finding(experiment, CUMULATIVE),
-        placebo.finding(experiment),
-        transfer.finding(experiment, WINDOW_ONLY),
-        *shuffles.change_findings(experiment, n_shuffles),
+        drift.covariate_finding(setup.periods, setup.seed),
+        drift.concept_finding(setup.periods, setup.seed),
+        detection.finding(setup),
+        fidelity.finding(setup),
+        transfer.finding(setup, CUMULATIVE),
+        placebo.finding(setup),
+        transfer.finding(setup, WINDOW_ONLY),
+        *shuffles.change_findings(setup, n_shuffles),
     ]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xdrift.data.dataset import SIMULATED
 from xdrift.finding import Finding, findings_table
 from xdrift.intervals import Estimate, Interval, average, combine, limits, with_limits
 from xdrift.studies.engine import as_table
@@ -63,6 +64,12 @@ def mean_over(table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     return as_table({key: average(estimates) for key, estimates in groups}, *keys)
 
 
+def counted(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows that count as evidence: those of a real ``dataset``, unless there is none."""
+    is_real = ~table["dataset"].astype(str).str.endswith(SIMULATED)
+    return table[is_real] if is_real.any() else table
+
+
 def across_datasets(values: Any, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Interval:
     """The mean of one number a dataset. Only the datasets are independent, so they are the evidence.
 
@@ -72,19 +79,22 @@ def across_datasets(values: Any, bounds: tuple[float, float] = (-np.inf, np.inf)
     (0.5 (0.252 to 0.748), 0.5)
     """
     known = pd.Series([limits(value).value for value in values], dtype=float).dropna()
-    if len(known) < FEWEST_DATASETS or known.nunique() == 1:
+    if len(known) < FEWEST_DATASETS or np.allclose(known, known.mean(), rtol=1e-12, atol=0):
         return Interval(float(known.mean()))
     return Estimate.from_totals(known.to_numpy(), np.ones(len(known)), "datasets").within(*bounds).interval()
 
 
-def pooled(table: pd.DataFrame, bounds: tuple[float, float] = (-np.inf, np.inf)) -> pd.DataFrame:
-    """A table of `engine.sweep`, `across_datasets`. Simulated ones are left out, unless there is no other."""
-    real = table if table["simulated"].all() else table[~table["simulated"]]
-    keys = [name for name in table if name not in ("dataset", "simulated", "estimate")]
-    groups = real.groupby(keys, sort=False)["estimate"]
-    return pd.DataFrame(
-        [(*key, across_datasets(each, bounds)) for key, each in groups], columns=[*keys, "estimate"]
-    )
+def pooled(table: pd.DataFrame, mean: Callable[[Any], Interval] = across_datasets) -> pd.DataFrame:
+    """`table` with the `mean` over its `counted` datasets in place of each."""
+    keys = [name for name in table if name not in ("dataset", "estimate")]
+    groups = counted(table).groupby(keys, sort=False)["estimate"]
+    return as_table({key: mean(estimates) for key, estimates in groups}, *keys)
+
+
+def by_dataset(table: pd.DataFrame, column: str) -> pd.DataFrame:
+    """The plain numbers of the `counted` datasets, with a column for each value of `column`."""
+    rows = counted(table)
+    return rows.assign(value=values_of(rows)).pivot(index="dataset", columns=column, values="value")
 
 
 def first_to_last(table: pd.DataFrame, *, relative: bool = True) -> Estimate:

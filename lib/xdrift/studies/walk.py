@@ -37,7 +37,7 @@ def walk_forward(
     """Walk through `record`, learning from all earlier labelled rows, or only the last `sliding` of them."""
     means = []
     magnitudes = []
-    performance = []
+    skills = []
     for span in record.spans:
         learnt = record.learnt(span, sliding)
         model = learner.fit(record, learnt, n_rounds)
@@ -54,19 +54,20 @@ def walk_forward(
                 cutoff = 0.0
         means.append(shap.mean(axis=0, dtype=float))
         magnitudes.append(np.abs(shap).mean(axis=0, dtype=float))
-        performance.append(_performance(y, scores, cutoff, record.numeric_label))
+        skills.append(performance(y, scores, cutoff, record.numeric_label))
 
     windows = pd.RangeIndex(1, len(means) + 1, name="window")
     return Walk(
         pd.DataFrame(np.array(means), windows, record.features),
         pd.DataFrame(np.array(magnitudes), windows, record.features),
-        pd.DataFrame(performance, windows, ["performance", "measure", "mean label"]),
+        pd.DataFrame(skills, windows, ["performance", "measure", "mean label"]),
     )
 
 
-def _performance(
+def performance(
     y: np.ndarray, scores: np.ndarray, cutoff: float, numeric_label: bool
 ) -> tuple[float, str, float]:
+    """A window's weight in paper B's score, the measure that gave it, and the mean label."""
     labelled = ~np.isnan(y)
     if not labelled.any():
         return np.nan, "no labels", np.nan

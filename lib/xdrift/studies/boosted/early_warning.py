@@ -1,7 +1,7 @@
 """Does anything that needs no label rank the stretches of time as a model's error does?"""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,18 @@ from scipy import stats
 
 from xdrift import text
 from xdrift.data.periods import Period
+from xdrift.data.windows import MIN_WINDOW_ROWS
 from xdrift.drift.alarm import calibrated_alarm
 from xdrift.explain.shift import explanation_shift
-from xdrift.finding import Finding
-from xdrift.models import Model
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import LEVEL
 from xdrift.stats import estimation
-from xdrift.studies.boosted.pooling import across_datasets, power
-from xdrift.studies.boosted.task import BOOSTED, EXPLAINED, SCORED, Exam, Task
+from xdrift.stats.metrics import roc_auc
+from xdrift.studies.boosted.windows import BOOSTED
+from xdrift.studies.cache import cached
+from xdrift.studies.engine import Case, Replicate, for_each_seed
+from xdrift.studies.setup import FEWEST_OF_A_CLASS, Setup
+from xdrift.studies.tables import FEWEST_DATASETS, across_datasets, counted, pick
 
 SHIFT = "explanation shift"
 SCORES = "shift in scores"
@@ -28,100 +33,102 @@ LEADS = {"in the same stretch": 0, "a stretch later": 1}
 STRETCHES = 12
 FEWEST_STRETCHES = 6
 FEWEST_UNSEEN = 200
-MARGIN = 0.1
+WATCHED_ROWS = 500
+UNLABELLED_ROWS = 2000
 MODEST = 0.3
 """The correlation at which the study's power is given."""
+WARNS = Rule(
+    "shift_warns_of_error",
+    side=1,
+    margin=0.1,
+    claim="{subject} warns of a loss of accuracy",
+    denial="{subject} does not warn of a loss of accuracy",
+    measure="rank correlation of {signal} and error",
+)
 
 
-class Stretch(NamedTuple):
-    """One stretch of time. `watched` and `unlabelled` are a small and a larger sample, drawn blind to labels."""
+@cached
+def watch(setup: Setup) -> pd.DataFrame:
+    """The static model in each stretch, as a mean over the seeds: its error, and what needs no label.
 
-    number: int
-    watched: pd.DataFrame
-    unlabelled: pd.DataFrame
-    exam: Exam
-
-
-def stretches_of(task: Task) -> list[Stretch]:
-    """The rows after the training period, in equal stretches of time that are shorter than windows."""
-    later = np.arange(task.periods.edges[1], len(task.periods.rows))
-    stretches = []
-    for number, positions in enumerate(np.array_split(later, min(STRETCHES, len(later))), 1):
-        rows = task.periods.rows.take(positions, str(number))
-        watched = task.table(rows.sample(EXPLAINED // 2, task.rng("watched", number)))
-        unlabelled = task.table(rows.sample(SCORED, task.rng("estimated", number)))
-        stretches.append(Stretch(number, watched, unlabelled, task.exam(rows)))
-    return stretches
+    The stretches are the rows after the training period, cut into equal windows that are shorter than the setup's.
+    """
+    periods = setup.periods
+    n_stretches = min(STRETCHES, (len(periods.rows) - len(periods.train)) // MIN_WINDOW_ROWS)
+    setup = replace(
+        setup, periods=periods.recut(n_stretches), most_explained=WATCHED_ROWS, fewest_explained=WATCHED_ROWS
+    )
+    table = pd.concat(for_each_seed(_signals, setup)).groupby("stretch", as_index=False).mean()
+    table[INPUTS] = [_shift_in_inputs(setup, stretch) for stretch in table["stretch"]]
+    return table
 
 
-def watch(task: Task, stretches: Sequence[Stretch], statics: Sequence[Model]) -> pd.DataFrame:
-    """The static model in each stretch, as a mean over its draws: its error, and what needs no label."""
-    reference = task.reference()
+def _signals(replicate: Replicate) -> pd.DataFrame:
+    setup = replicate.setup
+    before = replicate.case(setup.training, 0).on(_training_sample(setup))
+    estimate_error = _estimator(before)
     rows = []
-    for sample, model in enumerate(statics):
-        importance = model.explain(reference)
-        scores = model.score(reference)
-        estimate_error = _estimator(task, model, sample)
-        for stretch in stretches:
-            rows.append(
-                {
-                    "stretch": stretch.number,
-                    "error": stretch.exam.error(model),
-                    SHIFT: explanation_shift(importance, model.explain(stretch.watched)).max(),
-                    SCORES: stats.wasserstein_distance(scores, model.score(stretch.watched)),
-                    AGE: stretch.number,
-                    ESTIMATE: estimate_error(stretch.unlabelled),
-                }
-            )
-    return pd.DataFrame(rows).groupby("stretch", as_index=False).mean()
+    for number, stretch in enumerate(setup.periods.windows, 1):
+        case = replicate.case(setup.training, number)
+        rows.append(
+            {
+                "stretch": number,
+                "error": error(case.on(setup.scored_rows(number))),
+                SHIFT: explanation_shift(
+                    pd.DataFrame(before.importance), pd.DataFrame(case.importance)
+                ).max(),
+                SCORES: stats.wasserstein_distance(before.scores, case.scores),
+                AGE: number,
+                ESTIMATE: estimate_error(case.on(stretch.sample(UNLABELLED_ROWS, case.rng("unlabelled")))),
+            }
+        )
+    return pd.DataFrame(rows)
 
 
-def _estimator(task: Task, model: Model, sample: int) -> Callable[[pd.DataFrame], float]:
-    """A function from rows to the error that `model` should have on them, if their link to the label holds."""
-    if model.kind == "detector":
-        return lambda table: np.nan
-    known = _calibration_rows(task, sample)
-    known_table = task.table(known)
-    known_scores = model.score(known_table)
-    if task.periods.numeric_label:
-        expected_errors = estimation.error_model(_coded(known_table), known.y, known_scores)
-        return lambda table: float(expected_errors(_coded(table), model.score(table)).mean())
-
-    chance_of = estimation.calibrator(known.y, known_scores)
-
-    def one_less_roc_auc(table: pd.DataFrame) -> float:
-        scores = model.score(table)
-        return 1 - estimation.expected_roc_auc(scores, chance_of(scores)).value
-
-    return one_less_roc_auc
+def _training_sample(setup: Setup) -> Period:
+    return setup.reference.sample(UNLABELLED_ROWS, setup.rng("reference"))
 
 
-def _calibration_rows(task: Task, sample: int) -> Period:
-    """Training rows that the draw's model did not learn from; or, for want of enough, those that it did."""
-    train = task.periods.train
-    unseen = np.setdiff1d(np.flatnonzero(~np.isnan(train.y)), task.drawn(train, sample), assume_unique=True)
-    if len(unseen) > task.n_rows:
-        unseen = np.sort(task.rng("calibration", sample).choice(unseen, task.n_rows, replace=False))
-    rows = train.take(unseen)
-    is_enough = len(rows) >= FEWEST_UNSEEN and task.can_learn(rows)
-    return rows if is_enough else task.draw(train, sample)
+def error(case: Case) -> float:
+    """1 - ROC-AUC, or the mean absolute error of a numeric label; NaN where that cannot be measured."""
+    y = case.rows.y
+    is_detector = case.setup.learner.is_detector
+    if case.setup.fewest_labels(y) < FEWEST_OF_A_CLASS:
+        return np.nan
+    if case.setup.periods.numeric_label:
+        return np.nan if is_detector else float(np.abs(case.scores - y).mean())
+    return 1 - roc_auc(y, -case.scores if is_detector else case.scores)
 
 
-def _coded(table: pd.DataFrame) -> np.ndarray:
-    """The table as numbers, with a category as the codes of its levels."""
-    columns = [column.cat.codes if column.dtype == "category" else column for _, column in table.items()]
-    return np.column_stack(columns).astype(float)
+def _estimator(static: Case) -> Callable[[Case], float]:
+    """A function from rows to the error that the model should have on them, if their link to the label holds."""
+    setup = static.setup
+    if setup.learner.is_detector:
+        return lambda case: np.nan
+    known = static.on(_calibration_rows(setup, static.replicate.number))
+    if setup.periods.numeric_label:
+        expected_errors = estimation.error_model(
+            known.rows.X[setup.features].to_numpy(), known.rows.y, known.scores
+        )
+        return lambda case: float(expected_errors(case.rows.X[setup.features].to_numpy(), case.scores).mean())
+    chance_of = estimation.calibrator(known.rows.y, known.scores)
+    return lambda case: 1 - estimation.expected_roc_auc(case.scores, chance_of(case.scores)).value
 
 
-def shift_in_inputs(task: Task, stretches: Sequence[Stretch]) -> pd.DataFrame:
-    """Each stretch's mean KS statistic, or total variation for a category. Calendar columns do not count."""
-    names = [name for name in task.features if name not in task.periods.calendar] or task.features
-    reference = task.reference()[names]
-    rows = []
-    for stretch in stretches:
-        alarm = calibrated_alarm(reference, stretch.watched[names], n_permutations=19, rng=0)
-        rows.append((stretch.number, alarm.ks.mean()))
-    return pd.DataFrame(rows, columns=["stretch", INPUTS])
+def _calibration_rows(setup: Setup, replicate: int) -> Period:
+    """Training rows that the seed's model did not learn from; or, for want of enough, those that it did."""
+    unseen = setup.periods.train.take(~setup.is_fitted(setup.training, replicate)).labelled()
+    unseen = unseen.sample(setup.most_fitted, setup.rng("calibration", replicate))
+    is_enough = len(unseen) >= FEWEST_UNSEEN and setup.fewest_labels(unseen.y) >= FEWEST_OF_A_CLASS
+    return unseen if is_enough else setup.fitted_rows(setup.training, replicate)
+
+
+def _shift_in_inputs(setup: Setup, stretch: int) -> float:
+    """The mean KS statistic, or total variation for a category. Calendar columns do not count."""
+    names = [name for name in setup.features if name not in setup.periods.calendar] or setup.features
+    before = _training_sample(setup).table[names]
+    after = setup.explained_rows(stretch, 0).table[names]
+    return calibrated_alarm(before, after, n_permutations=19, rng=0).ks.mean()
 
 
 def correlations(stretches: pd.DataFrame, ahead: int = 0) -> pd.DataFrame:
@@ -141,54 +148,46 @@ def warnings(stretches: pd.DataFrame) -> pd.DataFrame:
     """Each signal's mean correlation over the datasets, with its verdict and the study's power."""
     rows = []
     for when, ahead in LEADS.items():
-        by_signal = correlations(stretches, ahead).groupby(["learner", "signal"], sort=False)["estimate"]
-        for (learner, signal), values in by_signal:
+        by_signal = counted(correlations(stretches, ahead)).groupby(["learner", "signal"], sort=False)
+        for (learner, signal), values in by_signal["estimate"]:
             mean = across_datasets(values, (-1, 1))
-            rows.append(
-                (learner, signal, len(values), mean, mean.judge(1, MARGIN), when, power(values, MODEST))
-            )
+            rows.append((learner, signal, len(values), mean, WARNS.verdict(mean), when, power(values)))
     return pd.DataFrame(
         rows, columns=["learner", "signal", "datasets", "estimate", "verdict", "when", "power"]
     )
 
 
+def power(values: pd.Series) -> float:
+    """The chance that their mean's interval lies above zero, were the truth `MODEST` and their spread as it is."""
+    if len(values) < FEWEST_DATASETS or not values.sem():
+        return np.nan
+    freedom = len(values) - 1
+    return float(stats.nct.sf(stats.t.ppf(1 - LEVEL / 2, freedom), freedom, MODEST / values.sem()))
+
+
 def findings(stretches: pd.DataFrame) -> list[Finding]:
     """Whether the boosted model errs more where its explanations shift more, and where its estimate says so."""
-    table = correlations(stretches)
-    table = table[table["learner"] == BOOSTED]
+    table = pick(warnings(stretches), learner=BOOSTED, when=next(iter(LEADS)))
+    by_estimate = replace(WARNS, name="estimate_warns_of_error")
     return [
-        _finding("shift_warns_of_error", "a shift in explanations", table[table["signal"] == SHIFT], SHIFT),
-        _finding(
-            "estimate_warns_of_error",
-            "an estimate of performance without labels",
-            table[table["signal"] == ESTIMATE],
-            ESTIMATE,
-        ),
+        _finding(WARNS, table, subject="a shift in explanations", signal=SHIFT),
+        _finding(by_estimate, table, subject="an estimate of performance without labels", signal=ESTIMATE),
     ]
 
 
-def _finding(name: str, subject: str, correlations: pd.DataFrame, signal: str) -> Finding:
-    values = correlations["estimate"].astype(float)
-    mean = across_datasets(values, (-1, 1))
-    verdict = mean.judge(1, MARGIN)
-    evidence = (
-        f"over {text.counted(len(values), 'dataset')}, its rank correlation with the boosted model's error "
-        f"averages {mean:+.2f}."
-    )
-    if values.empty:
-        evidence = f"no dataset has enough labels in {FEWEST_STRETCHES} of its stretches."
-    elif np.isnan(mean.low):
-        evidence += " That is too few datasets for an interval."
-    elif verdict == "unclear":
-        evidence += (
-            f" A study this small would find a true mean of {MODEST} in {power(values, MODEST):.0%} of tries."
+def _finding(rule: Rule, table: pd.DataFrame, **words: str) -> Finding:
+    rows = pick(table, signal=words["signal"])
+    if rows.empty:
+        return rule.undecided(
+            f"no dataset has enough labels in {FEWEST_STRETCHES} of its stretches.", **words
         )
-    return Finding(
-        name,
-        verdict,
-        f"{subject} warns of a loss of accuracy",
-        f"{subject} does not warn of a loss of accuracy",
-        evidence,
-        f"rank correlation of {signal} and error",
-        mean,
+    row = rows.iloc[0]
+    evidence = (
+        f"over {text.counted(row['datasets'], 'dataset')}, its rank correlation with the boosted model's error "
+        f"averages {row['estimate']:+.2f}."
     )
+    if np.isnan(row["power"]):
+        evidence += f" An interval takes {FEWEST_DATASETS} datasets that differ."
+    elif row["verdict"] == "unclear":
+        evidence += f" A study this small would find a true mean of {MODEST} in {row['power']:.0%} of tries."
+    return rule.finding(row["estimate"], evidence, None, **words)

@@ -1,178 +1,146 @@
 """A learner through the windows: is its old model's explanation faithful, and what does a retrain change?"""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from xdrift.columns import typical_values
-from xdrift.data.periods import Period
+from xdrift import text
 from xdrift.explain import controls
-from xdrift.explain.difference import GAP, MOVED, difference
-from xdrift.explain.fidelity import ranked
-from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
-from xdrift.explain.moved import moved_share
+from xdrift.explain.difference import LEADING
+from xdrift.explain.excess import MARGIN
+from xdrift.explain.history import WINDOW_ONLY
 from xdrift.explain.stability import stability_score
-from xdrift.intervals import average, over_seeds
-from xdrift.models import Model
-from xdrift.studies.boosted.task import EXPLAINED, Exam, Task
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import Estimate
+from xdrift.studies import plans, probes
+from xdrift.studies.cache import cached
+from xdrift.studies.engine import Case, Replicate, for_each_seed, measure
+from xdrift.studies.setup import Setup
+from xdrift.studies.stability import Settings, scaled_stability
+from xdrift.studies.tables import across_datasets, by_dataset, counted, mean_over, pick
+from xdrift.studies.walk import Walk, performance
 
+BOOSTED = "boosted trees"
+FOREST = "forest"
 SHAP = "TreeSHAP"
-UNSIGNED = "moved without signs"
+RULES = (controls.FARTHEST, controls.OFF_MEDIAN, controls.RANDOM)
 SEARCHED = 150
 """Rows of a window that the greedy search is run on."""
+FAITHFUL = Rule(
+    "shap_beats_rules",
+    side=1,
+    margin=0.02,
+    claim="an old model's SHAP values stay faithful to it",
+    denial="an old model's SHAP values are no more faithful than a rule that needs no model",
+    measure="SHAP's share of the achievable less the best rule's",
+)
+LASTING = Rule(
+    "forests_last_longer",
+    side=1,
+    margin=MARGIN,
+    claim="a retrain moves more under boosted trees with SHAP than under a forest with ExIFFI",
+    denial="a retrain moves no more under boosted trees with SHAP than under a forest with ExIFFI",
+    measure="moved share without signs, boosted less forest",
+)
 
 
-class Window(NamedTuple):
-    """A window with the rows that every model explains, and those that it is scored on."""
-
-    number: int
-    period: Period
-    explained: pd.DataFrame
-    exam: Exam
-
-    @property
-    def name(self) -> str:
-        return self.period.name
-
-
-class Explained(NamedTuple):
-    """A model, with its importance for a window's explained rows."""
-
-    model: Model
-    importance: pd.DataFrame
-
-
-class Course(NamedTuple):
-    """One draw's static model as it explains each window, and each window's new models by their kind."""
-
-    static: list[Explained]
-    retrained: list[dict[str, Explained]]
-
-
-def windows_of(task: Task) -> list[Window]:
-    """The task's windows, with their rows chosen once for all models."""
-    windows = []
-    for number, period in enumerate(task.periods.windows, 1):
-        explained = task.table(period.sample(EXPLAINED, task.rng("explained", number)))
-        windows.append(Window(number, period, explained, task.exam(period)))
-    return windows
-
-
-def courses_of(task: Task, windows: Sequence[Window], statics: Sequence[Model]) -> list[Course]:
-    """The course of each draw, whose static model is in `statics`."""
-    courses = [Course([], []) for _ in statics]
-    drawn = task.draw(task.periods.train)
-    table = task.table(drawn)
-    ignores_seed = statics[0].refit(table, drawn.y, seed=1).scores_like(statics[0], table)
-    for window in windows:
-        new_models = _new_models(task, window, statics, ignores_seed)
-        for course, static, retrained in zip(courses, statics, new_models):
-            course.static.append(Explained(static, static.explain(window.explained)))
-            course.retrained.append(retrained)
-    return courses
-
-
-def _new_models(
-    task: Task, window: Window, statics: Sequence[Model], ignores_seed: bool
-) -> list[dict[str, Explained]]:
-    """For each draw, the window's cumulative and window-only model, where there are labels to learn from."""
-    so_far = task.periods.rows.take(slice(task.periods.edges[window.number + 1]))
-    by_draw: list[dict[str, Explained]] = [{} for _ in statics]
-    for kind, rows in {CUMULATIVE: so_far, WINDOW_ONLY: window.period}.items():
-        if not task.can_learn(rows):
-            continue
-        # Where every draw takes all the rows, a learner without a seed would fit the same model each time.
-        is_one_model = len(rows) <= task.n_rows and ignores_seed
-        for sample, static in enumerate(statics):
-            if sample and is_one_model:
-                by_draw[sample][kind] = by_draw[0][kind]
-                continue
-            drawn = task.draw(rows, sample)
-            seed = int(task.rng(f"{kind} {window.number}", sample).integers(2**31))
-            model = static.refit(task.table(drawn), drawn.y, seed)
-            by_draw[sample][kind] = Explained(model, model.explain(window.explained))
-    return by_draw
-
-
-def fidelity(task: Task, windows: Sequence[Window], courses: Sequence[Course]) -> pd.DataFrame:
+def fidelity(setup: Setup) -> pd.DataFrame:
     """The static model's fidelity and that of each model-free rule, as shares of the greedy search's."""
-    fill = _typical_row(task)
-    deviations = task.reference().std(numeric_only=True).reindex(task.features).to_numpy(float)
+    table = measure(replace(setup, most_explained=SEARCHED), plans.static, {"shares": _shares})
+    return table.drop(columns="model").rename(columns={"measure": "method"})
+
+
+def _shares(case: Case) -> dict[str, Estimate]:
+    orders = {SHAP: case.top()} | case.rules()
+    compared = controls.compare(case.model, case.X, orders, case.setup.fill, False, case.rows.name)
+    return {method: compared[controls.SHARE][method] for method in orders}
+
+
+def leads(fidelity: pd.DataFrame) -> pd.DataFrame:
+    """For each dataset, SHAP's share of the achievable less that of the best model-free rule there."""
     rows = []
-    for place, window in enumerate(windows):
-        searched = slice(None, None, max(len(window.explained) // SEARCHED, 1))
-        X = window.explained.iloc[searched]
-        rules = controls.baseline_orders(X, fill, deviations, task.k, task.rng("rules", window.number))
-        for course in courses:
-            model, importance = course.static[place]
-            orders = {SHAP: ranked(importance.iloc[searched], X, task.k)} | rules
-            shares = controls.compare(model, X, orders, fill, False, window.name)["share of achievable"]
-            rows += [(window.name, method, shares[method]) for method in orders]
-    return _over_draws(pd.DataFrame(rows, columns=["window", "method", "estimate"]))
+    for dataset, means in mean_over(fidelity, "window").groupby("dataset", sort=False):
+        shares = means.set_index("method")["estimate"]
+        best_rule = max(shares[list(RULES)], key=lambda share: share.value)
+        rows.append((dataset, shares[SHAP] - best_rule))
+    return pd.DataFrame(rows, columns=["dataset", "estimate"])
 
 
-def transfer(task: Task, windows: Sequence[Window], courses: Sequence[Course]) -> pd.DataFrame:
-    """The transfer gap and the moved share, with signs and without, from the static to each new model."""
-    fill = _typical_row(task)
-    rows = []
-    for course in courses:
-        for window, old, retrained in zip(windows, course.static, course.retrained):
-            before = old.importance
-            for kind, (model, after) in retrained.items():
-                measures = difference(
-                    model, window.explained, before, after, fill, task.k, source=window.name
-                )
-                measures[UNSIGNED] = moved_share(before.abs(), after.abs(), window.name)
-                rows += [(window.name, kind, name, measures[name]) for name in (GAP, MOVED, UNSIGNED)]
-    return _over_draws(pd.DataFrame(rows, columns=["window", "model", "measure", "estimate"]))
-
-
-def stability(task: Task, windows: Sequence[Window], courses: Sequence[Course]) -> pd.DataFrame:
-    """Paper B's score of each feature, and its share of the importance, as means over the draws."""
-    by_draw = pd.concat([_stability(task, windows, course) for course in courses])
-    return by_draw.groupby("feature", sort=False, as_index=False).mean()
-
-
-def _stability(task: Task, windows: Sequence[Window], course: Course) -> pd.DataFrame:
-    """Paper B explains each window by the model of everything before it."""
-    means = []
-    sizes = []
-    skills = []
-    latest = None
-    for window, old, retrained in zip(windows, course.static, course.retrained):
-        model, importance = old if latest is None else Explained(latest, latest.explain(window.explained))
-        means.append(importance.mean())
-        sizes.append(importance.abs().mean())
-        skills.append(np.nan if task.periods.numeric_label else 1 - window.exam.error(model))
-        if CUMULATIVE in retrained:
-            latest = retrained[CUMULATIVE].model
-
-    phi = pd.DataFrame(means)
-    size = pd.DataFrame(sizes).mean()
-    weights = None if np.isnan(skills).any() else skills
-    table = {
-        "S": stability_score(phi, weights),
-        "scaled S": stability_score(phi, weights, scaled=True),
-        "share": size / size.sum(),
-    }
-    return pd.DataFrame(table).reset_index(names="feature")
-
-
-def over_windows(table: pd.DataFrame) -> pd.DataFrame:
-    """A table of estimates by window, with the mean over the windows in place of each."""
-    keys = [name for name in table if name not in ("window", "estimate")]
-    return table.groupby(keys, sort=False)["estimate"].agg(lambda each: average(each.tolist())).reset_index()
-
-
-def _over_draws(table: pd.DataFrame) -> pd.DataFrame:
-    keys = [name for name in table if name != "estimate"]
-    return (
-        table.groupby(keys, sort=False)["estimate"].agg(lambda each: over_seeds(each.tolist())).reset_index()
+def fidelity_finding(fidelity: pd.DataFrame) -> Finding:
+    """Whether SHAP values name better features than any rule that needs no model."""
+    each_lead = counted(leads(fidelity))["estimate"]
+    mean = across_datasets(each_lead)
+    n_clear = sum(FAITHFUL.verdict(lead.interval()) == "yes" for lead in each_lead)
+    return FAITHFUL.finding(
+        mean,
+        f"on later rows they clearly beat the best rule that needs no model on {n_clear} of "
+        f"{text.counted(len(each_lead), 'dataset')}. Their mean lead is {mean:.0%} of what a greedy search achieves.",
     )
 
 
-def _typical_row(task: Task) -> pd.DataFrame:
-    """What a replaced feature is set to."""
-    return pd.DataFrame([typical_values(task.table(task.draw(task.periods.train)))])
+def transfer(setup: Setup) -> pd.DataFrame:
+    """The transfer gap and the moved share, with signs and without, from the static to each new model."""
+    table = measure(
+        setup, plans.retrains, {"difference": probes.difference, probes.UNSIGNED: probes.unsigned}
+    )
+    return table.loc[table["measure"] != LEADING, ["window", "model", "measure", "estimate"]]
+
+
+def at_the_end(transfer: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each dataset's last window, which is the one that chapter 15 describes."""
+    return transfer[transfer["window"] == transfer.groupby("dataset")["window"].transform("last")]
+
+
+def lasting_finding(transfer: pd.DataFrame) -> Finding:
+    """Whether a retrain moves more of a boosted model's SHAP values than of a forest's ExIFFI, signs aside.
+
+    The two differ in the learner and in the explainer, so the finding is of the pairs, and of neither part.
+    """
+    rows = pick(at_the_end(transfer), measure=probes.UNSIGNED, model=WINDOW_ONLY)
+    caveat = " That does not say whether the learner or the explainer is the cause."
+    return moves_more(LASTING, by_dataset(rows, "learner"), BOOSTED, FOREST, caveat)
+
+
+def moves_more(rule: Rule, moved: pd.DataFrame, first: str, second: str, caveat: str = "") -> Finding:
+    """Whether a window-only model has the larger moved share under the `first` of two columns."""
+    moved = moved.reindex(columns=[first, second]).dropna()
+    if moved.empty:
+        return rule.undecided("no last window has enough labels to fit a new model on.")
+    more = across_datasets(moved[first] - moved[second])
+    return rule.finding(
+        more,
+        f"over {text.counted(len(moved), 'dataset')}, a model of the last window moves {moved[first].mean():.0%} "
+        f"against {moved[second].mean():.0%}, a difference of {more:+.0%}.{caveat}",
+    )
+
+
+@cached
+def stability(setup: Setup) -> pd.DataFrame:
+    """Paper B's score of each feature, and its share of the importance, as means over the seeds."""
+    by_seed = pd.concat(for_each_seed(_stability, setup))
+    return by_seed.groupby(level=0, sort=False).mean().reset_index(names="feature")
+
+
+def _stability(replicate: Replicate) -> pd.DataFrame:
+    """Paper B explains each window by the model of everything before it. The weights are those of chapter 7."""
+    setup = replicate.setup
+    cases = [replicate.case(step.span, step.window) for step in plans.walk(setup.periods)]
+    walk = Walk(
+        pd.DataFrame([case.importance.mean(axis=0) for case in cases], columns=setup.features),
+        pd.DataFrame([np.abs(case.importance).mean(axis=0) for case in cases], columns=setup.features),
+        pd.DataFrame({"performance": map(_performance, cases)}),
+    )
+    return pd.DataFrame(
+        {
+            "S": stability_score(walk.mean, walk.weights),
+            "scaled S": scaled_stability(walk, Settings.decay),
+            "share": walk.magnitude.mean() / walk.magnitude.mean().sum(),
+        }
+    )
+
+
+def _performance(case: Case) -> float:
+    scored = case.on(case.setup.scored_rows(case.window))
+    scores = -scored.scores if case.setup.learner.is_detector else scored.scores
+    return performance(scored.rows.y, scores, 0.5, case.setup.periods.numeric_label)[0]

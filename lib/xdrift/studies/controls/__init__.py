@@ -104,20 +104,20 @@ def run_controls(
     """
     tree_counts = [checked_count("tree_counts", count, 1, 10_000) for count in tree_counts]
     control_rows = checked_count("control_rows", control_rows, 1, 2**31)
-    experiment = Setup.of(locals())
-    histories = shuffles.history(experiment, n_shuffles, with_gap=True)
-    gaps = placebo.gaps(experiment)
-    comparison = baselines.comparison(experiment, control_rows)
+    setup = Setup.of(locals())
+    histories = shuffles.history(setup, n_shuffles, with_gap=True)
+    gaps = placebo.gaps(setup)
+    comparison = baselines.comparison(setup, control_rows)
     gap_by_trees = None
     repeatability = None
-    if tree_counts and placebo.grows_trees(experiment):
-        sweep = placebo.gaps(experiment, tree_counts, most_windows=1)
+    if tree_counts and placebo.grows_trees(setup):
+        sweep = placebo.gaps(setup, tree_counts, most_windows=1)
         gap_by_trees = placebo.split_gap(sweep)
         repeatability = placebo.repeatability(sweep)
     return ControlStudy(
         findings=[
             *(shuffles.change_finding(history, model) for model, history in histories.items()),
-            placebo.finding(experiment),
+            placebo.finding(setup),
             baselines.baseline_finding(comparison),
         ],
         histories=histories,
@@ -128,5 +128,5 @@ def run_controls(
         repeatability=repeatability,
         comparison=comparison,
         baselines=baselines.over_windows(comparison),
-        exhaustive=baselines.against_exhaustive(experiment),
+        exhaustive=baselines.against_exhaustive(setup),
     )

@@ -8,7 +8,6 @@ from xdrift.explain.controls import FARTHEST
 from xdrift.intervals import BATCHES, Estimate
 from xdrift.stats.samples import spaced
 from xdrift.studies.cache import cached
-from xdrift.studies.controls.baselines import Explainers, orders_of
 from xdrift.studies.engine import Cells, Replicate, as_table, for_each_seed, over_each_seed
 from xdrift.studies.setup import Setup
 
@@ -18,37 +17,32 @@ MOST_INCIDENTS = 300
 
 
 @cached
-def true_causes(experiment: Setup) -> pd.DataFrame:
+def true_causes(setup: Setup) -> pd.DataFrame:
     """The share of the explainer's top k features that are true causes, over the incidents in the windows.
 
     Each incident counts once, however long it lasts, and every seed explains its own draw of that incident's
     rows. Chance is the share of features that are causes.
     """
-    data = experiment.periods.data
+    data = setup.periods.data
     assert data.incidents is not None
-    later = data.incidents[data.incidents["start"] >= experiment.periods.edges[1]]
+    later = data.incidents[data.incidents["start"] >= setup.periods.edges[1]]
     incidents = later.iloc[spaced(range(len(later)), MOST_INCIDENTS)]
-    means = over_each_seed(
-        for_each_seed(_hits, experiment, {experiment.explainer_title: experiment.explainer}, incidents)
-    )
+    means = over_each_seed(for_each_seed(_hits, setup, incidents))
     cells = {(data.name, name, len(incidents)): mean.within(0, 1) for (name,), mean in means.items()}
     return as_table(cells, "dataset", "method", "incidents")
 
 
-def _hits(seed: Replicate, explainers: Explainers, incidents: pd.DataFrame) -> Cells:
-    experiment = seed.setup
-    replicate = seed.number
-    model = experiment.fit(experiment.training, replicate)
-    rng = experiment.rng("causes", replicate)
-    rows_each = -(-ROWS_AN_INCIDENT // experiment.replicates)
+def _hits(replicate: Replicate, incidents: pd.DataFrame) -> Cells:
+    setup = replicate.setup
+    rng = setup.rng("causes", replicate.number)
+    rows_each = -(-ROWS_AN_INCIDENT // setup.replicates)
     picked = [one.start + rng.permutation(one.stop - one.start)[:rows_each] for one in incidents.itertuples()]
     incident_of_row = np.repeat(np.arange(len(picked)), [len(rows) for rows in picked])
-    features = experiment.periods.features
-    is_cause = np.array([np.isin(features, causes) for causes in incidents["causes"]])[incident_of_row]
+    is_cause = np.array([np.isin(setup.features, causes) for causes in incidents["causes"]])[incident_of_row]
 
-    X = experiment.periods.rows.take(np.concatenate(picked)).X
-    orders = orders_of(experiment, model, explainers, X, rng)
-    hits = {name: np.take_along_axis(is_cause, orders[name], 1) for name in (*explainers, FARTHEST)}
+    case = replicate.case(setup.training, 1).on(setup.periods.rows.take(np.concatenate(picked)))
+    orders = {setup.explainer.resolved(case.model).title: case.top(), FARTHEST: case.rules()[FARTHEST]}
+    hits = {name: np.take_along_axis(is_cause, order, 1) for name, order in orders.items()}
     by_row = pd.DataFrame({name: marks.mean(axis=1) for name, marks in (hits | {CHANCE: is_cause}).items()})
     by_incident = by_row.groupby(incident_of_row).mean()
     batches = len(picked) if len(picked) < 3 * BATCHES else BATCHES

@@ -6,11 +6,19 @@ import pandas as pd
 from xdrift import text
 from xdrift.data.periods import Periods, hidden_changes
 from xdrift.drift.alarm import Alarm, calibrated_alarm
-from xdrift.finding import Finding
+from xdrift.finding import Finding, Rule
 from xdrift.intervals import LEVEL, Verdict
 from xdrift.studies.cache import cached
 
 KS_MARGIN = 0.1
+DRIFT = Rule(
+    "covariate_drift",
+    side=1,
+    margin=KS_MARGIN,
+    claim="the inputs drift",
+    denial="the inputs show no drift worth noting",
+    measure="KS statistic of the clearest shift",
+)
 ONLY_CALENDAR = "every feature is a function of the clock, and so moves whatever happens."
 
 
@@ -67,16 +75,14 @@ def alarm_by_feature(by_window: dict[str, Alarm], most: int = 6) -> pd.DataFrame
 def covariate_finding(periods: Periods, seed: int) -> Finding:
     """Whether the alarm shows a shift beyond the margin, once the number of windows is allowed for (Bonferroni)."""
     by_window = alarms(periods, seed)
-    wording = ("the inputs drift", "the inputs show no drift worth noting")
-    measure = "KS statistic of the clearest shift"
     if not by_window:
-        return Finding("covariate_drift", "unclear", *wording, ONLY_CALENDAR, measure)
+        return DRIFT.undecided(ONLY_CALENDAR)
     intervals = {
         (window, name): interval
         for window, alarm in by_window.items()
         for name, interval in alarm.intervals(LEVEL / len(by_window)).items()
     }
-    verdicts = {place: interval.judge(1, KS_MARGIN) for place, interval in intervals.items()}
+    verdicts = {place: DRIFT.verdict(interval) for place, interval in intervals.items()}
     window, name = max(
         intervals, key=lambda place: (verdicts[place] == "yes", intervals[place].low, intervals[place].value)
     )
@@ -95,7 +101,7 @@ def covariate_finding(periods: Periods, seed: int) -> Finding:
     verdict = in_any(list(verdicts.values()))
     if verdict == "no" and hidden:
         verdict = "unclear"
-    return Finding("covariate_drift", verdict, *wording, " ".join(sentences), measure, clearest)
+    return DRIFT.finding(clearest, " ".join(sentences), verdict)
 
 
 def _hidden_changes(periods: Periods) -> list[str]:

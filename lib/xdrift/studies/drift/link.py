@@ -1,5 +1,6 @@
 """Did the label move, and did its link to the inputs?"""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.stats import false_discovery_control
 from xdrift import parallel, text
 from xdrift.data.periods import Period, Periods
 from xdrift.drift import concept, residual
-from xdrift.finding import Finding
+from xdrift.finding import Finding, Rule
 from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, share
 from xdrift.stats.samples import spaced
 from xdrift.studies.cache import cached
@@ -33,6 +34,17 @@ CONCEPT_MARGIN = 0.02
 """In probability."""
 NUMERIC_MARGIN = 0.1
 """In standard deviations of a numeric label. It equals `CONCEPT_MARGIN` at a label rate of 4%."""
+CONCEPT = Rule(
+    "concept_drift",
+    side=1,
+    margin=CONCEPT_MARGIN,
+    claim="the link between inputs and label changes",
+    denial="the link between inputs and label holds steady",
+    measure="change in the probability of a positive",
+)
+NUMERIC_CONCEPT = replace(
+    CONCEPT, margin=NUMERIC_MARGIN, measure="change in the expected label, in standard deviations"
+)
 RESIDUAL_ROWS = 4000
 FEWEST_TO_SHOW = 10
 """The mean or median of fewer values is too nearly one person's own to stand on a page."""
@@ -145,15 +157,12 @@ def concept_finding(periods: Periods, seed: int) -> Finding:
     """Whether the residual test shows a change beyond the margin, allowing for the number of windows (Bonferroni)."""
     tried = residual_tests(periods, seed)
     tests = tried.dropna(subset="p_value")
-    wording = ("the link between inputs and label changes", "the link between inputs and label holds steady")
-    measure = "change in the probability of a positive"
-    if periods.numeric_label:
-        measure = "change in the expected label, in standard deviations"
+    rule = NUMERIC_CONCEPT if periods.numeric_label else CONCEPT
     if tests.empty:
-        return Finding("concept_drift", "unclear", *wording, _why_untested(periods, tried), measure)
+        return rule.undecided(_why_untested(periods, tried))
 
     intervals = [change.interval(LEVEL / len(tests)) for change in tests["estimate"]]
-    verdicts = [_verdict(interval, concept_margin(periods)) for interval in intervals]
+    verdicts = [_verdict(interval, rule) for interval in intervals]
     clearest = min(range(len(tests)), key=lambda row: (verdicts[row] != "yes", tests["p_value"].iloc[row]))
     if periods.numeric_label:
         size = f"the expected label changes by {intervals[clearest]:.2f} standard deviations"
@@ -166,13 +175,12 @@ def concept_finding(periods: Periods, seed: int) -> Finding:
         sentences.append(f"There are too few labels in {text.listed(thin)}.")
     if apart or thin:
         verdicts.append("unclear")
-    evidence = " ".join(sentences)
-    return Finding("concept_drift", in_any(verdicts), *wording, evidence, measure, intervals[clearest])
+    return rule.finding(intervals[clearest], " ".join(sentences), in_any(verdicts))
 
 
-def _verdict(change: Interval, margin: float) -> Verdict:
+def _verdict(change: Interval, rule: Rule) -> Verdict:
     # A change cannot be negative, so an interval below zero is noise and no evidence of steadiness.
-    return change.judge(1, margin) if change.high > 0 else "unclear"
+    return rule.verdict(change) if change.high > 0 else "unclear"
 
 
 def _why_untested(periods: Periods, tried: pd.DataFrame) -> str:

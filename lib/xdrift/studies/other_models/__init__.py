@@ -1,35 +1,37 @@
 """Chapter 15: fidelity, transfer and the shuffled history, under other learners and other explainers."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from xdrift import parallel, text
+from xdrift import text
 from xdrift.errors import checked_count
 from xdrift.explain import methods
-from xdrift.explain.history import CUMULATIVE, History
-from xdrift.explain.methods import ISOLATION_FOREST
+from xdrift.explain.difference import MOVED
+from xdrift.explain.history import CUMULATIVE
+from xdrift.explain.methods import AUTO, ISOLATION_FOREST
+from xdrift.explain.moved import moved_share
 from xdrift.finding import Finding
-from xdrift.studies import boosted, shuffles
-from xdrift.studies.boosted import Task
-from xdrift.studies.cache import remember
-from xdrift.studies.engine import Cells
+from xdrift.intervals import Estimate
+from xdrift.studies import plans, probes, shuffles
+from xdrift.studies.engine import Case, measure, stacked
 from xdrift.studies.other_models import verdicts
-from xdrift.studies.other_models.trial import LINEAR, XGBOOST, Method, Trial
+from xdrift.studies.other_models.verdicts import CONSTANT, OLD_OVER_RANDOM, RANDOM, RANDOM_AT_ONE
 from xdrift.studies.setup import Setup, Several, by_name
 
-DETECTOR_PAIRS = (
-    (ISOLATION_FOREST, "exiffi"),
+PAIRS = (
+    (ISOLATION_FOREST, AUTO),
     (ISOLATION_FOREST, "exiffi-authors"),
     (ISOLATION_FOREST, "diffi"),
     (ISOLATION_FOREST, "shap"),
     ("eif", "exiffi-authors"),
     ("eif+", "exiffi-authors"),
     ("mahalanobis", "shap"),
+    (methods.LINEAR, AUTO),
+    (methods.BOOSTED, AUTO),
 )
-"""Four explainers on one learner, and every other detector under an explainer that it shares with that learner."""
+"""Four explainers on one learner, and every other learner under an explainer that it shares with that one."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,19 +73,11 @@ class Comparison:
         return f"<{len(self.counts)} methods on {datasets}>"
 
 
-class _Result(NamedTuple):
-    """One method on one dataset."""
-
-    names: dict[str, str]
-    estimates: Cells
-    history: History
-
-
 def compare_methods(
     datasets: Several,
     *,
     detector: str = ISOLATION_FOREST,
-    explainer: str = methods.AUTO,
+    explainer: str = AUTO,
     n_trees: int = 300,
     n_shuffles: int = 39,
     n_rounds: int = 100,
@@ -111,9 +105,9 @@ def compare_methods(
     n_rounds : int
         XGBoost's boosting rounds.
     boosted_rows : int
-        The most rows that a model is fitted on.
+        The most rows that a model of the label is fitted on. A detector has all of them, as in Part I.
     boosted_samples : int
-        Draws of those rows, each with a seed of its own, that a result is the mean of.
+        Draws of those rows, or seeds of a detector, that a result is the mean of.
     seed : int
 
     Returns
@@ -129,70 +123,60 @@ def compare_methods(
     >>> study.changes.query("learner == 'Mahalanobis distance'")["verdict"].item()
     'yes'
     """
+    settings = dict(locals())
     n_shuffles = checked_count("n_shuffles", n_shuffles)
-    boosted_shuffles = checked_count("boosted_shuffles", boosted_shuffles, 1, 10_000)
-    settings = {
-        "n_rounds": checked_count("n_rounds", n_rounds, 1, 10_000),
-        "n_rows": checked_count("boosted_rows", boosted_rows, 100, 2**31),
-        "n_samples": checked_count("boosted_samples", boosted_samples, 1, 1000),
-        "n_trees": checked_count("n_trees", n_trees),
-        "seed": checked_count("seed", seed, 0, 2**31),
-    }
-    tasks = {name: Task(periods, **settings) for name, periods in by_name(datasets).items()}
-    results = []
-    for method in _methods(detector, explainer, next(iter(tasks.values()))):
-        results += _results_of(method, tasks, n_shuffles, boosted_shuffles)
-    return _comparison(results)
+    boosted_shuffles = checked_count("boosted_shuffles", boosted_shuffles)
+    tables = by_name(datasets)
+    setups: dict[tuple[str, ...], Setup] = {}
+    for learner, name in (*PAIRS, (methods.detector(detector), explainer)):
+        for dataset, periods in tables.items():
+            setup = Setup.compared(settings, periods, learner, explainer=name)
+            if setup.can_learn(setup.training):
+                titles = (setup.learner.title, setup.explainer_title)
+                setups.setdefault((dataset, ", ".join(titles), *titles), setup)
 
+    def changed(setup: Setup) -> pd.DataFrame:
+        count = n_shuffles if setup.is_papers_method else boosted_shuffles
+        history = shuffles.history(setup, count, models=[CUMULATIVE])[CUMULATIVE]
+        return pd.DataFrame([shuffles.history_row(history)]).drop(columns="features")
 
-def _methods(detector: str, explainer: str, task: Task) -> list[Method]:
-    """The book's methods, and then the pair that was asked for unless it is among them."""
-    chosen = [Method(methods.detector(learner), methods.explainer(name)) for learner, name in DETECTOR_PAIRS]
-    chosen += [Method(learner, methods.explainer("shap")) for learner in (LINEAR, XGBOOST)]
-    further = Trial(task, Method(methods.detector(detector), methods.explainer(explainer))).resolved()
-    is_new = further.fingerprint not in [method.fingerprint for method in chosen]
-    return [*chosen, further] if is_new else chosen
-
-
-def _results_of(
-    method: Method, tasks: Mapping[str, Task], n_shuffles: int, boosted_shuffles: int
-) -> list[_Result]:
-    """One method on each dataset that it can learn from."""
-    trials = {name: Trial(task, method) for name, task in tasks.items()}
-    trials = {name: trial for name, trial in trials.items() if trial.can_learn}
-    estimates = _each(Trial.estimates, list(trials.values()))
-    if method.learner == XGBOOST:  # these histories, and the next, are other chapters' too
-        histories = [boosted.history(trial.task, boosted_shuffles)[CUMULATIVE] for trial in trials.values()]
-    elif method.names["method"] == verdicts.PAPERS:
-        histories = [_papers_history(trial.task, n_shuffles) for trial in trials.values()]
-    else:
-        histories = _each(Trial.history, list(trials.values()), boosted_shuffles)
-    names = [{"dataset": name} | method.names for name in trials]
-    return list(map(_Result, names, estimates, histories))
-
-
-def _each(measure: Callable[..., Any], trials: list[Trial], *settings: int) -> list[Any]:
-    """``measure(trial, *settings)`` for each trial, side by side and through the cache."""
-    key = (measure.__qualname__, [trial.fingerprint for trial in trials], settings)
-    return remember(key, lambda: parallel.run(measure, [(trial, *settings) for trial in trials]))
-
-
-def _papers_history(task: Task, n_shuffles: int) -> History:
-    experiment = Setup(task.periods, n_trees=task.n_trees, seed=task.seed)
-    return shuffles.history(experiment, n_shuffles, models=[CUMULATIVE])[CUMULATIVE]
-
-
-def _comparison(results: list[_Result]) -> Comparison:
-    estimates = pd.DataFrame(
-        result.names | {"model": model, "measure": measure, "estimate": estimate}
-        for result in results
-        for (model, measure), estimate in result.estimates.items()
-    )
-    changes = pd.DataFrame(result.names | shuffles.history_row(result.history) for result in results)
+    by = ("dataset", "method", "learner", "explainer")
+    estimates = stacked(last_window, setups, *by)
+    changes = stacked(changed, setups, *by)
     return Comparison(
         findings=verdicts.findings(estimates, changes),
         estimates=estimates,
         means=verdicts.means(estimates),
-        changes=changes.drop(columns="features"),
+        changes=changes,
         counts=verdicts.counts(estimates, changes),
     )
+
+
+def last_window(setup: Setup) -> pd.DataFrame:
+    """One method's ``estimates`` on one dataset. Methods with one learner explain the same models and rows."""
+    return measure(setup, plans.last, {"method": _probe}).drop(columns="window")
+
+
+def _probe(case: Case) -> dict[str, Estimate]:
+    return _against_baselines(case) if case.is_static else _after_retrain(case)
+
+
+def _against_baselines(case: Case) -> dict[str, Estimate]:
+    """Fidelity over that of random features and of a constant explanation, and how far that one lies."""
+    ks = [case.setup.k, 1]
+    own = case.mean(case.fidelity(ks=ks))
+    over_random = own / case.mean(case.random_fidelity(ks))
+    sizes = np.abs(case.importance)
+    constant = np.tile(sizes.mean(axis=0), (len(sizes), 1))
+    return {
+        RANDOM: over_random.part(0),
+        RANDOM_AT_ONE: over_random.part(1),
+        CONSTANT: own.part(0) / case.mean(case.fidelity(case.top(importance=constant))),
+        "floor": moved_share(sizes, constant, case.rows.name),
+    }
+
+
+def _after_retrain(case: Case) -> dict[str, Estimate]:
+    """Signs are dropped from the moved share, since only some explainers have them."""
+    over_random = case.mean(case.fidelity(case.old.top())) / case.mean(case.random_fidelity())
+    return probes.difference(case) | {MOVED: probes.unsigned(case), OLD_OVER_RANDOM: over_random}

@@ -1,18 +1,15 @@
 """Chapter 14: when do explanations change?"""
 
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import pandas as pd
 
-from xdrift.data.periods import Periods
-from xdrift.errors import InputError, checked_count
-from xdrift.explain import methods
+from xdrift.errors import checked_count
 from xdrift.explain.methods import AUTO, ISOLATION_FOREST
 from xdrift.finding import Finding
 from xdrift.studies import shuffles
-from xdrift.studies.setup import Setup, by_name
-from xdrift.studies.tables import pick
+from xdrift.studies.setup import Setup, Several, by_name
+from xdrift.studies.tables import counted, pick
 from xdrift.studies.when import answers, origins, planned, predictors
 
 
@@ -38,7 +35,7 @@ class OriginStudy(NamedTuple):
     predictors : DataFrame
         The share of the squared error that each ``predictor`` removes on a dataset that was left out.
     runs : DataFrame
-        The planned experiment: a row for each simulated table, with its ``condition``.
+        The planned setup: a row for each simulated table, with its ``condition``.
     predictions : DataFrame
         For each condition: its ``prediction``, whether that was ``met``, and the mean excess.
     headline : DataFrame
@@ -56,7 +53,7 @@ class OriginStudy(NamedTuple):
 
 
 def roll_origins(
-    tables: Sequence[Periods] | Mapping[str, Periods] | Periods,
+    tables: Several,
     *,
     n_origins: int = 6,
     planned_runs: int = 10,
@@ -97,28 +94,20 @@ def roll_origins(
     >>> study.cuts.query("blocks == 'a fifth of a window'")["clear"].tolist()  # the shift comes at 80%
     [False, True]
     """
-    n_origins = checked_count("n_origins", n_origins, 2, 100)
-    planned_runs = checked_count("planned_runs", planned_runs, 0, 1000)
-    if isinstance(tables, Mapping):
-        tables = list(by_name(tables).values())
-    experiments = [
-        Setup(periods, n_trees=n_trees, seed=seed, learner=methods.detector(detector), explainer=explainer)
-        for periods in (tables if isinstance(tables, Sequence) else [tables])
-    ]
-    if not experiments:
-        raise InputError("tables is empty. Pass at least one result of xdrift.split.")
-    names = _distinct([each.name for each in experiments])
-
-    changes = _joined([shuffles.changes([each], n_shuffles) for each in experiments], names)
-    cuts = _joined([origins.origins(each, n_origins, n_shuffles) for each in experiments], names)
-    skill = predictors.skill(pick(cuts, blocks=origins.SHORT))
+    settings = dict(locals())
+    n_origins = checked_count("n_origins", n_origins, 2)
+    planned_runs = checked_count("planned_runs", planned_runs, 0)
+    setups = [Setup.of(settings, periods=periods) for periods in by_name(tables, numbered=True).values()]
+    changes = shuffles.changes(setups, n_shuffles)
+    cuts = pd.concat([origins.origins(setup, n_origins, n_shuffles) for setup in setups], ignore_index=True)
+    skill = predictors.skill(pick(counted(cuts), blocks=origins.SHORT))
     runs = pd.DataFrame()
     predictions = pd.DataFrame()
     if planned_runs:
-        runs = planned.runs(experiments[0].learner, experiments[0].explainer, n_trees, planned_runs, seed)
+        runs = planned.runs(setups[0].learner, setups[0].explainer, n_trees, planned_runs, seed)
         predictions = planned.predictions(runs)
     return OriginStudy(
-        findings=[*answers.cut_findings(cuts), *answers.predictor_findings(skill)],
+        findings=[*answers.cut_findings(cuts), *predictors.findings(skill)],
         changes=changes,
         cuts=cuts,
         shares=answers.shares(cuts),
@@ -127,12 +116,3 @@ def roll_origins(
         predictions=predictions,
         headline=answers.headline(changes, cuts),
     )
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """The names, with a number after each that is not alone. Tables in memory all have the same one."""
-    return [name if names.count(name) == 1 else f"{name} {i + 1}" for i, name in enumerate(names)]
-
-
-def _joined(tables: list[pd.DataFrame], names: list[str]) -> pd.DataFrame:
-    return pd.concat([table.assign(dataset=name) for table, name in zip(tables, names)], ignore_index=True)

@@ -1,25 +1,33 @@
 """From the tables of rolling origins to counts, findings and sentences."""
 
-from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from xdrift import text
-from xdrift.datasets.catalog import PANEL
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
-from xdrift.finding import Finding
-from xdrift.intervals import LEVEL, Estimate, Interval
-from xdrift.studies.tables import pick, values_of
-from xdrift.studies.when import predictors
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import LEVEL
+from xdrift.studies.tables import across_datasets, counted, pick, values_of
 from xdrift.studies.when.origins import LONG, SHORT
 
-FULL_TREES = 300
-PREDICTOR_FINDINGS = {
-    predictors.NEW_GROUND: ("new_ground_predicts", "the share of new ground"),
-    predictors.ALARM: ("alarm_distance_predicts", "the alarm's distance"),
-    predictors.TRAININGS: ("training_distance_predicts", "the distance between the models' training rows"),
-}
+OFTEN_CLEAR = Rule(
+    "new_rows_change_explanations",
+    side=1,
+    margin=0,
+    claim="new rows often change the explanations",
+    denial="new rows seldom change the explanations",
+    measure="share of cuts that have a clear excess",
+    null=LEVEL,
+)
+OFTEN_YES = replace(
+    OFTEN_CLEAR,
+    name="changes_outlast_swings",
+    claim="such a change often stands out from a table's slow swings",
+    denial="such a change seldom stands out from a table's slow swings",
+    measure="share of cuts that say yes",
+)
 
 
 def tested(cuts: pd.DataFrame, blocks: str = SHORT) -> pd.DataFrame:
@@ -58,77 +66,20 @@ def headline(changes: pd.DataFrame, cuts: pd.DataFrame) -> pd.DataFrame:
 
 def cut_findings(cuts: pd.DataFrame) -> list[Finding]:
     """Whether more cuts have a clear excess, and whether more say yes, than the test's false alarms would give."""
-    made = tested(cuts)
-    questions = {
-        "new_rows_change_explanations": (
-            made["clear"],
-            "have a clear excess",
-            "new rows often change the explanations",
-            "new rows seldom change the explanations",
-        ),
-        "changes_outlast_swings": (
-            made["verdict"] == "yes",
-            "say yes",
-            "such a change often stands out from a table's slow swings",
-            "such a change seldom stands out from a table's slow swings",
-        ),
-    }
+    made = counted(tested(cuts))
     findings = []
-    for name, (marks, what, claim, denial) in questions.items():
-        by_dataset = marks.groupby(made["dataset"]).mean()
-        share = Interval(np.nan)
+    for rule, marks in ((OFTEN_CLEAR, made["clear"]), (OFTEN_YES, made["verdict"] == "yes")):
+        share = across_datasets(marks.groupby(made["dataset"]).mean(), (0, 1))
         evidence = f"{cuts['reason'].iloc[0]}."
         if len(made):
-            share = Estimate.mean(by_dataset, batches=len(by_dataset)).within(0, 1).interval()
-            if not by_dataset.std() > 0:  # datasets that all agree show no spread, which is not certainty
-                share = Interval(share.value)
             evidence = (
-                f"{share:.0%} of the cuts of {text.names(made['dataset'].unique(), 8)} {what}, where false alarms "
-                f"would give {LEVEL:.0%}."
+                f"in {text.names(made['dataset'].unique(), 8)}, the {rule.measure} is {share:.0%}, where false "
+                f"alarms would give {LEVEL:.0%}."
             )
             if np.isnan(share.low):
                 evidence += " An interval takes several datasets that differ."
-        verdict = share.judge(1, 0, null=LEVEL)
-        findings.append(Finding(name, verdict, claim, denial, evidence, f"share of cuts that {what}", share))
+        findings.append(rule.finding(share, evidence))
     return findings
-
-
-def predictor_findings(skill: pd.DataFrame) -> list[Finding]:
-    """Whether each predictor foretells the excess on a dataset that was left out."""
-    findings = []
-    for row in skill.to_dict("records"):
-        name, subject = PREDICTOR_FINDINGS[row["predictor"]]
-        evidence = f"it removes {row['estimate']:.0%} of the squared error on a dataset that was left out."
-        if np.isnan(row["estimate"].value):
-            evidence = f"judging it takes tested cuts of {predictors.FEWEST_DATASETS} datasets."
-        findings.append(
-            Finding(
-                name,
-                row["verdict"],
-                f"{subject} predicts the excess",
-                f"{subject} does not predict the excess",
-                evidence,
-                "share of squared error removed",
-                row["estimate"],
-            )
-        )
-    return findings
-
-
-def partial_note(names: Iterable[str], n_trees: int) -> str:
-    """What a run lacks of the full book's datasets and trees. Empty if it lacks neither."""
-    names = list(dict.fromkeys(names))
-    lacks = []
-    if missing := [name for name in PANEL if name not in names]:
-        lacks.append(f"leaves out {text.names(missing, 8)}")
-    if n_trees < FULL_TREES:
-        lacks.append(f"grows {n_trees} trees a forest in place of {FULL_TREES}")
-    if not lacks:
-        return ""
-    return (
-        f"**This run is partial.** It {', and '.join(lacks)}. So it shows how the book works, and is not the "
-        "book's answer, which the full build gives."
-    )
 
 
 def answer(changes: pd.DataFrame, cuts: pd.DataFrame, *, with_counts: bool) -> str:

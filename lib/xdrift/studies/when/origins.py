@@ -30,15 +30,15 @@ EXPLAINED_ROWS = 500
 
 
 @cached
-def origins(experiment: Setup, n_origins: int, n_shuffles: int) -> pd.DataFrame:
+def origins(setup: Setup, n_origins: int, n_shuffles: int) -> pd.DataFrame:
     """A row for each cut and block length, with the cumulative model's history and the cut's predictors.
 
     The whole table with short blocks is the test of the other chapters, with `n_shuffles`. Every other one
     has 19.
     """
     shares = np.linspace(FIRST_SHARE, 1, n_origins).round(4).tolist()
-    whole = shuffles.history(experiment, n_shuffles, models=[CUMULATIVE])[CUMULATIVE]
-    tasks = [(replace(experiment), share, whole if share == 1 else None) for share in shares]
+    whole = shuffles.history(setup, n_shuffles, models=[CUMULATIVE])[CUMULATIVE]
+    tasks = [(replace(setup), share, whole if share == 1 else None) for share in shares]
     return pd.DataFrame(row for rows in parallel.run(_origin, tasks) for row in rows)
 
 
@@ -61,11 +61,11 @@ def _train_share(periods: Periods) -> float:
     return round(len(periods.train) / len(periods.rows), 2)
 
 
-def _origin(experiment: Setup, share: float, whole: History | None) -> list[dict[str, Any]]:
-    periods = experiment.periods
+def _origin(setup: Setup, share: float, whole: History | None) -> list[dict[str, Any]]:
+    periods = setup.periods
     n_rows = round(share * len(periods.rows))
     try:
-        cut = _cut(experiment, share, n_rows)
+        cut = _cut(setup, share, n_rows)
     except InputError as error:
         histories = dict.fromkeys(BLOCKS, History.not_made(str(error).rstrip(".")))
         measures = dict.fromkeys(predictors.NAMES, np.nan)
@@ -77,7 +77,7 @@ def _origin(experiment: Setup, share: float, whole: History | None) -> list[dict
         measures = predictors.measure(cut.periods)
     time = periods.data.time
     about = {
-        "dataset": experiment.name,
+        "dataset": setup.name,
         "simulated": periods.data.simulated,
         "share": share,
         "end": f"{time.iloc[n_rows - 1]:%Y-%m-%d}" if time is not None and time.dtype.kind == "M" else "",
@@ -88,16 +88,16 @@ def _origin(experiment: Setup, share: float, whole: History | None) -> list[dict
     ]
 
 
-def _cut(experiment: Setup, share: float, n_rows: int) -> Setup:
-    """The experiment on the first `n_rows`, with a seed of its own."""
-    periods = experiment.periods
+def _cut(setup: Setup, share: float, n_rows: int) -> Setup:
+    """The setup on the first `n_rows`, with a seed of its own."""
+    periods = setup.periods
     if len(periods.rows) < rows_needed(periods, share):
         raise InputError(
             f"a cut at {share:.0%} needs a table of {rows_needed(periods, share):,} rows, and this one has "
             f"{len(periods.rows):,}"
         )
-    seed = int(experiment.rng("origin", n_rows).integers(2**31))
-    return replace(experiment, periods=ending_at(periods, n_rows), seed=seed, k=None)
+    seed = int(setup.rng("origin", n_rows).integers(2**31))
+    return replace(setup, periods=ending_at(periods, n_rows), seed=seed, k=None)
 
 
 def _history(cut: Setup, n_blocks: int) -> History:

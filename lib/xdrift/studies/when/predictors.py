@@ -1,5 +1,7 @@
 """Can the excess be told from the table alone? Each rule is judged on a dataset that it has not seen."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import stats
@@ -7,6 +9,7 @@ from sklearn.isotonic import IsotonicRegression
 
 from xdrift.data.periods import Periods
 from xdrift.drift.alarm import calibrated_alarm
+from xdrift.finding import Finding, Rule
 from xdrift.intervals import Estimate, Interval
 from xdrift.stats.samples import evenly
 from xdrift.studies.tables import values_of
@@ -19,8 +22,19 @@ USUAL = (0.005, 0.995)
 """The quantiles of the training period between which a value is familiar."""
 SAMPLE = 4000
 FEWEST_DATASETS = 4
-SKILL_MARGIN = 0.1
-"""A rule that removes less than this share of the error is of no use."""
+PREDICTS = Rule(
+    "predicts",
+    side=1,
+    margin=0.1,  # a rule that removes less than this share of the error is of no use
+    claim="{subject} predicts the excess",
+    denial="{subject} does not predict the excess",
+    measure="share of squared error removed",
+)
+FINDINGS = {
+    NEW_GROUND: ("new_ground_predicts", "the share of new ground"),
+    ALARM: ("alarm_distance_predicts", "the alarm's distance"),
+    TRAININGS: ("training_distance_predicts", "the distance between the models' training rows"),
+}
 
 
 def measure(periods: Periods) -> dict[str, float]:
@@ -63,8 +77,19 @@ def skill(cuts: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for name in NAMES:
         estimate = _skill(cuts, name) if cuts["dataset"].nunique() >= FEWEST_DATASETS else Interval(np.nan)
-        rows.append((name, estimate, estimate.judge(1, SKILL_MARGIN)))
+        rows.append((name, estimate, PREDICTS.verdict(estimate)))
     return pd.DataFrame(rows, columns=["predictor", "estimate", "verdict"])
+
+
+def findings(skill: pd.DataFrame) -> list[Finding]:
+    """Whether each predictor foretells the excess on a dataset that was left out."""
+    found = []
+    for (name, subject), removed in zip(FINDINGS.values(), skill["estimate"]):
+        evidence = f"it removes {removed:.0%} of the squared error on a dataset that was left out."
+        if np.isnan(removed.value):
+            evidence = f"judging it takes tested cuts of {FEWEST_DATASETS} datasets."
+        found.append(replace(PREDICTS, name=name).finding(removed, evidence, subject=subject))
+    return found
 
 
 def _skill(cuts: pd.DataFrame, predictor: str) -> Interval:
