@@ -1,13 +1,17 @@
 """The loop behind every study, against a table whose values say which rows each model saw."""
 
+import re
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import xdrift as xd
+from xdrift.datasets.catalog import PANEL
 from xdrift.explain.methods import Learner
+from xdrift.intervals import with_limits
 from xdrift.studies import engine, plans, probes, tables
 from xdrift.studies.setup import Setup, by_name
 
@@ -133,3 +137,18 @@ def test_pooling_leaves_simulated_tables_out():
     table = pd.DataFrame({"dataset": [*"abc", "d (simulated)"], "measure": "m"})
     (pooled,) = tables.pooled(table.assign(estimate=[0.4, 0.5, 0.6, 9.0]))["estimate"]
     assert (pooled.value, pooled.high) == pytest.approx((0.5, 0.5 + 4.303 * 0.1 / 3**0.5), abs=1e-3)
+
+
+@pytest.mark.book
+def test_the_contributors_example_runs_on_the_real_datasets(downloaded):
+    page = (Path(__file__).parents[2] / "book" / "contributing.md").read_text(encoding="utf-8")
+    code = re.search(r"## Add a measure.*?```python\n(.*?)```", page, re.DOTALL)[1]
+    for name in PANEL:
+        downloaded(name)
+    names = {"__name__": "example"}
+    exec(code, names)
+    means = with_limits(names["means"]).set_index(["learner", "model"])
+    assert len(means) == 6 and set(names["table"]["dataset"]) == set(PANEL)
+    assert ((0 < means["low"]) & (means["high"] < 1)).all()
+    by_model = means["estimate"].unstack()
+    assert (by_model["cumulative"] > by_model["window only"]).all()  # it shares most of its rows

@@ -38,7 +38,7 @@ def test_not_enough_evidence_counts_neither_for_a_claim_nor_against_it():
 
 def test_our_own_simulation_cannot_fail_a_claim(monkeypatch):
     def parts_a(setup, *_):
-        return parts_of({"A1": ["no" if setup.periods.data.simulated else "yes"]})
+        return parts_of({"A1": ["no" if setup.periods.data.simulated else "yes"]}).assign(dataset=setup.name)
 
     monkeypatch.setattr(replication, "parts_a", parts_a)
     monkeypatch.setattr(replication.detection, "skill", lambda _: np.nan)
