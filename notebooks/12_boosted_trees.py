@@ -371,6 +371,7 @@ page.comment(
 #
 # ## Limits
 #
+# The forest also sees the columns that give the label away, which only `flights` has.
 # The models are small and untuned, and a window may hold only a few incidents. The stretches of one dataset are
 # not independent, so only the datasets count as evidence for a warning, and there are few of those. We try
 # several signals, so one may pass by luck. The estimated error cannot see a change in the link to the label.

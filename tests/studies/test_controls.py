@@ -40,7 +40,7 @@ def test_explainers_beat_the_controls(wide):
     assert value["ExIFFI"] > 2 * value["random off-median"] > value["bottom-k"]
     pd.testing.assert_series_equal(share, signed / signed[SEARCH])
     assert "seeds" in result["estimate"].iloc[0].replicates
-    ratio = baselines.baseline_finding(baselines.comparison(wide, 20)).estimate.value
+    ratio = baselines.baseline_finding(wide, baselines.comparison(wide, 20)).estimate.value
     assert ratio == pytest.approx(value["ExIFFI"] / value[FARTHEST])
 
 

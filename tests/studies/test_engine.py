@@ -149,6 +149,6 @@ def test_the_contributors_example_runs_on_the_real_datasets(downloaded):
     exec(code, names)
     means = with_limits(names["means"]).set_index(["learner", "model"])
     assert len(means) == 6 and set(names["table"]["dataset"]) == set(PANEL)
-    assert ((0 < means["low"]) & (means["high"] < 1)).all()
+    assert ((means["low"] > 0) & (means["high"] < 1)).all()
     by_model = means["estimate"].unstack()
     assert (by_model["cumulative"] > by_model["window only"]).all()  # it shares most of its rows

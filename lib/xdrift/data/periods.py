@@ -166,7 +166,7 @@ class Periods:
         incidents = None if self.data.incidents is None else self.data.incidents.to_csv()
         levels = {name: list(dtype.categories) for name, dtype in self.rows.types.items()}
         about = (
-            self.data.name,
+            self.data.title,
             self.features,
             incidents,
             levels,
@@ -175,7 +175,12 @@ class Periods:
             self.data.leaks,
         )
         digest = hashlib.sha256(repr(about).encode())
-        for array in (self.rows.values, self.rows.gaps, self.rows.y, self.rows.codes, self.edges):
+        times = (
+            None
+            if self.data.time is None
+            else pd.util.hash_pandas_object(self.data.time, index=False).to_numpy()
+        )
+        for array in (self.rows.values, self.rows.gaps, self.rows.y, self.rows.codes, self.edges, times):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

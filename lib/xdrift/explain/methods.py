@@ -276,7 +276,7 @@ def _unfitted(plugin: Plugin, seed: int) -> Any:
     if isinstance(estimator, type):
         raise plugin.error(f"returned the class {estimator.__name__}, and not an object of it")
     if not hasattr(estimator, "fit"):
-        raise plugin.error(f"returned an object of type {type(estimator).__name__}, which has no fit method")
+        raise plugin.error(f"returned {_typed(estimator)}, which has no fit method")
     return estimator
 
 
@@ -287,18 +287,27 @@ def _learn_with(plugin: Plugin, X: Table, n_trees: int, rng: Any) -> Model:
 
 
 def _fit_with(plugin: Plugin, rows: pd.DataFrame, labels: Any, seed: int) -> Model:
+    model = fit_plugin(plugin, seed, "failed on the training rows", rows)
+    if model.kind != "detector":
+        raise plugin.error(f"returned {_typed(model.estimator)}, which has no score_samples method")
+    return model
+
+
+def fit_plugin(plugin: Plugin, seed: int, failure: str, rows: pd.DataFrame, *labels: np.ndarray) -> Model:
+    """A researcher's estimator, fitted and tried. `failure` is the clause for a fit that goes wrong."""
     estimator = _unfitted(plugin, seed)
-    returned = f"returned an object of type {type(estimator).__name__}"
     try:
-        estimator.fit(rows)
+        estimator.fit(rows, *labels)
         model = adapt(estimator)
         model.score(rows.iloc[:2])
     except plugins.FAILURES as error:
         cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise plugin.error(f"{returned}, which failed on the training rows ({cause})") from error
-    if model.kind != "detector":
-        raise plugin.error(f"{returned}, which has no score_samples method")
+        raise plugin.error(f"returned {_typed(estimator)}, which {failure} ({cause})") from error
     return model
+
+
+def _typed(value: Any) -> str:
+    return f"an object of type {type(value).__name__}"
 
 
 def _explain_with(plugin: Plugin, model: Model, table: pd.DataFrame) -> np.ndarray:
@@ -310,7 +319,7 @@ def _explain_with(plugin: Plugin, model: Model, table: pd.DataFrame) -> np.ndarr
         values = numbers(importance, what="the result")
     except ValueError as error:
         cause = str(error).partition(". ")[0]
-        raise plugin.error(f"returned an object of type {type(result).__name__} ({cause})") from None
+        raise plugin.error(f"returned {_typed(result)} ({cause})") from None
     if values.shape != table.shape:
         raise plugin.error(f"returned the shape {values.shape} for a table of shape {table.shape}")
     if not np.isfinite(values).all():

@@ -10,7 +10,7 @@ from xdrift.columns import Table
 from xdrift.explain.estimates import EstimateSeries
 from xdrift.explain.fidelity import changes, checked_k, is_relative, random_order, ranked
 from xdrift.explain.scorers import replacement_table
-from xdrift.intervals import BATCHES, Estimate, batch_of
+from xdrift.intervals import Estimate
 from xdrift.models import adapt
 
 GAP_MARGIN = 0.02
@@ -75,20 +75,17 @@ def transfer_of(
     *,
     relative: bool = True,
     source: str = "rows",
-    batch: np.ndarray | None = None,
 ) -> dict[str, Estimate]:
     """The mean fidelity to `model` of each choice of features, then their ``ratio`` and the ``gap``.
 
     `orders` has each row's k features under the names ``baseline`` and ``transferred``, and under any
-    others. `batch` is each row's batch of time, for rows that are one seed's share of a window.
+    others.
     """
-    counts = np.bincount(batch_of(len(table))) if batch is None else np.bincount(batch, minlength=BATCHES)
-    batch = batch_of(len(table)) if batch is None else batch
     model = adapt(model)
     before = model.scores_after(table, orders["baseline"], fill, [0])[:, 0]
     means = {}
     for name, order in orders.items():
         fidelity = np.abs(changes(model, table, order, fill, [order.shape[1]], relative, before)[:, 0])
-        means[name] = Estimate.from_totals(np.bincount(batch, fidelity, len(counts)), counts, source)
+        means[name] = Estimate.mean(fidelity, source)
     ratio = means["transferred"] / means["baseline"]
     return means | {"ratio": ratio, "gap": 1 - ratio}

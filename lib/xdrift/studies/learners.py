@@ -97,19 +97,9 @@ def _random_forest(numeric_label: bool, n_trees: int, seed: int) -> Any:
 def _fit_plugin(
     plugin: plugins.Plugin, seed: int, X: pd.DataFrame, y: np.ndarray, numeric_label: bool
 ) -> Model:
-    estimator = plugin(seed)
-    kind = type(estimator).__name__
-    if isinstance(estimator, type):
-        raise plugin.error(f"returned the class {estimator.__name__}, and not a model of that class")
-    if not hasattr(estimator, "fit"):
-        raise plugin.error(f"returned a {kind}, which has no fit method")
-    try:
-        estimator.fit(X, y)
-        model = adapt(estimator).anchored(X)
-    except plugins.FAILURES as error:
-        label = "a numeric label" if numeric_label else "two classes"
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise plugin.error(f"returned a {kind}, which could not learn {label} ({cause})") from error
+    label = "a numeric label" if numeric_label else "two classes"
+    model = methods.fit_plugin(plugin, seed, f"could not learn {label}", X, y).anchored(X)
+    kind = type(model.estimator).__name__
     if model.kind == "detector":
         raise plugin.error(f"returned a {kind}, which is a detector and learns from no label")
     if model.kind == "classifier" and numeric_label:

@@ -18,7 +18,7 @@ from xdrift.studies.drift import EFFORTS
 from xdrift.studies.setup import Setup, Several, by_name
 from xdrift.studies.shots import of_frames
 from xdrift.studies.stability import Settings
-from xdrift.studies.tables import across_datasets, counted, defined
+from xdrift.studies.tables import across_datasets, counted, defined, how_many
 
 CLAIMS = {
     "A1": "Most features drift",
@@ -141,8 +141,7 @@ def judge_claims(
     parts = pd.concat([of_paper_a, *of_paper_b], ignore_index=True)
     evidence = counted(of_paper_a)
     tallied = outcomes(pd.concat([evidence, *of_paper_b], ignore_index=True))
-    kind = "simulated dataset" if all(setup.periods.data.simulated for setup in setups) else "real dataset"
-    where = text.counted(evidence["dataset"].nunique(), kind)
+    where = how_many(evidence["dataset"])
     return Replication(
         summary=summary(tallied, where if cycles is None else f"{where} and paper B's file"),
         outcomes=tallied,

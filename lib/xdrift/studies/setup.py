@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from xdrift import text
+from xdrift.columns import typical_values
 from xdrift.data.periods import Period, Periods
 from xdrift.errors import InputError, checked_count
 from xdrift.explain import methods
@@ -98,7 +99,7 @@ class Setup:
 
     @classmethod
     def compared(cls, settings: Mapping[str, Any], periods: Periods, learner: Any, **more: Any) -> "Setup":
-        """One of the methods that chapters 12, 15 and 16 compare. All three make it here, and so they agree.
+        """One of the methods that chapters 12 and 15 compare. Both make it here, and so they agree.
 
         A model of the label learns from a draw of the rows. A detector learns from all, as in Part I.
         """
@@ -132,19 +133,21 @@ class Setup:
 
     def table(self, rows: Period) -> pd.DataFrame:
         """Some rows as the learner takes them."""
-        table = rows.table if self.learner.takes_levels else rows.X
-        return self._columns_of(table)
+        if self.learner.is_detector:
+            return rows.X
+        if not self.learner.takes_levels:
+            return rows.X[self.features]
+        table = rows.table[self.features]
+        for name in table.select_dtypes("category"):
+            table[name] = table[name].cat.rename_categories(str)  # XGBoost refuses True and False as levels
+        return table.rename(columns=lambda name: name.translate(FOR_XGBOOST))
 
     @cached_property
     def fill(self) -> pd.DataFrame:
         """What a replaced feature is set to, as a table of one row: its training median, or its commonest level."""
-        typical = self.periods.typical if self.learner.takes_levels else self.periods.medians
-        return self._columns_of(typical.to_frame().T.infer_objects())
-
-    def _columns_of(self, table: pd.DataFrame) -> pd.DataFrame:
-        if self.learner.is_detector:
-            return table
-        return table[self.features].rename(columns=lambda name: name.translate(FOR_XGBOOST))
+        if self.learner.takes_levels:
+            return pd.DataFrame([typical_values(self.table(self.reference))])
+        return self.periods.medians[self.features].to_frame().T
 
     @cached_property
     def reference(self) -> Period:

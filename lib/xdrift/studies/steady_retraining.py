@@ -19,7 +19,7 @@ from xdrift.models import Model, adapt
 from xdrift.stats.metrics import log_losses
 from xdrift.studies.cache import cached
 from xdrift.studies.setup import COMPARED_ROWS, Setup, Several, by_name
-from xdrift.studies.tables import across_datasets, by_dataset, counted, pick
+from xdrift.studies.tables import across_datasets, by_dataset, counted, how_many, pick
 
 STEADY = "steady"
 FRESH = "fresh"
@@ -221,7 +221,7 @@ def _costs(turns: pd.DataFrame) -> pd.DataFrame:
 def findings(means: pd.DataFrame, against_fresh: pd.DataFrame) -> list[Finding]:
     """Whether the steady policy moves less than a fresh fit, and whether it is less accurate."""
     if means.empty:
-        why = "a retrain takes labelled rows of each class, in the training period and in two windows."
+        why = "no dataset has enough labelled rows, of each class if any, in its training period and in two windows."
         return [MOVES_LESS.undecided(why), LOSES.undecided(why)]
     shares = by_dataset(pick(means, measure="moved"), "policy")
     less = across_datasets(shares[STEADY] - shares[FRESH])
@@ -232,7 +232,7 @@ def findings(means: pd.DataFrame, against_fresh: pd.DataFrame) -> list[Finding]:
     return [
         MOVES_LESS.finding(
             less,
-            f"as a mean over {text.counted(len(shares), 'dataset')}, it moves {shares[STEADY].mean():.0%} of the "
+            f"as a mean over {how_many(shares.index)}, it moves {shares[STEADY].mean():.0%} of the "
             f"importance, and a fresh fit {shares[FRESH].mean():.0%}. The difference is {less:+.0%}.",
         ),
         LOSES.finding(

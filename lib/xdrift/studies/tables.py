@@ -1,12 +1,13 @@
 """The tidy tables of the studies: picking from them, averaging them, and reading trends off them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import InitVar, dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from xdrift import text
 from xdrift.data.dataset import SIMULATED
 from xdrift.finding import Finding, findings_table
 from xdrift.intervals import Estimate, Interval, average, combine, limits, with_limits
@@ -68,6 +69,13 @@ def counted(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that count as evidence: those of a real ``dataset``, unless there is none."""
     is_real = ~table["dataset"].astype(str).str.endswith(SIMULATED)
     return table[is_real] if is_real.any() else table
+
+
+def how_many(titles: Iterable[str]) -> str:
+    """The number of some `counted` datasets, in words that say whether they are real."""
+    distinct = set(titles)
+    is_simulated = any(str(title).endswith(SIMULATED) for title in distinct)
+    return text.counted(len(distinct), "simulated dataset" if is_simulated else "real dataset")
 
 
 def across_datasets(values: Any, bounds: tuple[float, float] = (-np.inf, np.inf)) -> Interval:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from xdrift import text
 from xdrift.data.periods import Period
 from xdrift.data.windows import MIN_WINDOW_ROWS
 from xdrift.drift.alarm import calibrated_alarm
@@ -20,7 +19,7 @@ from xdrift.studies.boosted.windows import BOOSTED
 from xdrift.studies.cache import cached
 from xdrift.studies.engine import Case, Replicate, for_each_seed
 from xdrift.studies.setup import FEWEST_OF_A_CLASS, Setup
-from xdrift.studies.tables import FEWEST_DATASETS, across_datasets, counted, pick
+from xdrift.studies.tables import FEWEST_DATASETS, across_datasets, counted, how_many, pick
 
 SHIFT = "explanation shift"
 SCORES = "shift in scores"
@@ -167,7 +166,7 @@ def power(values: pd.Series) -> float:
 
 def findings(stretches: pd.DataFrame) -> list[Finding]:
     """Whether the boosted model errs more where its explanations shift more, and where its estimate says so."""
-    table = pick(warnings(stretches), learner=BOOSTED, when=next(iter(LEADS)))
+    table = pick(counted(correlations(stretches)), learner=BOOSTED)
     by_estimate = replace(WARNS, name="estimate_warns_of_error")
     return [
         _finding(WARNS, table, subject="a shift in explanations", signal=SHIFT),
@@ -181,13 +180,14 @@ def _finding(rule: Rule, table: pd.DataFrame, **words: str) -> Finding:
         return rule.undecided(
             f"no dataset has enough labels in {FEWEST_STRETCHES} of its stretches.", **words
         )
-    row = rows.iloc[0]
+    values = rows["estimate"]
+    mean = across_datasets(values, (-1, 1))
     evidence = (
-        f"over {text.counted(row['datasets'], 'dataset')}, its rank correlation with the boosted model's error "
-        f"averages {row['estimate']:+.2f}."
+        f"over {how_many(rows['dataset'])}, its rank correlation with the boosted model's error "
+        f"averages {mean:+.2f}."
     )
-    if np.isnan(row["power"]):
+    if np.isnan(mean.low):
         evidence += f" An interval takes {FEWEST_DATASETS} datasets that differ."
-    elif row["verdict"] == "unclear":
-        evidence += f" A study this small would find a true mean of {MODEST} in {row['power']:.0%} of tries."
-    return rule.finding(row["estimate"], evidence, None, **words)
+    elif rule.verdict(mean) == "unclear":
+        evidence += f" A study this small would find a true mean of {MODEST} in {power(values):.0%} of tries."
+    return rule.finding(mean, evidence, None, **words)

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from xdrift import text
 from xdrift.explain import controls
 from xdrift.explain.difference import LEADING
 from xdrift.explain.excess import MARGIN
@@ -18,7 +17,7 @@ from xdrift.studies.cache import cached
 from xdrift.studies.engine import Case, Replicate, for_each_seed, measure
 from xdrift.studies.setup import Setup
 from xdrift.studies.stability import Settings, scaled_stability
-from xdrift.studies.tables import across_datasets, by_dataset, counted, mean_over, pick
+from xdrift.studies.tables import across_datasets, by_dataset, counted, how_many, mean_over, pick
 from xdrift.studies.walk import Walk, performance
 
 BOOSTED = "boosted trees"
@@ -69,13 +68,13 @@ def leads(fidelity: pd.DataFrame) -> pd.DataFrame:
 
 def fidelity_finding(fidelity: pd.DataFrame) -> Finding:
     """Whether SHAP values name better features than any rule that needs no model."""
-    each_lead = counted(leads(fidelity))["estimate"]
+    each_lead = counted(leads(fidelity)).set_index("dataset")["estimate"]
     mean = across_datasets(each_lead)
     n_clear = sum(FAITHFUL.verdict(lead.interval()) == "yes" for lead in each_lead)
     return FAITHFUL.finding(
         mean,
         f"on later rows they clearly beat the best rule that needs no model on {n_clear} of "
-        f"{text.counted(len(each_lead), 'dataset')}. Their mean lead is {mean:.0%} of what a greedy search achieves.",
+        f"{how_many(each_lead.index)}. Their mean lead is {mean:.0%} of what a greedy search achieves.",
     )
 
 
@@ -110,7 +109,7 @@ def moves_more(rule: Rule, moved: pd.DataFrame, first: str, second: str, caveat:
     more = across_datasets(moved[first] - moved[second])
     return rule.finding(
         more,
-        f"over {text.counted(len(moved), 'dataset')}, a model of the last window moves {moved[first].mean():.0%} "
+        f"over {how_many(moved.index)}, a model of the last window moves {moved[first].mean():.0%} "
         f"against {moved[second].mean():.0%}, a difference of {more:+.0%}.{caveat}",
     )
 
@@ -118,6 +117,8 @@ def moves_more(rule: Rule, moved: pd.DataFrame, first: str, second: str, caveat:
 @cached
 def stability(setup: Setup) -> pd.DataFrame:
     """Paper B's score of each feature, and its share of the importance, as means over the seeds."""
+    if len(setup.periods.windows) < 2:  # the score is of the steps between windows
+        return pd.DataFrame(columns=["feature", "S", "scaled S", "share"])
     by_seed = pd.concat(for_each_seed(_stability, setup))
     return by_seed.groupby(level=0, sort=False).mean().reset_index(names="feature")
 

@@ -118,7 +118,7 @@ def run_controls(
         findings=[
             *(shuffles.change_finding(history, model) for model, history in histories.items()),
             placebo.finding(setup),
-            baselines.baseline_finding(comparison),
+            baselines.baseline_finding(setup, comparison),
         ],
         histories=histories,
         history=shuffles.history_table(histories),

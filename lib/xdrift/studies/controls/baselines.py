@@ -99,9 +99,11 @@ def over_windows(compared: pd.DataFrame) -> pd.DataFrame:
     return mean_over(compared, "window")
 
 
-def baseline_finding(compared: pd.DataFrame) -> Finding:
+def baseline_finding(setup: Setup, compared: pd.DataFrame) -> Finding:
     """Whether the first explainer's fidelity is above that of the features farthest from their medians."""
     name = compared["method"].iloc[0]
+    if len(setup.features) == 1:
+        return BEATS_RULE.undecided("with one feature there is no choice to make.", explainer=name)
     means = pick(over_windows(compared), replacement=MEDIAN).set_index(["method", "measure"])["estimate"]
     ratio = (means[name, FIDELITY] / means[controls.FARTHEST, FIDELITY]).interval()
     share = means[name, SHARE]

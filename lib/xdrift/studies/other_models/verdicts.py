@@ -15,7 +15,7 @@ from xdrift.studies import transfer
 from xdrift.studies.boosted.windows import moves_more
 from xdrift.studies.fidelity import BEATS_RANDOM
 from xdrift.studies.plans import STATIC
-from xdrift.studies.tables import across_datasets, by_dataset, pick, pooled, values_of
+from xdrift.studies.tables import across_datasets, by_dataset, counted, pick, pooled, values_of
 
 PAPERS = "Isolation Forest, ExIFFI"
 FOREST_SHAP = "Isolation Forest, SHAP"
@@ -97,7 +97,9 @@ def means(estimates: pd.DataFrame) -> pd.DataFrame:
 
 
 def counts(estimates: pd.DataFrame, changes: pd.DataFrame) -> pd.DataFrame:
-    """For each method, the number of datasets on which each of the book's findings clearly holds."""
+    """For each method, the number of `counted` datasets on which each of the book's findings clearly holds."""
+    estimates = counted(estimates)
+    changes = counted(changes)
     by_method = changes.groupby("method", sort=False)
     table = pd.DataFrame({"datasets": by_method.size()})
     for name, claim in CLAIMS.items():

@@ -9,7 +9,8 @@ from xdrift import text
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.finding import Finding, Rule
 from xdrift.intervals import LEVEL
-from xdrift.studies.tables import across_datasets, counted, pick, values_of
+from xdrift.studies.published import range_of
+from xdrift.studies.tables import across_datasets, counted, how_many, pick, values_of
 from xdrift.studies.when.origins import LONG, SHORT
 
 OFTEN_CLEAR = Rule(
@@ -45,6 +46,8 @@ def shares(cuts: pd.DataFrame) -> pd.DataFrame:
 
 def headline(changes: pd.DataFrame, cuts: pd.DataFrame) -> pd.DataFrame:
     """The figures that a summary quotes. "Clear" is an excess clear of zero, with or without a yes."""
+    changes = counted(changes)
+    cuts = counted(cuts)
     groups = {
         "datasets": pick(changes, model=CUMULATIVE),
         "window-only datasets": pick(changes, model=WINDOW_ONLY),
@@ -90,14 +93,19 @@ def answer(changes: pd.DataFrame, cuts: pd.DataFrame, *, with_counts: bool) -> s
     whole = pick(changes, model=CUMULATIVE)
     if not with_counts:
         return f"With all rows of each table, and a cumulative model: {_by_outcome(whole)}."
+    made = counted(made)
     excess = values_of(made[made["clear"]])
-    size = f", by an extra {excess.min():.0%} to {excess.max():.0%} of the importance" if len(excess) else ""
+    size = f", by an extra {range_of(excess, '.0%')} of the importance" if len(excess) else ""
     n_yes = (made["verdict"] == "yes").sum()
+    rest = (
+        f" At the other {len(excess) - n_yes} the table was already wandering, so there is not enough evidence "
+        "that it will last."
+    )
     return (
-        f"We cut each of {text.counted(len(whole), 'real dataset')} at {cuts['share'].nunique()} end dates. **The new "
+        f"We cut each of {how_many(made['dataset'])} at {cuts['share'].nunique()} end dates. **The new "
         f"rows clearly changed a forest's explanations at {len(excess)} of the {len(made)} cuts**{size}. "
-        f"**At {n_yes} of them the change stands out from the table's own slow swings.** At the other "
-        f"{len(excess) - n_yes} the table was already wandering, so there is not enough evidence that it will last."
+        f"**At {n_yes} of them the change stands out from the table's own slow swings.**"
+        + (rest if n_yes < len(excess) else "")
     )
 
 
