@@ -130,6 +130,12 @@ def test_chapter_10_fires_on_a_loss_of_detection_and_not_within_its_margin():
     assert -0.03 < fired(0.04).value < 0 and not fired(0.04).fired
 
 
+def test_chapter_10_takes_the_seeds_part_off_the_gap():
+    readings = monitors.of_forest(xd.split(xd.simulate("none", n_rows=ROWS, rng=0)), 0)
+    assert readings["transfer gap"].fired and not readings["gap beyond seed"].fired
+    assert abs(readings["gap beyond seed"].value) < readings["transfer gap"].value / 2
+
+
 def test_chapter_11_judges_the_claims_as_they_were_planted():
     study = studies.judge_claims(new_cluster(), ks=[1], test_effort="quick", **FORESTS)
     decided = study.verdicts.set_index("claim")["verdict"]
@@ -185,6 +191,8 @@ def test_chapter_16_on_a_policy_that_keeps_its_model(monkeypatch, is_reversed, l
     steady = pick(study.against_fresh, policy="steady")
     assert set(pick(steady, measure="moved")["verdict"]) == {"yes"}
     assert (pick(steady, measure="loss")["verdict"] == "yes").all() == is_reversed
+    first, second = pick(study.turns, dataset="table 0", policy="fresh")["moved"]
+    assert (first.value > 0.7) == is_reversed and second.value < 0.5  # each is from the model before it
 
 
 def test_chapter_16_without_a_retrain_says_why():
