@@ -355,10 +355,9 @@ if len(study.warnings):
 shift = correlations.query("signal == 'explanation shift'")["estimate"].astype(float)
 page.comment(
     "The explanation shift goes with the error on some datasets and against it on others, from "
-    f"{shift.min():+.2f} to {shift.max():+.2f}. That does not show that it is useless: its interval still allows a "
-    "modest link.",
-    only_if=study.findings[2].estimate.high > 0.3
-    and shift.min() < -0.3 < 0.3 < shift.max(),
+    f"{shift.min():+.2f} to {shift.max():+.2f}. So one dataset could have made it look like a warning, or like the "
+    "reverse.",
+    only_if=shift.min() < -0.3 < 0.3 < shift.max(),
 )
 
 # %% [markdown]
