@@ -276,10 +276,10 @@ at_one = mean_of("static", "random at k = 1")
 n_beaten = counts["top k beat random"]
 page.comment(
     f"Among the forests the choice matters little: all {len(FORESTS)} methods beat random features on nearly "
-    f"every dataset, by {over_random[FORESTS].min():.1f} to {over_random[FORESTS].max():.1f} times on average. The linear "
-    f"model does so on only {n_beaten[LINEAR_SHAP]:.0f} datasets, although its SHAP values are exact. Its first "
-    f"feature alone beats a random one by {at_one[LINEAR_SHAP]:.1f} times. Values with opposite signs can cancel when "
-    "they are replaced together, so this test can fail a true explanation.",
+    f"every dataset, by {over_random[FORESTS].min():.1f} to {over_random[FORESTS].max():.1f} times on average. "
+    f"The linear model does so on only {n_beaten[LINEAR_SHAP]:.0f} datasets, although its SHAP values are exact. "
+    f"Its first feature alone beats a random one by {at_one[LINEAR_SHAP]:.1f} times. Values with opposite signs can "
+    "cancel when they are replaced together, so this test can fail a true explanation.",
     only_if=(n_beaten[FORESTS] >= len(tables) - 1).all()
     and over_random[FORESTS].max() < 1.4 * over_random[FORESTS].min()
     and 1 < n_beaten[LINEAR_SHAP] < len(tables) - 1

@@ -23,15 +23,13 @@ FRESH_ROWS = 600
 def coverage(scenario: str, seed: int) -> Outcomes:
     """Nothing drifts, so a change is truly 0. A level's truth comes from other seeds on fresh independent rows."""
     periods = xd.split(xd.simulate(scenario, n_rows=5 * WINDOW, rng=[seed, *scenario.encode()]), windows=2)
-    experiment = Setup(periods, k=K, seed=seed, n_trees=TREES)
-    cells = probes.explanations(experiment, plans.static).set_index(["model", "window", "measure"])[
-        "estimate"
-    ]
+    setup = Setup(periods, k=K, seed=seed, n_trees=TREES)
+    cells = probes.explanations(setup, plans.static).set_index(["model", "window", "measure"])["estimate"]
     first = cells[STATIC, "W1", probes.FIDELITY]
     last = cells[STATIC, "W2", probes.FIDELITY]
-    roc = pick(detection.grid(experiment, plans.static), measure="ROC-AUC")["estimate"].tolist()
-    ratio = pick(transfer.table(experiment), model="cumulative", measure="ratio")["estimate"].iloc[-1]
-    own, old, new, auc = _truth(replace(experiment, seed=seed + 10**6))
+    roc = pick(detection.grid(setup, plans.static), measure="ROC-AUC")["estimate"].tolist()
+    ratio = pick(transfer.table(setup), model="cumulative", measure="ratio")["estimate"].iloc[-1]
+    own, old, new, auc = _truth(replace(setup, seed=seed + 10**6))
     pairs: dict[str, tuple[Estimate, float]] = {
         "mean fidelity": (last, own),
         "change in fidelity": (last / first - 1, 0),
@@ -45,19 +43,19 @@ def coverage(scenario: str, seed: int) -> Outcomes:
     }
 
 
-def _truth(experiment: Setup) -> np.ndarray:
+def _truth(setup: Setup) -> np.ndarray:
     """The old model's own fidelity, the new model's by old and by new explanations, and the old one's ROC-AUC."""
-    periods = experiment.periods
+    periods = setup.periods
     by_seed = []
-    fresh = xd.split(xd.simulate("none", n_rows=OTHER_SEEDS * FRESH_ROWS, rng=experiment.seed)).rows
+    fresh = xd.split(xd.simulate("none", n_rows=OTHER_SEEDS * FRESH_ROWS, rng=setup.seed)).rows
     for i in range(OTHER_SEEDS):
         rows = fresh.take(slice(i * FRESH_ROWS, (i + 1) * FRESH_ROWS))
-        old = experiment.fit((0, len(periods.train)), i)
-        new = experiment.fit((0, len(periods.rows)), i)
-        before = experiment.explainer.explain(old, rows.X)
-        after = experiment.explainer.explain(new, rows.X)
+        old = setup.fit((0, len(periods.train)), i)
+        new = setup.fit((0, len(periods.rows)), i)
+        before = setup.explainer.explain(old, rows.X)
+        after = setup.explainer.explain(new, rows.X)
         pairs = ((old, before), (new, before), (new, after))
-        means = [xd.fidelity(forest, rows.X, named, experiment.fill, K).mean() for forest, named in pairs]
+        means = [xd.fidelity(forest, rows.X, named, setup.fill, K).mean() for forest, named in pairs]
         by_seed.append([*means, roc_auc_score(rows.y, -old.score(rows.X))])
     return np.mean(by_seed, axis=0)
 

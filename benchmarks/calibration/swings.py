@@ -48,14 +48,14 @@ def verdicts(case: str, seed: int) -> Outcomes:
     n_years, declines = CASES[case]
     phase = 0.0 if n_years == 5 else np.random.default_rng(seed).uniform(0, 2 * np.pi)
     periods = years(n_years, declines, [seed, *case.encode()], phase)
-    experiment = Setup(periods, n_trees=40, seed=seed, n_seeds=4)
-    plain = first_to_last(pick(detection.grid(experiment), model=STATIC, measure="ROC-AUC")).interval()
+    setup = Setup(periods, n_trees=40, seed=seed, n_seeds=4)
+    plain = first_to_last(pick(detection.grid(setup), model=STATIC, measure="ROC-AUC")).interval()
     return {
         "ROC-AUC declines, with no allowance": plain.judge(-1, detection.DECLINE.margin) == "yes",
-        "ROC-AUC declines": detection.finding(experiment).verdict == "yes",
-        "fidelity declines": fidelity.finding(experiment).verdict == "yes",
-        "explanations spread": structure.finding(experiment).verdict == "yes",
-        "the transfer gap widens": transfer.widening_finding(experiment).verdict == "yes",
+        "ROC-AUC declines": detection.finding(setup).verdict == "yes",
+        "fidelity declines": fidelity.finding(setup).verdict == "yes",
+        "explanations spread": structure.finding(setup).verdict == "yes",
+        "the transfer gap widens": transfer.widening_finding(setup).verdict == "yes",
     }
 
 
