@@ -1,11 +1,20 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
-from xdrift.checks.overlap import pooled
+import xdrift as xd
+from xdrift.checks import overlap
+from xdrift.data.reader import Reader
 
 ROWS = pd.DataFrame({"a": np.arange(100.0), "b": np.tile(["x", "y"], 50)}, index=np.arange(100) + 1000)
 Y = np.arange(100) % 3
+
+
+def pooled(train, new_train, X, y, new_y):
+    reader = Reader(exact=True)
+    datasets, marks = zip(*(overlap.read_rows(reader, table, "X") for table in (train, new_train, X)))
+    return overlap.pooled(*(data.inputs for data in datasets), y, new_y, marks)
 
 
 @pytest.mark.parametrize("relabel", [lambda t: t, lambda t: t.reset_index(drop=True)])
@@ -42,3 +51,33 @@ def test_a_relabelled_row_is_another_row_and_a_repeated_one_stays_repeated():
 def test_categories_with_other_levels_stay_categories():
     first, second = ROWS[:50].astype({"b": "category"}), ROWS[50:].assign(b="z").astype({"b": "category"})
     assert list(pooled(first, second, second, None, None).rows["b"].cat.categories) == ["x", "y", "z"]
+
+
+DATED = ROWS.assign(date=pd.date_range("2024", periods=25).repeat(4))
+FORMS = {
+    "own index": lambda t: t,
+    "numbered": lambda t: t.reset_index(drop=True),
+    "nanoseconds": lambda t: t.reset_index(drop=True).astype({"date": "datetime64[ns]"}),
+    "text": lambda t: t.astype({"date": str}),
+    "no date": lambda t: t.drop(columns="date"),
+    "numbered, no date": lambda t: t.reset_index(drop=True).drop(columns="date"),
+}
+
+
+@pytest.mark.filterwarnings("ignore:No time column")
+@pytest.mark.parametrize("first", FORMS)
+@pytest.mark.parametrize("second", FORMS)
+def test_shared_rows_are_found_however_each_table_is_indexed_and_dated(first, second):
+    tables = FORMS[first](DATED[:60]), FORMS[second](DATED[30:90]), FORMS[first](DATED[70:])
+    result = pooled(*tables, None, None)
+    assert sorted(result.rows["a"]) == list(range(100))
+    for positions, table in zip(result[2:], tables):
+        assert sorted(result.rows["a"][positions]) == table["a"].tolist()
+
+
+def test_a_retrain_refuses_dated_rows_that_the_model_has_seen():
+    table = pd.DataFrame({"x": np.sin(np.arange(600)), "date": pd.date_range("2024", periods=600)})
+    y = pd.Series(np.arange(600) % 2)
+    model = LogisticRegression().fit(table[["x"]], y)
+    with pytest.raises(xd.InputError, match="are in train too"):
+        xd.retrain(model, table[300:], y[300:], table, y, progress=False)

@@ -170,7 +170,7 @@ def check_retraining(
         What `old` was fitted on. They give the placebo.
     new_train, new_train_y : table and labels, optional
         The same for `new`. With `train`, they give the shuffled history. The three tables may overlap: rows
-        are the same where their index labels and values agree. Arrays and other tables without an index of
+        are the same where their values agree, and their index labels or times. Tables without an index of
         their own are matched as runs of equal rows.
     refit : function, optional
         Takes a seed and returns the old model fitted again, where a plain ``fit`` will not do. It serves only
@@ -249,6 +249,7 @@ class _Pair(NamedTuple):
     old: Model
     new: Model
     table: pd.DataFrame
+    marks: pd.DataFrame
     explainer: str
     explain: Explainer
     fill: pd.DataFrame
@@ -276,7 +277,7 @@ def _pair(old: Any, new: Any, reader: Reader, X: Table, explainer: Any, replacem
     wants_adapter = isinstance(old, Model)
     new = adapt(new)
     cells = reader.open(X, "X")
-    data = read_rows(reader, cells, "X")
+    data, marks = read_rows(reader, cells, "X")
     table = data.inputs
     assert table is not None
     new_features = new.table(table if new.features is None else cells.table.iloc[:0]).columns
@@ -307,15 +308,15 @@ def _pair(old: Any, new: Any, reader: Reader, X: Table, explainer: Any, replacem
         return default_explainer([old, new], ordinary)[1](model, rows)
 
     name = "your explainer" if explainer else default_explainer([old, new], fill)[0]
-    return _Pair(old, new, table, name, explain, fill, k)
+    return _Pair(old, new, table, marks, name, explain, fill, k)
 
 
 def _training(reader: Reader, rows: Table, labels: Any, name: str) -> Training:
     """The labels stay as they were given, for a user's own refit. A model's refit reads them itself."""
     cells = reader.open(rows, name)
-    data = read_rows(reader, cells, name)
+    data, marks = read_rows(reader, cells, name)
     return Training(
-        data.inputs, None if labels is None else cells.beside(labels, f"{name}_y")[data.positions]
+        data.inputs, None if labels is None else cells.beside(labels, f"{name}_y")[data.positions], marks
     )
 
 
@@ -331,14 +332,14 @@ def _placebo(pair: _Pair, training: Training | None, refit: Any, seeds: np.ndarr
     elif not old.can_refit:
         return _Placebo([], f"No placebo was run, since the old model cannot be refitted: {old.why_no_refit}")
 
-    models = [learner.refit(*training, seed) for seed in seeds[:2]]
+    models = [training.refit(learner, seed) for seed in seeds[:2]]
     # A plain function is no learner, so its refit is trusted to use the seed.
     if old.can_refit and models[0].scores_like(models[1], pair.table):
         return _Placebo([old], NO_SEED)
     copies = chain(models, refits(learner, training, rng))
     if unlike := why_unlike(old, copies, pair.table, pair.explain, "old"):
         return _Placebo([], f"A new seed gives no verdict, since {unlike}.", unlike)
-    models += [learner.refit(*training, seed) for seed in seeds[2:]]
+    models += [training.refit(learner, seed) for seed in seeds[2:]]
     return _Placebo(models)
 
 
@@ -359,7 +360,8 @@ def _history(
     if placebo.unlike:
         return History.not_made(placebo.unlike)
 
-    merged = pooled(training.rows, new_training.rows, pair.table, training.labels, new_training.labels)
+    marks = [training.marks, new_training.marks, pair.marks]
+    merged = pooled(training.rows, new_training.rows, pair.table, training.labels, new_training.labels, marks)
     history = shuffled_history(
         pair.old,
         merged.rows,

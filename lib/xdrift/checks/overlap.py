@@ -1,5 +1,6 @@
 """Two training sets and some recent rows, which may overlap, as one table in which each row stands once."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from xdrift.data.dataset import Dataset
 from xdrift.data.reader import Reader
+from xdrift.data.times import as_days
 
 OLD, NEW, RECENT = range(3)
 RUN = 10
@@ -24,30 +26,32 @@ class Pooled(NamedTuple):
     explained: np.ndarray
 
 
-def read_rows(reader: Reader, source: Any, what: str, y: Any = None) -> Dataset:
-    """A table in time order, whose ``inputs`` are labelled by what tells its rows from those of another table.
+def read_rows(reader: Reader, source: Any, what: str, y: Any = None) -> tuple[Dataset, pd.DataFrame]:
+    """A table in time order, whose ``inputs`` keep the owner's own index if there is one, and its rows' marks.
 
-    That is the owner's own index, or else the time. Without either, `pooled` goes by runs of equal rows.
+    The marks are what tells a row from those of another table: its label, its ``position`` as given, and its ``time``.
     """
     cells = reader.open(source, what)
     data = reader.dealt(cells, what, y)
     assert data.inputs is not None
+    marks = pd.DataFrame({"position": data.positions}, data.positions)
+    if data.time is not None:
+        marks["time"] = as_days(data.time).to_numpy()
     if cells.has_labels and not cells.index.equals(pd.RangeIndex(len(cells.index))):
-        return replace(data, inputs=data.inputs.set_axis(data.index))
-    return (
-        data if data.time is None else replace(data, inputs=data.inputs.set_axis(pd.Index(data.time.array)))
-    )
+        return replace(data, inputs=data.inputs.set_axis(data.index)), marks.set_axis(data.index)
+    return data, marks
 
 
-def pooled(train: pd.DataFrame, new_train: pd.DataFrame, X: pd.DataFrame, y: Any, new_y: Any) -> Pooled:
+def pooled(
+    train: pd.DataFrame, new_train: pd.DataFrame, X: pd.DataFrame, y: Any, new_y: Any, marks: Sequence[Any]
+) -> Pooled:
     """The rows of `train`, then those that only `new_train` has, then those that only `X` has.
 
-    Two rows are the same where their index labels and values agree. A training row whose label was changed
-    is another row. An array, a Polars table or one numbered from 0 has no labels to go by, so it is also
-    recognised as a run of the same rows in the same order.
+    Two rows are the same where their values agree, and their index labels or their times, which are in the three
+    tables' `marks`. A training row whose label was changed is another row. An array, a Polars table or one numbered
+    from 0 has no labels to go by, so it is also recognised as a run of the same rows in the same order.
     """
-    tables = (train, new_train, X)
-    rows = pd.concat(tables, ignore_index=True)
+    rows = pd.concat([train, new_train, X], ignore_index=True)
     categories = [name for name, kind in train.dtypes.items() if isinstance(kind, pd.CategoricalDtype)]
     rows = rows.astype(dict.fromkeys(categories, "category"))  # concat gives up on levels that differ
     old, new, recent = np.split(np.arange(len(rows)), np.cumsum([len(train), len(new_train)]))
@@ -61,7 +65,7 @@ def pooled(train: pd.DataFrame, new_train: pd.DataFrame, X: pd.DataFrame, y: Any
 
     def matched(later: int, earlier: int, keys: np.ndarray) -> np.ndarray:
         places = (old, new, recent)
-        return _twins(tables[later].index, keys[places[later]], tables[earlier].index, keys[places[earlier]])
+        return _twins(marks[later], keys[places[later]], marks[earlier], keys[places[earlier]])
 
     in_old = matched(NEW, OLD, labelled)
     seen_by_old = matched(RECENT, OLD, values)
@@ -76,21 +80,24 @@ def pooled(train: pd.DataFrame, new_train: pd.DataFrame, X: pd.DataFrame, y: Any
     return Pooled(rows.take(kept).reset_index(drop=True), labels, *positions)
 
 
-def _twins(index: pd.Index, keys: np.ndarray, other_index: pd.Index, other_keys: np.ndarray) -> np.ndarray:
-    """For each row, its position in the other table, or -1."""
-    twins = _identities(other_index, other_keys).get_indexer(_identities(index, keys))
-    if any(each.equals(pd.RangeIndex(len(each))) for each in (index, other_index)):
-        forward = _run(keys, other_keys)
-        backward = _run(other_keys, keys)
+def _twins(marks: pd.DataFrame, keys: np.ndarray, other: pd.DataFrame, other_keys: np.ndarray) -> np.ndarray:
+    """For each row, its position in the other table, or -1. The way of matching that finds most counts."""
+    found = [_identities(other.index, other_keys).get_indexer(_identities(marks.index, keys))]
+    if "time" in marks and "time" in other:
+        found.append(_identities(other["time"], other_keys).get_indexer(_identities(marks["time"], keys)))
+    if any(np.array_equal(each.index, each["position"]) for each in (marks, other)):
+        order, other_order = (each["position"].to_numpy().argsort() for each in (marks, other))
+        forward = _run(keys[order], other_keys[other_order])
+        backward = _run(other_keys[other_order], keys[order])
         inverse = np.full(len(keys), -1)
         inverse[backward[backward >= 0]] = np.flatnonzero(backward >= 0)
-        twins = max(twins, forward, inverse, key=lambda each: (each >= 0).sum())
-    return twins
+        found += [np.append(other_order, -1)[each][order.argsort()] for each in (forward, inverse)]
+    return max(found, key=lambda each: (each >= 0).sum())
 
 
-def _identities(index: pd.Index, keys: np.ndarray) -> pd.MultiIndex:
+def _identities(mark: pd.Index | pd.Series, keys: np.ndarray) -> pd.MultiIndex:
     """A row that a table holds twice, as after oversampling, is told apart by its count."""
-    both = pd.Series(pd.util.hash_pandas_object(index).to_numpy() * np.uint64(3) + keys)
+    both = pd.Series(pd.util.hash_pandas_object(mark, index=False).to_numpy() * np.uint64(3) + keys)
     return pd.MultiIndex.from_arrays([both, both.groupby(both).cumcount()])
 
 

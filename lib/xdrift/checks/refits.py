@@ -21,13 +21,17 @@ COMPARED_ROWS = 500
 
 
 class Training(NamedTuple):
-    """The rows that a model was fitted on, and their labels."""
+    """The rows that a model was fitted on, their labels, and their marks from `read_rows`."""
 
     rows: pd.DataFrame
     labels: np.ndarray | None
+    marks: pd.DataFrame | None = None
 
     def take(self, positions: np.ndarray) -> "Training":
         return Training(self.rows.take(positions), None if self.labels is None else self.labels[positions])
+
+    def refit(self, model: Model, seed: int) -> Model:
+        return model.refit(self.rows, self.labels, seed)
 
 
 def refits(model: Model, training: Training, rng: np.random.Generator) -> Iterator[Model]:
@@ -35,10 +39,10 @@ def refits(model: Model, training: Training, rng: np.random.Generator) -> Iterat
 
     Some learners depend on the order of their rows, and the user's may have been another.
     """
-    yield model.refit(*training, int(rng.integers(2**31)))
+    yield training.refit(model, int(rng.integers(2**31)))
     while True:
         reordered = training.take(rng.permutation(len(training.rows)))
-        yield model.refit(*reordered, int(rng.integers(2**31)))
+        yield reordered.refit(model, int(rng.integers(2**31)))
 
 
 def why_unlike(model: Model, copies: Iterable[Model], X: pd.DataFrame, explain: Explainer, which: str) -> str:
@@ -72,7 +76,7 @@ def why_frozen(old: Model, new: Model, new_training: Training, n_rows: int, X: p
         return ""
     positions = np.linspace(0, len(new_training.rows) - 1, min(n_rows, MOST_FITTED)).astype(int)
     try:
-        refitted = old.refit(*new_training.take(positions), 0)
+        refitted = new_training.take(positions).refit(old, 0)
     except InputError:  # it missed a class, so it does read its rows
         return ""
     if not np.array_equal(scores, refitted.score(X)):

@@ -33,7 +33,7 @@ class Judge:
         return "log loss" if self.old.is_probability else "1 − ROC-AUC"
 
     def loss(self, model: Model) -> float:
-        table, labels = self.rows
+        table, labels, _ = self.rows
         if self.old.kind == "regressor":
             return self._error(labels - model.score(table))
         if self.old.kind == "detector":

@@ -20,18 +20,19 @@ class TooFewRows(InputError):
 
 
 class Labelled(NamedTuple):
-    """Rows as the model takes them, each with a label."""
+    """Rows as the model takes them, each with a label, and with its marks from `read_rows`."""
 
     table: pd.DataFrame
     labels: np.ndarray
+    marks: pd.DataFrame
 
     def take(self, positions: Any) -> "Labelled":
-        return Labelled(self.table.iloc[positions], self.labels[positions])
+        return Labelled(self.table.iloc[positions], self.labels[positions], self.marks.iloc[positions])
 
 
 def labelled(reader: Reader, X: Table, y: Any, what: str) -> tuple[Labelled, list[str]]:
     """The rows that have a label, in time order, and what the reader has to say of them."""
-    data = read_rows(reader, X, what, y)
+    data, marks = read_rows(reader, X, what, y)
     assert data.y is not None and data.inputs is not None
     labels = data.y if data.classes is None else data.classes
     if n_strays := (labels.isna() & data.y.notna()).sum():
@@ -40,7 +41,9 @@ def labelled(reader: Reader, X: Table, y: Any, what: str) -> tuple[Labelled, lis
             "in training."
         )
     has_label = labels.notna().to_numpy()
-    return Labelled(data.inputs[has_label], np.array(labels[has_label].tolist())), data.notes
+    return Labelled(
+        data.inputs[has_label], np.array(labels[has_label].tolist()), marks[has_label]
+    ), data.notes
 
 
 def held_out_last(model: Model, rows: Labelled) -> tuple[Labelled, Labelled]:
@@ -64,17 +67,19 @@ def absent_classes(model: Model, *training: Labelled | None) -> list[Any]:
     return [each for each in model.outputs if each not in labels] if model.kind == "classifier" else []
 
 
-def joined(old: Labelled, new: Labelled, held_out: Labelled | None = None) -> Labelled:
-    """The old rows and then the new, with a row that both have standing once."""
+def joined(old: Labelled, new: Labelled, held_out: Labelled | None = None) -> tuple[pd.DataFrame, np.ndarray]:
+    """The old rows and then the new, with a row that both have standing once; and their labels."""
     scored = new if held_out is None else held_out
-    pool = pooled(old.table, new.table, scored.table, old.labels, new.labels)
+    marks = [old.marks, new.marks, scored.marks]
+    pool = pooled(old.table, new.table, scored.table, old.labels, new.labels, marks)
     if held_out is not None and np.isin(pool.explained, pool.old).any():
         raise InputError(
             "The latest rows of X are in train too, so the old model has seen the rows that judge it. Pass as X "
             "only rows that came after its training."
         )
     assert pool.labels is not None
-    return Labelled(pool.rows, pool.labels).take(np.union1d(pool.old, pool.new))
+    learnt = np.union1d(pool.old, pool.new)
+    return pool.rows.iloc[learnt], pool.labels[learnt]
 
 
 def _check_classes(latest: np.ndarray) -> None:

@@ -191,7 +191,7 @@ def _trials(
     if "extend" not in obstacles:
         for depth in DEPTHS:
             yield from _extensions(judge, rows, depth, seed)
-    for candidate, training in (("fresh", rows), ("cumulative", all_rows)):
+    for candidate, training in (("fresh", (rows.table, rows.labels)), ("cumulative", all_rows)):
         if training is not None and old.can_refit and candidate not in obstacles:
             fitted = old.refit(*training, seed)
             yield Trial(candidate, judge.loss(fitted), judge.moved(fitted))
@@ -202,7 +202,7 @@ def _extensions(judge: Judge, rows: Labelled, depth: int, seed: int) -> Iterator
     model = judge.old
     losses: list[float] = []
     for n_trees, n_added in zip(FURTHER_TREES, np.diff(FURTHER_TREES, prepend=0).tolist()):
-        model = model.extended(*rows, Growth(n_added, depth, seed))
+        model = model.extended(rows.table, rows.labels, Growth(n_added, depth, seed))
         losses.append(judge.loss(model))
         yield Trial("extend", losses[-1], judge.moved(model), n_trees, depth)
         if np.argmin(losses) < len(losses) - PATIENCE:
@@ -222,7 +222,9 @@ def _fitted(choice: str, growth: Growth, old: Model, new_rows: Labelled, old_row
     """The chosen kind of model, fitted with all the new rows."""
     if choice == "keep":
         return deepcopy(old.estimator)
+    training = new_rows.table, new_rows.labels
     if choice == "extend":
-        return old.extended(*new_rows, growth).estimator
-    training = joined(old_rows, new_rows) if choice == "cumulative" and old_rows else new_rows
+        return old.extended(*training, growth).estimator
+    if choice == "cumulative" and old_rows:
+        training = joined(old_rows, new_rows)
     return old.refit(*training, growth.seed).estimator
