@@ -52,3 +52,39 @@ def test_numbers_are_not_taken_for_the_positions_of_classes():
     ):
         with pytest.raises(xd.InputError, match="Code the labels as they were"):
             call(IS_HIGH.astype(int))
+
+
+@pytest.mark.parametrize(
+    "classes", ["FN", "NF", "TY", "FNY", "NFT", ("F", "no"), ("F", 0), ("negative", "no")]
+)
+def test_two_words_are_never_one_class(classes):
+    assert loaded(list(classes), positive=classes[0]) == [1] + [0] * (len(classes) - 1)
+    with pytest.raises(xd.InputError, match="Name the positive class"):
+        loaded(list(classes))
+
+
+@pytest.mark.parametrize("cells", ["YN", "tf", ("Y", "N", "yes", 0), ("positive", "Negative"), ("true", "F")])
+def test_spellings_of_a_flag_need_no_positive_class(cells):
+    assert loaded(list(cells)) == loaded(list(cells), positive=cells[0]) == [1, 0] * (len(cells) // 2)
+
+
+def test_a_table_may_lack_the_positive_letter():
+    assert loaded(["N"]) == loaded(["N"], positive="F") == loaded(["N"], positive="Y") == [0]
+
+
+@pytest.mark.parametrize(
+    ("high", "low", "taught"),
+    [("F", "N", (1, 0)), ("F", "N", "FN"), ("F", "T", (False, True)), ("Y", "N", (1, 0))],
+)
+def test_a_letter_names_the_class_that_a_model_scores(high, low, taught):
+    model = LGBMClassifier(n_estimators=30, verbose=-1, n_jobs=1).fit(X, np.where(IS_HIGH, *taught))
+    table = X.assign(y=np.where(IS_HIGH, high, low))
+    audit = xd.audit(model, table, table, label="y", positive=high, windows=1, rng=0)
+    assert audit.windows["observed"].iloc[0] == pytest.approx(IS_HIGH.mean())
+    assert audit.windows["performance"].iloc[0] > 0.9
+
+
+def test_the_residual_test_tells_two_letters_apart():
+    y = np.where(IS_HIGH, "F", "N")
+    for positive in (None, "F"):
+        assert xd.residual_test(X, y, X, np.where(IS_HIGH, "N", "F"), positive=positive, rng=0).p_value < 0.01

@@ -37,6 +37,7 @@ _SPELLINGS = {
 }
 """For each decimal mark, the digits of a number."""
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_FLAGS_IN_DOUBT = [("y", "n", "yes", "no"), ("t", "f", "true", "false"), ("positive", "negative")]
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
 
 
@@ -220,6 +221,23 @@ def value_of(level: Any) -> str:
     text = {"true": "1", "false": "0"}.get(text.casefold(), text)
     text = re.sub(r"^(-?\d+),(\d+)$", r"\1.\2", text)
     return re.sub(r"^(-?)0*(\d+?)(\.0+)?$", r"\1\2", text)
+
+
+def flags_among(*groups: Iterable[Any]) -> dict[str, str]:
+    """The words, in small letters, that stand for "1" and "0" where these groups of levels occur.
+
+    F and N may be fraud and normal. So a word in doubt counts only beside its opposite, or beside no other word.
+
+    >>> ["n" in flags_among(levels) for levels in (["Y", "N", "F"], ["N", "no"], ["F", "N"])]
+    [True, True, False]
+    """
+    flags = {"true": "1", "yes": "1", "1": "1", "false": "0", "no": "0", "0": "0"}
+    for group in groups:
+        words = {word(level).casefold() for level in group} - PLACEHOLDERS
+        for one, zero, *in_full in _FLAGS_IN_DOUBT:
+            if {one, zero} <= words or (words and words <= {one, zero, *in_full}):
+                flags |= {one: "1", zero: "0"}
+    return flags
 
 
 AS_TYPED = (as_text,)

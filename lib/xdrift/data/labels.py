@@ -1,6 +1,6 @@
 """The one reader of labels: two classes as 1 and 0, a model's own classes, or a number to predict."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,10 @@ from xdrift.data.cells import (
     AS_WRITTEN,
     BLANKS,
     LARGEST,
-    TRUTH,
     Caution,
     each_distinct,
     factorized,
+    flags_among,
     is_placeholder,
     read_numbers,
     rows_named,
@@ -30,8 +30,6 @@ MOST_CLASSES = 3
 MOST_STRAYS = 0.05
 """The share of labels that may be slips: words among numbers, or none of a model's classes while one is absent."""
 STRAY = -1
-_FLAGS = {text: f"{truth:.0f}" for text, truth in TRUTH.items()}
-_FLAGS |= {"t": "1", "positive": "1", "f": "0", "negative": "0"}
 
 
 @dataclass
@@ -75,21 +73,29 @@ class LabelReader:
             notes.append(f"{n_unlabelled:,} row(s) have no label. They stay in every result that needs none.")
         return y.astype(float).rename(cells.name), classes
 
-    def teach(self, outputs: Sequence[Any], names: list[Any] | None, position: int) -> None:
+    def teach(
+        self, outputs: Sequence[Any], names: list[Any] | None, position: int, labels: Sequence[Any] = ()
+    ) -> None:
         """Take a classifier's classes. The user's positive class is the one that is 1, if it is among them."""
         self.outputs = outputs
         self.names = names
         self.position = position
         if self.positive is not None:
-            (place,) = class_positions(pd.Series([self.positive]), self.names or self.outputs)
+            place = self._places(pd.Series([self.positive]), labels)[0]
             self.position = int(place) if place >= 0 else self.position
 
-    def _positions(self, cells: pd.Series, notes: list[str]) -> pd.Series:
-        self.teach(
-            self.outputs, self.names or _names_in_sorted_order(cells, len(self.outputs)), self.position
+    def _places(self, cells: pd.Series, labels: Sequence[Any] = ()) -> np.ndarray:
+        """`class_positions`, in which a positive class such as F is false only if the `labels` show that."""
+        names = self.names or self.outputs
+        return class_positions(
+            cells, names, [] if self.positive is None else [self.positive, *labels, *names]
         )
+
+    def _positions(self, cells: pd.Series, notes: list[str]) -> pd.Series:
+        names = self.names or _names_in_sorted_order(cells, len(self.outputs))
+        self.teach(self.outputs, names, self.position, factorized(cells)[1])
         names = self.names or list(self.outputs)
-        positions = pd.Series(class_positions(cells, names), cells.index)
+        positions = pd.Series(self._places(cells), cells.index)
         is_stray = positions == STRAY
         lacks_a_class = positions[~is_stray].nunique() < len(names)
         if lacks_a_class and is_stray.sum() > MOST_STRAYS * positions.count():
@@ -131,10 +137,11 @@ class LabelReader:
         return values if self.numeric else None
 
 
-def class_positions(cells: pd.Series, classes: Sequence[Any]) -> np.ndarray:
+def class_positions(cells: pd.Series, classes: Sequence[Any], beside: Sequence[Any] = ()) -> np.ndarray:
     """Each label's position among `classes`: NaN where there is no label, and `STRAY` for any other class.
 
     A class is a label even if it is called "pending". Letter case does not matter, and "yes" is the class 1.
+    `beside` has other words that count in deciding whether a letter is a flag.
 
     >>> class_positions(pd.Series(["Yes", "0", "pending", "maybe"]), [0, 1]).tolist()
     [1.0, 0.0, nan, -1.0]
@@ -144,7 +151,7 @@ def class_positions(cells: pd.Series, classes: Sequence[Any]) -> np.ndarray:
     codes, distinct = factorized(cells)
     positions = [
         places.get(label, np.nan if is_placeholder(label, are_numbers) else STRAY)
-        for label in spelt_as(distinct, classes, (*AS_WRITTEN, _meaning))
+        for label in spelt_as(distinct, classes, (*AS_WRITTEN, _meaning_among([*distinct, *beside], classes)))
     ]
     return np.array([*positions, np.nan], float)[codes]
 
@@ -162,11 +169,12 @@ def as_taught(labels: Any, classes: Sequence[Any], numbered: bool = False) -> np
     return positions
 
 
-def classes_in(cells: pd.Series) -> list[str]:
+def classes_in(cells: pd.Series, meaning: Callable[[Any], str] | None = None) -> list[str]:
     """The classes that occur, sorted. Spellings that mean the same, such as Yes, true and 1, are one."""
     distinct = [cell for cell in factorized(cells)[1] if not is_placeholder(cell)]
     certain = [cell for cell in distinct if not is_placeholder(cell, among_numbers=True)]
-    return sorted(set(map(_meaning, certain if _are_numbers(certain) and len(certain) > 1 else distinct)))
+    labels = certain if _are_numbers(certain) and len(certain) > 1 else distinct
+    return sorted(set(map(meaning or _meaning_among(labels), labels)))
 
 
 def two_classes(cells: pd.Series, positive: Any, notes: list[str], has_two: bool = False) -> pd.Series:
@@ -174,15 +182,16 @@ def two_classes(cells: pd.Series, positive: Any, notes: list[str], has_two: bool
 
     If the label is known to have two classes and shows only one beside a word such as NA, that is the other.
     """
-    classes = classes_in(cells)
+    meaning = _meaning_among([*factorized(cells)[1], "" if positive is None else positive])
+    classes = classes_in(cells, meaning)
     if positive is None and not set(classes) <= {"0", "1"}:
         raise InputError(
             f"The label column {cells.name!r} holds {some(map(repr, classes))}. Name the positive class "
             "with --positive (positive in Python)."
         )
-    wanted = "1" if positive is None else _meaning(positive)
+    wanted = "1" if positive is None else meaning(positive)
     others = [each for each in classes if each != wanted]
-    meanings = pd.Series(each_distinct(cells, _meaning, gap=""), cells.index)
+    meanings = pd.Series(each_distinct(cells, meaning, gap=""), cells.index)
     if others and positive is not None and not (meanings == wanted).any():
         if len(others) > 1:
             raise unknown(f"value in column {cells.name!r} for the positive class", positive, classes)
@@ -196,13 +205,19 @@ def two_classes(cells: pd.Series, positive: Any, notes: list[str], has_two: bool
     return (meanings == wanted).astype(float).where(meanings.isin([wanted, *others]))
 
 
-def _meaning(label: Any) -> str:
-    text = value_of(word(label).casefold())
-    return _FLAGS.get(text, text)
+def _meaning_among(*groups: Sequence[Any]) -> Callable[[Any], str]:
+    """What the spellings of one class have in common, where these groups of labels occur."""
+    flags = flags_among(*groups)
+
+    def meaning(label: Any) -> str:
+        text = value_of(word(label).casefold())
+        return flags.get(text, text)
+
+    return meaning
 
 
 def _are_numbers(classes: Sequence[Any]) -> bool:
-    return all(_meaning(each).lstrip("-").isdecimal() for each in classes)
+    return all(each.lstrip("-").isdecimal() for each in map(_meaning_among(classes), classes))
 
 
 def _names_in_sorted_order(cells: pd.Series, n_classes: int) -> list[Any] | None:
