@@ -8,6 +8,7 @@ import os
 import warnings
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import permutations
 from pathlib import Path
 
 import numpy as np
@@ -348,3 +349,56 @@ def test_a_retrain_says_by_which_clock_it_went_and_gives_no_warning():
     with warnings.catch_warnings(action="error"):
         steady = xd.retrain(Spy().fit(X, y), X.assign(date=pd.date_range("2024", periods=N_ROWS)), y, **QUIET)
     assert "in the order of 'date'" in str(steady)
+
+
+VOCABULARIES = [
+    ["Yes", "yes", "Y", "No", "N"],
+    ["True", "False"],
+    ["T", "F", "t"],
+    ["F", "N"],
+    ["yes", "Y", "no", "unknown"],
+    ["NA", "EU"],
+    ["N/A", "null", "EU", "US"],
+    ["web", "WEB", "web.", "shop"],
+    ["007", "7", "NA"],
+    ["1", "2", "3+"],
+    ["$1.50", "$2", "NA"],
+    [True, False],
+    [1, 2, 30],
+]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("form", ["memory", "csv", "parquet"])
+def test_a_table_never_drifts_from_itself_or_its_saved_copy(tmp_path, seed, form):
+    rng = np.random.default_rng(seed)
+    few_numbers = [rng.normal(size=3) * 10.0**power for power in range(-3, 9, 2)]
+    sums = np.add.outer([0, 0.1, 0.2], [0, 0.1, 0.2, 0.3]).ravel()
+    table = pd.DataFrame(
+        {
+            f"c{place}": pd.Series(rng.choice(values, N_ROWS)).mask(rng.random(N_ROWS) < pick(rng, [0, 0.1]))
+            for place, values in enumerate([*VOCABULARIES, *few_numbers, sums])
+        }
+    )
+    copy = table if form == "memory" else tmp_path / f"t.{form}"
+    if form != "memory":
+        getattr(table, "to_excel" if form == "xlsx" else f"to_{form}")(copy, index=False)
+    for pair in ((table, copy), (copy, table), (copy, copy)):
+        shift = xd.covariate_shift(*pair)
+        assert shift.index[(shift["js"] > 0) | (shift["p_value"] < 0.99)].tolist() == []
+        assert xd.calibrated_alarm(*pair, n_permutations=19, rng=0).statistic == 0
+        distances = xd.audit(lambda rows: np.zeros(len(rows)), *pair, windows=1, **QUIET).distances
+        assert distances.columns[distances.max() > 0].tolist() == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [*permutations([("Yes", "No"), ("y", "n"), (True, False), (1, 0)], 2), ("TF", "10"), ("YN", "tf")],
+)
+def test_one_flag_spelt_two_ways_is_no_drift(first, second):
+    flag = np.random.default_rng(0).random(N_ROWS) < 0.3
+    reference, same, flipped = (
+        pd.DataFrame({"flag": np.where(flag, *words)}) for words in (first, second, second[::-1])
+    )
+    assert xd.covariate_shift(reference, same).loc["flag", "js"] == 0
+    assert xd.covariate_shift(reference, flipped).loc["flag", "p_value"] < 1e-9

@@ -264,11 +264,13 @@ def spelt_as(
     return list(map(spelt, levels))
 
 
-def read_levels(cells: pd.Series, known: Sequence[Any] = (), blanks: Collection[str] = ("",)) -> pd.Series:
+def read_levels(
+    cells: pd.Series, known: Sequence[Any] = (), blanks: Collection[str] = ("",), exact: bool = False
+) -> pd.Series:
     """The cells as a pandas category whose levels start with `known`, however those are spelt.
 
     A word in `blanks` is a gap unless it is known. Other levels lose their outer spaces. They are integers or
-    flags if all are, and Yes, yes and Y are one.
+    flags if all are. Yes, Y and true are one level of a flag, unless they must be `exact`, as for a model.
     """
     if isinstance(cells.dtype, pd.CategoricalDtype) and not known:
         return cells
@@ -277,19 +279,17 @@ def read_levels(cells: pd.Series, known: Sequence[Any] = (), blanks: Collection[
     familiar = set(known)
     words = {word(level) for level in levels if level not in familiar}.difference(blanks)
     is_text = any(isinstance(level, str) for level in known)
-    typed = dict(zip(words, words)) if is_text else _typed(sorted(words))
-    return _category(
-        cells, codes, [each if each in familiar else typed.get(word(each)) for each in levels], known
-    )
+    typed = dict(zip(words, words)) if is_text else _typed(words)
+    levels = [each if each in familiar else typed.get(word(each)) for each in levels]
+    return _category(cells, codes, levels if exact else _as_one_flag(levels, known), known)
 
 
-def exact_levels(cells: pd.Series, known: Sequence[Any] = ()) -> pd.Series:
+def exact_levels(cells: pd.Series, known: Sequence[Any] = (), blanks: Collection[str] = ("",)) -> pd.Series:
     """`read_levels` as a model sees them: only equal cells share a level. Empty text is a gap, as in a file."""
     codes, distinct = factorized(cells)
     whole = [int(level) if isinstance(level, float) and level.is_integer() else level for level in distinct]
-    return _category(
-        cells, codes, [None if level == "" else level for level in spelt_as(whole, known)], known
-    )
+    gaps = {"", *set(blanks).difference(known)}
+    return _category(cells, codes, [None if each in gaps else each for each in spelt_as(whole, known)], known)
 
 
 def in_one_case(levels: pd.Series, known: Sequence[Any] = ()) -> pd.Series:
@@ -317,17 +317,25 @@ def each_distinct(cells: pd.Series, function: Callable[[Any], Any], gap: Any = F
     return np.array([*map(function, distinct), gap])[codes]
 
 
-def _typed(words: list[str]) -> dict[str, Any]:
+def _typed(words: Collection[str]) -> dict[str, Any]:
     """The level that each word stands for."""
     if all(re.fullmatch(r"0|-?[1-9]\d{0,17}", each) for each in words):
         return {each: int(each) for each in words}
-    truths = {each: TRUTH.get(each.casefold()) for each in words}
-    if None in truths.values():
-        return dict(zip(words, words))
     if {each.casefold() for each in words} <= {"true", "false"}:
-        return {each: bool(truth) for each, truth in truths.items()}
-    first = {truth: each for each, truth in reversed(truths.items())}
-    return {each: first[truth] for each, truth in truths.items()}
+        return {each: each.casefold() == "true" for each in words}
+    return dict(zip(words, words))
+
+
+def _as_one_flag(levels: list[Any], known: Sequence[Any]) -> list[Any]:
+    """If the `known` levels are a flag's, or else these are, each truth gets the spelling that comes first."""
+    own = sorted(set(levels) - {None}, key=str)
+    flags = flags_among(known, own)
+    if not all(word(each).casefold() in flags or is_placeholder(each) for each in known or own):
+        return levels
+    first = {flags.get(word(each).casefold()): each for each in reversed([*known, *own])}
+    return [
+        each if each in known else first.get(flags.get(word(each).casefold(), ""), each) for each in levels
+    ]
 
 
 def _category(cells: pd.Series, codes: np.ndarray, spelt: list[Any], known: Sequence[Any]) -> pd.Series:
