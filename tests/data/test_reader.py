@@ -280,3 +280,11 @@ for path in sys.argv[1:]:
     paths = [tmp_path / "huge.csv.gz", tmp_path / "huge.csv", inputs / "clean.csv"]
     lines = subprocess.check_output([sys.executable, "-c", script, *paths], text=True).splitlines()
     assert [" needs at least " in line for line in lines[:2]] == [True, True] and lines[2] == "400"
+
+
+@pytest.mark.parametrize("columns", [["date", "x", "fraud"], ["shop", "fraud"]])
+def test_a_cell_that_repeats_its_columns_name_is_no_header(read, columns):
+    table = pd.DataFrame({"date": pd.date_range("2024", periods=60), "x": np.arange(60) / 7, "shop": "web"})
+    table["fraud"] = ["fraud", "ok", "ok"] * 20
+    data = read(table[columns].to_csv(), time=None, positive="fraud")
+    assert data.y.tolist() == [1, 0, 0] * 20 and columns[-2] in data.columns

@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from itertools import filterfalse
 
 import pandas as pd
 
@@ -61,11 +62,13 @@ def find_header(
     width = max(map(len, filled))
     wide = [i for i, cells in enumerate(filled) if 2 * len(cells) > width]
     first_values = next((i for i in wide if any(map(_VALUE.match, filled[i]))), wide[0])
-    # A header names the columns that the user asked for; failing that, it is the fullest row of
-    # distinct words above the values.
+    # A header is the row with most distinct words. It names the columns that the user asked for, as a cell
+    # below it may too; failing that, it stands above the values.
     named = [i for i in wide if any(_is_role(cell, options) for cell in filled[i])]
     candidates = named or [i for i in wide if i < first_values] or [first_values]
-    header = max(candidates, key=lambda i: len(set(filled[i])))
+    header = max(
+        candidates, key=lambda i: len({*filterfalse(_VALUE.match, rows[i])} if named else {*filled[i]})
+    )
     if not named and _holds_values(filled[header]):
         raise InputError(f"{source} starts with values, not names, in row {header + 1}. Add a header row.")
     if above := sum(map(bool, filled[:header])):
