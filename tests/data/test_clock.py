@@ -107,3 +107,22 @@ def test_an_amount_a_month_is_no_date_and_a_numbered_date_is_no_feature():
         data.time is None and list(data.X) == ["x", "pay_per_month"] and list(data.dropped) == ["birth_date"]
     )
     assert "birth_date" in xd.load(table, keep="birth_date").X
+
+
+@pytest.mark.parametrize("spelling", ["%b-%y", "%B %y", "%b'%y"])
+@pytest.mark.parametrize("start", ["1998-11", "2023-11"])
+def test_a_month_with_a_short_year(spelling, start):
+    months = pd.date_range(start, periods=40, freq="MS").repeat(10)
+    table = TABLE.assign(period=months.strftime(spelling)).iloc[SHUFFLED]
+    assert xd.load(table).time.tolist() == months.tolist()
+
+
+@pytest.mark.parametrize("spelling", ["%b-%d", "%d-%b", "%d%m%Y", "%m%d%Y"])
+def test_dates_that_would_sort_wrongly_need_their_format(spelling):
+    days = DAYS[366:]
+    table = TABLE[: len(days)].assign(date=days.strftime(spelling))[::-1]
+    table = table if "b" in spelling else table.astype({"date": int})
+    with pytest.raises(xd.InputError, match="--date-format"):
+        xd.load(table, time="date")
+    time = xd.load(table, time="date", date_format=spelling).time
+    assert time.dt.strftime(spelling).tolist() == days.strftime(spelling).tolist()

@@ -54,6 +54,7 @@ def read_clock(
         return Clock(None, None, np.arange(len(table)))
 
     times = read_times(cells.column(column), options.date_format, cells.decimal, notes)
+    _check_not_year_last(times, column)
     is_placeholder = _placeholders(times)
     if (times.isna() | is_placeholder).sum() > MOST_ROWS_WITHOUT_TIME * len(table):
         raise _too_many_lost(column, table.index[times.isna()], times[is_placeholder], len(table))
@@ -70,6 +71,18 @@ def holds_any_dates(column: pd.Series) -> bool:
     if column.dtype.kind in "iuf" and _may_number_dates(column.name):
         return read_times(column.head(SAMPLE_ROWS), None, ".", []).dtype.kind == "M"
     return holds_dates(column)
+
+
+def _check_not_year_last(times: pd.Series, column: Any) -> None:
+    """Refuse dates such as 31012024, which as numbers would be sorted by their days."""
+    if times.dtype.kind != "f":
+        return
+    first = times.dropna().head(SAMPLE_ROWS).map("{:08.0f}".format)
+    if first.size and first.str.fullmatch(r"([0-3]\d){2}(19|20)\d\d").all() and first.str[:4].nunique() > 1:
+        raise InputError(
+            f"The time column {column!r} seems to hold dates with the year last. Give the format with "
+            "--date-format (date_format in Python), such as %d%m%Y or %m%d%Y."
+        )
 
 
 def _too_many_lost(column: str, unread: pd.Index, placeholders: pd.Series, n_rows: int) -> InputError:

@@ -25,6 +25,7 @@ SERIAL_ORIGIN = "1899-12-30"
 _DAY_AND_MONTH = r"^(?:[^\W\d]+,?\s)?(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})(?!\d)"
 _QUARTER = re.compile(r"^(?=.*(?P<year>\d{4}))(?=.*Q(?P<quarter>[1-4]))(?:\d{4}[-/ ]?Q\d|Q\d[-/ ]\d{4})$")
 _MONTH = re.compile(r"(19|20)\d\d-[01]\d$")
+_NAMED_MONTH = re.compile(r"(?i)^((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)[-/ ']+(\d\d)$")
 _ABBREVIATION = re.compile(r"(?<=[\dM] )[A-Z]{3,5}$")
 _ZONE = r":\d\d(?:\.\d+)?(?: [AP]M)?\s?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 
@@ -36,7 +37,7 @@ def holds_dates(cells: pd.Series) -> bool:
     if cells.dtype.kind in "biufmc":
         return False
     first = [str(cell).strip() for cell in cells.head(1000).dropna() if str(cell) not in BLANKS][:50]
-    dates = sum(any(form.match(cell) for form in (DATE, _QUARTER, _MONTH)) for cell in first)
+    dates = sum(any(form.match(cell) for form in (DATE, _QUARTER, _MONTH, _NAMED_MONTH)) for cell in first)
     return 2 * dates > len(first)
 
 
@@ -53,6 +54,10 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
     text = text[~text.isin(BLANKS)]
     if not date_format and "Q" in "".join(text.head(1000)):
         text = text.str.replace(_QUARTER, _first_day, regex=True)
+    if not date_format and text.head(1000).str.match(_NAMED_MONTH).any():
+        text = _with_full_years(text, str(cells.name))
+    if date_format and re.fullmatch("(%[dmyY])+", date_format):  # as a number, 01022024 has lost its zero
+        text = text.str.zfill(len(datetime(2024, 1, 1).strftime(date_format)))
     if not date_format and len(text) and text.head(1000).str.fullmatch(r"[01]?\d\.(19|20)\d\d").all():
         date_format = "%m.%Y"  # 03.2024 would pass for a number, and sort wrongly
     if not date_format:
@@ -97,6 +102,17 @@ def _abbreviations() -> dict[str, str]:
 
 def _first_day(quarter: re.Match[str]) -> str:
     return f"{quarter['year']}-{3 * int(quarter['quarter']) - 2:02}-01"
+
+
+def _with_full_years(text: pd.Series, name: str) -> pd.Series:
+    """Jan-24, which is how a spreadsheet shows a month, as "Jan 1, 24"."""
+    numbers = text.str.extract(_NAMED_MONTH)[1].dropna().astype(int)
+    if numbers.nunique() > 12 and numbers.between(1, 31).all():
+        raise InputError(
+            f"Day and year cannot be told apart in column {name!r}: see {text[numbers.index[0]]!r}. Give the "
+            "format with --date-format (date_format in Python), such as %b-%y or %b-%d."
+        )
+    return text.str.replace(_NAMED_MONTH, r"\1 1, \2", regex=True)
 
 
 def _dates_or_numbers(numbers: pd.Series, name: str, notes: list[str]) -> pd.Series:
@@ -193,7 +209,7 @@ def _guessed(text: pd.Series, name: str) -> pd.Series:
     # One format is fast; the cells that it misses are then read one by one.
     for date_format in filter(None, [common, "mixed"]):
         parsed = _with_format(rest, date_format, dayfirst)
-        dates = dates.fillna(parsed.dt.as_unit("us"))
+        dates = dates.fillna(parsed.dt.as_unit("us").where(parsed.dt.year > 1))  # 24-Jan has no year
         rest = rest[parsed.isna()]
     return dates
 
