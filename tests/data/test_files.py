@@ -187,3 +187,34 @@ def test_a_long_cell_is_read_wherever_it_stands(tmp_path, row):
 def test_a_top_level_beside_a_sheets_numbers_is_a_level(tmp_path):
     TABLE.assign(rooms=[1, 2, 3, "3+"] * 30).to_excel(tmp_path / "t.xlsx", index=False)
     assert xd.load(tmp_path / "t.xlsx").table["rooms"][:4].tolist() == ["1", "2", "3", "3+"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cells", "gap"),
+    [(row, [None] * 3, gap) for row in (0, 5) for gap in ("", "NA")]
+    + [(-1, [None] * 3, "NA"), (0, [None, "a", None], "")]
+    + [(-1, [-1.5, None, None], ""), (-1, [None, "a", None], "")],
+)
+@pytest.mark.parametrize("ending", ["csv", "xlsx"])
+def test_a_row_of_gaps_is_a_row(tmp_path, ending, row, cells, gap):
+    table = TABLE.assign(z=TABLE["x"] * 2)
+    table.iloc[row] = cells
+    path = tmp_path / f"t.{ending}"
+    (table.to_csv if ending == "csv" else table.to_excel)(path, index=False, na_rep=gap)
+    np.testing.assert_allclose(xd.load(path).X, table[["x", "z"]])
+
+
+def test_blank_lines_are_no_rows_and_empty_rows_at_the_end_are_named(tmp_path):
+    path = tmp_path / "t.csv"
+    text = TABLE.assign(shop="two\n\nlines").to_csv(index=False, lineterminator="\n\n")
+    path.write_text(text)
+    assert len(xd.load(path).X) == 120
+    path.write_text(text + ",\n,\n")
+    with pytest.warns(UserWarning, match="Skipped the empty rows after row 241"):
+        assert len(xd.anomaly_score(xd.grow_forest(TABLE[["x"]], 5), path)) == 120
+
+
+def test_empty_rows_between_groups_do_not_cost_a_table_its_clock(tmp_path):
+    table = TABLE.assign(date=pd.date_range("2024", periods=120))[::-1]
+    table.mask(table["x"] > 0.8).to_excel(tmp_path / "t.xlsx", index=False)
+    assert xd.load(tmp_path / "t.xlsx").X["x"].tolist() == TABLE["x"][TABLE["x"] <= 0.8].tolist()

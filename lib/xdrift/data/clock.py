@@ -56,7 +56,8 @@ def read_clock(
     times = read_times(cells.column(column), options.date_format, cells.decimal, notes)
     _check_not_year_last(times, column)
     is_placeholder = _placeholders(times)
-    if (times.isna() | is_placeholder).sum() > MOST_ROWS_WITHOUT_TIME * len(table):
+    n_empty = table[times.isna()].isna().all(axis="columns").sum()  # such rows may only set groups apart
+    if (times.isna() | is_placeholder).sum() - n_empty > MOST_ROWS_WITHOUT_TIME * len(table):
         raise _too_many_lost(column, table.index[times.isna()], times[is_placeholder], len(table))
     causes = {"cannot be read": times.isna(), "is a placeholder, far from all the others": is_placeholder}
     for cause, is_lost in causes.items():
@@ -124,13 +125,13 @@ def _own_clock(
 ) -> Any:
     """The column that says when each row happened. None if there is none, or the rows' order serves as well."""
     table = cells.table
-    rows = evenly(np.arange(len(table)), SAMPLE_ROWS)
+    sample = table.iloc[evenly(np.arange(len(table)), SAMPLE_ROWS)].dropna(how="all")
     trends = {}
     for place, (name, dtype) in enumerate(table.dtypes.items()):
         may_be_numbers = name not in features and _may_number_dates(name)
         if name in taken or (dtype.kind in "biufmc" and not may_be_numbers):
             continue
-        column = table.iloc[:, place].iloc[rows]
+        column = sample.iloc[:, place]
         if not (may_be_numbers or holds_dates(column)):
             continue
         # A few dates that a model reads may be mere levels, unless they run with the rows or against them.

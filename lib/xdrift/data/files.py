@@ -17,7 +17,7 @@ import zlib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import compress, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
 
@@ -151,15 +151,15 @@ class File:
     def _text_cells(
         self, options: Options, as_text: Collection[Any], notes: list[str]
     ) -> tuple[pd.DataFrame, str | None]:
-        text = self._text(options.encoding, notes)
-        lines = list(islice(io.TextIOWrapper(io.BytesIO(text), encoding="utf-8"), HEAD_LINES))
+        text = self._text(options.encoding, notes).rstrip(b"\r\n")
+        lines = list(islice(_lines(text), HEAD_LINES))
         limits.check_size(self.name, 1, layout.fewest_columns(lines, options.separator))
         csv.field_size_limit(2**31 - 1)  # by default, a long remark would be an error
         separator = options.separator or layout.find_separator(lines, options)
         head = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
         names, skipped = layout.find_header(head, self.name, options, notes)
         body = head[skipped:]
-        n_lines = max(text.count(b"\n"), text.count(b"\r")) + (not text.endswith((b"\n", b"\r")))
+        n_lines = max(text.count(b"\n"), text.count(b"\r")) + 1
         limits.check_size(self.name, n_lines - skipped, len(names))
 
         # Where the decimal mark is in doubt, every cell stays text until its whole column has been seen.
@@ -190,7 +190,15 @@ class File:
                 f"{self.name} has a broken row: {cause}. Check its quotes, or give --separator."
             ) from None
         parsed.index += skipped + 1
-        cells = layout.without_footer(parsed, names, notes)
+        # A blank line and a row of gaps are parsed alike, so those rows are looked at again.
+        is_empty = parsed.isna().all(axis="columns")
+        records = islice(csv.reader(_lines(text), delimiter=separator), skipped, None)
+        empty = dict(zip(parsed.index[is_empty], compress(records, is_empty)))
+        blank_lines = [number for number, row in empty.items() if not row and len(names) > 1]
+        written = [number for number, row in empty.items() if "".join(row).strip()]
+        cells = layout.without_footer(
+            parsed.drop(blank_lines) if blank_lines else parsed, names, notes, written
+        )
         if len(cells) and cells.index[-1] == parsed.index[-1]:
             layout.check_last_row(self.name, text, separator, body[:-1], cells.index[-1])
         return cells, decimal
@@ -254,6 +262,10 @@ def unreadable(name: object, error: Exception) -> InputError:
         f"{name} cannot be read: {cause}. Check that it is a whole CSV, TSV, Parquet or Excel file with the "
         "matching ending, or a folder of those, or export it again."
     )
+
+
+def _lines(text: bytes) -> IO[str]:
+    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8")
 
 
 def _are_numbers(cells: Collection[str]) -> bool:

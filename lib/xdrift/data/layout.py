@@ -3,12 +3,13 @@
 import csv
 import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import filterfalse
 
 import pandas as pd
 
 from xdrift.columns import has
-from xdrift.data.cells import CURRENCY
+from xdrift.data.cells import CURRENCY, is_placeholder
 from xdrift.data.options import Options
 from xdrift.errors import InputError
 
@@ -74,7 +75,7 @@ def find_header(
     if above := sum(map(bool, filled[:header])):
         notes.append(f"Skipped {above} row(s) of text above the header, which is row {header + 1}.")
     start = header + 1
-    if first_values == start + 1 and filled[start] and not any(map(_VALUE.match, filled[start])):
+    if first_values == start + 1 and _are_units(rows[start], rows[first_values]):
         notes.append(f"Skipped row {start + 1}, under the header, which holds no numbers (units, perhaps).")
         start += 1
 
@@ -106,8 +107,13 @@ def uniquely_named(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     return table.set_axis(list(unique), axis="columns")
 
 
-def without_footer(cells: pd.DataFrame, names: list[str], notes: list[str]) -> pd.DataFrame:
-    """`cells` under their `names`, without empty rows, unnamed empty columns, or a total or remark at the bottom."""
+def without_footer(
+    cells: pd.DataFrame, names: list[str], notes: list[str], written: Sequence[int] = ()
+) -> pd.DataFrame:
+    """`cells` under their `names`, without unnamed empty columns, or empty rows, a total or a remark at the bottom.
+
+    The `written` rows are not empty, since their gaps were spelt out.
+    """
     is_filled = cells.notna()
     is_column = is_filled.any().to_numpy() | [not name.startswith(UNNAMED) for name in names]
     cells = cells.set_axis(names, axis="columns")
@@ -115,30 +121,44 @@ def without_footer(cells: pd.DataFrame, names: list[str], notes: list[str]) -> p
     counts = is_filled.sum(axis="columns")
     only_cells = cells[counts == 1].to_numpy(object, na_value="")
     is_space = [not "".join(map(str, row)).strip() for row in only_cells]
-    rows = counts.index[counts > 0].difference(counts.index[counts == 1][is_space])
-    while len(rows) > 1:
-        last = cells.loc[rows[-1]].reset_index(drop=True).dropna()
-        first = str(last.iloc[0]).strip()
-        is_remark = len(last) == 1 and cells.shape[1] > 2 and not any(map(str.isdigit, first[:1]))
-        is_total = _TOTAL.fullmatch(first) and (cells.iloc[:, last.index[0]] == last.iloc[0]).sum() == 1
-        if not (is_remark or is_total):
-            break
+    spaces = counts.index[counts == 1][is_space]
+    rows = counts.index[(counts > 0) | counts.index.isin(written)].difference(spaces)
+    if len(rows) and rows[-1] != cells.index[-1]:
+        notes.append(f"Skipped the empty rows after row {rows[-1]}.")
+    while len(rows) > 1 and _is_footer(cells, rows[-1]):
         notes.append(f"Skipped row {rows[-1]}, a total or remark below the table.")
         rows = rows[:-1]
-    return cells if len(rows) == len(cells) else cells.loc[rows]
+    is_row = (cells.index <= rows.max()) & ~cells.index.isin(spaces)
+    return cells if is_row.all() else cells[is_row]
+
+
+def _is_footer(cells: pd.DataFrame, row: int) -> bool:
+    """Whether a row is a total or a lone remark. Either starts with a text that its column has nowhere else."""
+    last = cells.loc[row].reset_index(drop=True).dropna()
+    first = "".join(map(str, last.head(1))).strip()
+    is_value = first[:1].isdigit() or (_VALUE.match(first) and not re.search("[a-z]{2}", first))
+    is_remark = len(last) == 1 and cells.shape[1] > 2 and not (is_value or is_placeholder(first))
+    if not (is_remark or _TOTAL.fullmatch(first)):
+        return False
+    return (cells.iloc[:, last.index[0]] == last.iloc[0]).sum() == 1
 
 
 def check_last_row(name: str, text: bytes, separator: str, rows: list[list[str]], number: int) -> None:
-    """Refuse a file whose last row has fewer cells than any of the first `rows`."""
+    """Refuse a file whose last row has fewer cells than any of the first `rows`. No line break ends `text`."""
     fewest = min(filter(None, map(len, rows)), default=0)
-    end = len(text) - text.endswith((b"\n", b"\r")) - text.endswith(b"\r\n")
-    last_line = text[max(text.rfind(b"\n", 0, end), text.rfind(b"\r", 0, end)) + 1 : end].decode()
+    last_line = text[max(text.rfind(b"\n"), text.rfind(b"\r")) + 1 :].decode()
     width = len(next(csv.reader([last_line], delimiter=separator, skipinitialspace=True), []))
     if width < fewest and not last_line.count('"') % 2:  # with an odd quote, the row began on an earlier line
         raise InputError(
             f"{name} ends in the middle of row {number}, which has {width} of {fewest} cells, so later rows "
             "may be lost. Export or copy the table again."
         )
+
+
+def _are_units(row: list[str], below: list[str]) -> bool:
+    """Whether a row has no values, and a word that is no gap above one."""
+    has_word = any(_VALUE.match(value) and not is_placeholder(cell) for cell, value in zip(row, below))
+    return has_word and not any(map(_VALUE.match, row))
 
 
 def _is_role(cell: str, options: Options) -> bool:

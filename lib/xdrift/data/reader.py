@@ -123,7 +123,7 @@ class Reader:
     def inputs(self, source: Any, what: str) -> pd.DataFrame:
         """The features as a model takes them, with every row in its place. Each caution is given as a warning."""
         cells = self.open(source, what)
-        notes = list(cells.notes)
+        notes: list[str] = [*map(Caution, cells.notes)]  # a row that is skipped has no value in the result
         inputs, _ = self._inputs(cells, None, None, notes)
         warn(notes)
         return inputs.set_axis(cells.index) if cells.has_labels else inputs.reset_index(drop=True)
