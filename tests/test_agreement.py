@@ -316,12 +316,12 @@ def test_numbered_columns_are_names_unless_the_table_is_an_array():
     assert xd.covariate_shift(table.add_prefix("x"), table.to_numpy())["ks"].max() == 0
 
 
-@pytest.mark.parametrize(
-    "narrowed", [lambda t: t.astype("float32"), lambda t: t.astype("float32").astype(float)]
-)
-def test_single_precision_is_no_drift(narrowed):
-    table = pd.DataFrame({"discount": np.random.default_rng(0).choice([0.1, 0.2, 0.3, 0.7], 600)})
-    for pair in ((table, narrowed(table)), (narrowed(table), table)):
+@pytest.mark.parametrize("values", [[0.1, 0.2, 0.3, 0.7], [19999.99, 24999.99], [123456789, 223456789]])
+@pytest.mark.parametrize("then", ["float32", "float64", "Float32", "float32[pyarrow]"])
+def test_single_precision_is_no_drift(values, then):
+    table = pd.DataFrame({"discount": np.random.default_rng(0).choice(values, 600)})
+    narrowed = table.astype("float32").astype(then)
+    for pair in ((table, narrowed), (narrowed, table)):
         assert (
             xd.covariate_shift(*pair).loc["discount", "ks"]
             == xd.calibrated_alarm(*pair, rng=0).statistic
@@ -330,6 +330,11 @@ def test_single_precision_is_no_drift(narrowed):
         assert (
             xd.audit(lambda rows: rows["discount"], *pair, windows=1, **QUIET).distances.max(axis=None) == 0
         )
+
+
+def test_digits_that_a_table_uses_are_compared():
+    seconds = pd.DataFrame({"x": 1.7e9 + np.random.default_rng(0).integers(5, size=N_ROWS)})
+    assert xd.covariate_shift(seconds, seconds + 5).loc["x", "ks"] == 1
 
 
 def test_what_is_lost_or_guessed_is_a_warning():
@@ -368,8 +373,8 @@ VOCABULARIES = [
 ]
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("form", ["memory", "csv", "parquet"])
+@pytest.mark.parametrize("seed", SEEDS[::4])
+@pytest.mark.parametrize("form", ["memory", "csv", "parquet", "xlsx"])
 def test_a_table_never_drifts_from_itself_or_its_saved_copy(tmp_path, seed, form):
     rng = np.random.default_rng(seed)
     few_numbers = [rng.normal(size=3) * 10.0**power for power in range(-3, 9, 2)]

@@ -18,6 +18,8 @@ Kind = Literal["number", "category", "text", "date", "other"]
 SAMPLE_ROWS = 5000
 FEW_LEVELS = 30
 MAX_LEVELS = 1000
+NOISE = 1e-13
+"""Numbers that differ by a smaller share, as 0.1 + 0.2 and 0.3 do, may be one in a spreadsheet's 15 digits."""
 NOT_NUMERIC = "not numeric"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_][a-z])|[a-z]I[Dd]$")
 
@@ -94,34 +96,54 @@ def without_huge(numbers: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
 
 
 def in_one_precision(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
-    """Tables with the same columns, in which a column is rounded to single precision if any table has it so.
+    """Tables with the same columns, in which a column is rounded to single precision if any table has lost digits.
 
-    Otherwise 0.1 would be two values, and a table would drift from its own copy. The types stay as they are.
+    Otherwise 0.1 would be two values, and a table would drift from its own copy. Digits were lost if a table has
+    the column in single precision, or if two tables have values that differ only beyond it, and no one table has.
     """
-    are_single = [_single_columns(table) for table in tables]
+    samples = [_sample(table) for table in tables]
+    are_single = [_single_columns(table, sample) for table, sample in zip(tables, samples)]
+    needs_digits = np.any([_has_twins(sample, NOISE) for sample in samples], axis=0)
+    has_lost_digits = np.any(are_single, axis=0) | (_has_twins(np.vstack(samples), 0) & ~needs_digits)
     rounded = []
     for table, is_single in zip(tables, are_single):
         table = table.copy(deep=False)
         dtypes = table.dtypes.tolist()
-        for j in np.flatnonzero(np.any(are_single, axis=0) & ~is_single):
-            if dtypes[j] == np.float64:
+        for j in np.flatnonzero(has_lost_digits & ~is_single):
+            if dtypes[j] in (np.float64, np.int64):
                 with np.errstate(over="ignore"):
                     table.isetitem(j, table.iloc[:, j].to_numpy(np.float32).astype(float))
         rounded.append(table)
     return rounded
 
 
-def _single_columns(table: pd.DataFrame) -> np.ndarray:
+def _sample(table: pd.DataFrame) -> np.ndarray:
+    """Some rows as finite floats, with 0 for a gap and for what is no number."""
+    rows = table.iloc[:: len(table) // 500 + 1]
+    is_number = np.array(
+        [dtype in (np.float32, np.float64, np.int64) for dtype in table.dtypes.tolist()], bool
+    )
+    sample = np.zeros(rows.shape)
+    sample[:, is_number] = rows.iloc[:, is_number]
+    return np.nan_to_num(sample.clip(-cell.LARGEST, cell.LARGEST))
+
+
+def _single_columns(table: pd.DataFrame, sample: np.ndarray) -> np.ndarray:
     """Flags for the columns that are in single precision, or once were.
 
     Their values then all fit it exactly, and not merely because they are round.
     """
-    is_float = np.array([dtype in (np.float32, np.float64) for dtype in table.dtypes.tolist()], bool)
-    sample = table.iloc[:: len(table) // 500 + 1, is_float].to_numpy(float).clip(-cell.LARGEST, cell.LARGEST)
-    sample = np.nan_to_num(sample)
-    is_single = (table.dtypes == np.float32).to_numpy(copy=True)
-    is_single[is_float] |= (sample == sample.astype(np.float32)).all(axis=0) & (sample * 1024 % 1).any(axis=0)
-    return is_single
+    fits = (sample == sample.astype(np.float32)).all(axis=0) & (sample * 1024 % 1).any(axis=0)
+    return (table.dtypes == np.float32).to_numpy() | fits
+
+
+def _has_twins(sample: np.ndarray, apart: float) -> np.ndarray:
+    """Flags for the columns with two repeated values, over a share `apart`, that are one in single precision."""
+    ordered = np.sort(sample, axis=0)
+    steps = np.diff(ordered, axis=0)
+    are_repeated = (steps[:-2] == 0) & (steps[2:] == 0)
+    are_one = ordered[1:-2].astype(np.float32) == ordered[2:-1].astype(np.float32)
+    return (are_repeated & are_one & (steps[1:-1] > apart * np.abs(ordered[1:-2]))).any(axis=0)
 
 
 def _has_levels_among(numbers: cell.Numbers) -> bool:
