@@ -407,3 +407,22 @@ def test_one_flag_spelt_two_ways_is_no_drift(first, second):
     )
     assert xd.covariate_shift(reference, same).loc["flag", "js"] == 0
     assert xd.covariate_shift(reference, flipped).loc["flag", "p_value"] < 1e-9
+
+
+@pytest.mark.parametrize("option", ["drop", "keep", "categories", "label"])
+def test_a_name_that_is_in_no_table_is_refused(option):
+    X = pd.DataFrame({"key": np.random.default_rng(0).permutation(N_ROWS) + 0.5})
+    y = (X["key"] > N_ROWS / 2).astype(int)
+    spy = Spy().fit(X, y)
+    for function, *arguments in (
+        (xd.load, X),
+        (xd.covariate_shift, X, X),
+        (xd.calibrated_alarm, X, X),
+        (xd.residual_test, X, y, X, y),
+        (xd.drift_score, [X, X]),
+        (xd.audit, spy, X, X),
+        *([(xd.retrain, spy, X, y), (xd.check_retraining, spy, spy, X)] if option != "categories" else []),
+    ):
+        with pytest.raises(xd.InputError, match="'kye'. Did you mean 'key'"):
+            function(*arguments, **{option: "kye"})
+    assert xd.covariate_shift(X, X.assign(extra=1), drop="extra").index.tolist() == ["key"]

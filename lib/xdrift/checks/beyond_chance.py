@@ -213,6 +213,8 @@ def check_retraining(
     reader = Reader(Options.of(**options), adapt(old), reserved=labels)
     pair = _pair(old, new, reader, X, explainer, replacement, k)
     training = None if train is None else _training(reader, train, train_y, "train")
+    new_training = None if new_train is None else _training(reader, new_train, new_train_y, "new_train")
+    reader.check_names()
     placebo = _placebo(pair, training, refit, rng.integers(2**31, size=n_seeds))
 
     before = pair.explain(pair.old, pair.table)
@@ -228,8 +230,7 @@ def check_retraining(
         estimates["moved with a new seed"] = over_seeds([each[MOVED] for each in by_seed])
 
     history = None
-    if training is not None and new_train is not None and not refit:
-        new_training = _training(reader, new_train, new_train_y, "new_train")
+    if training is not None and new_training is not None and not refit:
         history = _history(pair, training, new_training, placebo, n_shuffles, rng)
         if not history.reason:
             estimates["moved beyond chance"] = history.excess

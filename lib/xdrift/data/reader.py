@@ -18,7 +18,7 @@ from xdrift.data.options import Options
 from xdrift.data.sources import Cells, cells_of
 from xdrift.data.typer import Schema, Typer
 from xdrift.data.windows import deal_ties
-from xdrift.errors import InputError, some
+from xdrift.errors import InputError, some, unknown
 
 
 class Fitted(Protocol):
@@ -70,6 +70,7 @@ class Reader:
         self.roles = [options.label, *options.drop, *reserved]
         self._as_text = [options.time, *options.categories]
         self._first_was_array = False
+        self._names: dict[Any, None] = {}
         if model is not None:
             schema = model.schema(pd.DataFrame(columns=model.features or range(model.n_features or 0)))
             self._as_text += [name for name, kind in schema.types.items() if kind != "number"]
@@ -84,6 +85,7 @@ class Reader:
     def read(self, source: Any, what: str, y: Any = None, clock: Clock | None = None) -> Dataset:
         """A table in time order. Its labels are `y`, or else the column that the options name, if it has that."""
         cells = self.open(source, what)
+        self._names |= dict.fromkeys(cells.table.columns)
         notes = list(cells.notes)
         clock = clock or self.clock(cells, notes)
         inputs, dropped = self._inputs(cells, clock.column, clock.order, notes)
@@ -119,6 +121,18 @@ class Reader:
         # Without a model the clock is a column that is no longer compared. Beside one, nothing is lost by it.
         warn(note for note in data.notes if self.model is None or not note.startswith(OWN_CLOCK))
         return data.take(deal_ties(data))
+
+    def check_names(self) -> None:
+        """Once every table is read, refuse an option that names a column of none. A model checks its own categories."""
+        options = self.options
+        for name in (
+            options.label,
+            *options.drop,
+            *options.keep,
+            *(() if self.model else options.categories),
+        ):
+            if name is not None and not columns.has(self._names, name):
+                raise unknown("column", name, self._names)
 
     def inputs(self, source: Any, what: str) -> pd.DataFrame:
         """The features as a model takes them, with every row in its place. Each caution is given as a warning."""

@@ -112,7 +112,7 @@ def residual_test(
     sides = [(reader.open(table, what), what, y) for what, (table, y) in given.items()]
     _settle_labels(reader, pd.concat([cells.labels(y, f"{what}_y") for cells, what, y in sides]))
     datasets = [reader.dealt(*side) for side in sides]
-    return residual_of(comparable(datasets), [np.asarray(data.y) for data in datasets], max_rows, rng)
+    return residual_of(comparable(reader, datasets), [np.asarray(data.y) for data in datasets], max_rows, rng)
 
 
 def residual_of(

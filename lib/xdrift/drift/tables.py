@@ -17,11 +17,12 @@ from xdrift.errors import InputError
 def read_pair(reference: Any, current: Any, options: dict[str, Any]) -> list[pd.DataFrame]:
     """Two tables in time order, with the same columns, types and levels."""
     reader = Reader(Options.of(**options))
-    return comparable([reader.dealt(reference, "reference"), reader.dealt(current, "current")])
+    return comparable(reader, [reader.dealt(reference, "reference"), reader.dealt(current, "current")])
 
 
-def comparable(datasets: Sequence[Dataset]) -> list[pd.DataFrame]:
-    """The tables that one reader has read, in one precision."""
+def comparable(reader: Reader, datasets: Sequence[Dataset]) -> list[pd.DataFrame]:
+    """All the tables that `reader` has read, in one precision."""
+    reader.check_names()
     if not all(data.table.size for data in datasets):
         raise InputError("A table has no rows or no columns, so there is nothing to compare.")
     return in_one_precision([data.table for data in datasets])

@@ -64,6 +64,7 @@ def drift_score(
     tables = in_one_precision(
         [reader.dealt(window, f"Window {i}").table for i, window in enumerate(windows, 1)]
     )
+    reader.check_names()
     names = tables[0].columns
     is_level = are_categories(tables)
     scores = np.empty(len(names))

@@ -193,6 +193,9 @@ class Inputs:
         self.reference.view, current.view = in_one_precision([self.reference.view, current.view])
         return current
 
+    def check_names(self) -> None:
+        self._reader.check_names()
+
     def for_refit(self, source: Source) -> np.ndarray | None:
         """The labels as the model was taught them."""
         if source.data.y is None or self.model.kind == "detector":

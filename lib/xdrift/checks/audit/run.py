@@ -185,6 +185,7 @@ def audit(
             context.new = NewModel(
                 new, new.read(rows, "current"), next(trainings), next(trainings), n_shuffles
             )
+        reader.check_names()
         return report(context, identifier)
 
 

@@ -107,6 +107,7 @@ def retrain(
     )
     new_rows, notes = labelled(reader, X, y, "X")
     old_rows = None if train is None else labelled(reader, train, train_y, "train")[0]
+    reader.check_names()
     earlier, latest = held_out_last(old, new_rows)
     old = old.anchored(earlier.table)
     seed = int(np.random.default_rng(rng).integers(2**31))
