@@ -17,6 +17,7 @@ import pytest
 from lightgbm import LGBMClassifier
 from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.linear_model import Ridge
 
 import xdrift as xd
 
@@ -313,7 +314,8 @@ def test_numbered_columns_are_names_unless_the_table_is_an_array():
             with pytest.raises(xd.InputError, match="lacks the column 0"):
                 compare(table[[0, 1]], other)
     assert xd.covariate_shift(table, table[[2, 1, 0]])["ks"].max() == 0
-    assert xd.covariate_shift(table.add_prefix("x"), table.to_numpy())["ks"].max() == 0
+    for unnamed in (table, table.to_numpy()):
+        assert xd.covariate_shift(table.add_prefix("x"), unnamed)["ks"].max() == 0
 
 
 @pytest.mark.parametrize("values", [[0.1, 0.2, 0.3, 0.7], [19999.99, 24999.99], [123456789, 223456789]])
@@ -426,3 +428,36 @@ def test_a_name_that_is_in_no_table_is_refused(option):
         with pytest.raises(xd.InputError, match="'kye'. Did you mean 'key'"):
             function(*arguments, **{option: "kye"})
     assert xd.covariate_shift(X, X.assign(extra=1), drop="extra").index.tolist() == ["key"]
+
+
+PLAIN = pd.DataFrame(np.random.default_rng(0).normal(size=(100, 2)).round(3), columns=["a", "b"])
+
+
+def test_a_saved_index_is_a_feature_only_if_a_model_takes_it(tmp_path):
+    path = tmp_path / "t.csv"
+    PLAIN.to_csv(path)
+    assert xd.covariate_shift(path, PLAIN)["ks"].to_dict() == {"a": 0, "b": 0}
+    as_pandas_reads = pd.read_csv(path)
+    model = Ridge().fit(as_pandas_reads, PLAIN["a"] + PLAIN.index)
+    close(xd.adapt(model).score(path), model.predict(as_pandas_reads))
+
+
+def test_a_forest_scores_a_list_of_files_by_name(tmp_path):
+    paths = [tmp_path / "1.csv", tmp_path / "2.csv"]
+    for path, rows in zip(paths, (PLAIN[:40], PLAIN[40:])):
+        rows[["b", "a"]].to_csv(path, index=False)
+    forest = xd.grow_forest(PLAIN, 10, rng=0)
+    for function in (xd.anomaly_score, xd.exiffi):
+        close(function(forest, paths), function(forest, PLAIN))
+
+
+def test_a_name_may_be_a_tuple():
+    table = pd.concat({"x": PLAIN, "about": PLAIN.assign(b=PLAIN["b"] > 0)}, axis="columns")
+    options = {"time": ("about", "a"), "label": ("about", "b")}
+    assert xd.load(table, **options).y.tolist() == (PLAIN.sort_values("a", kind="stable")["b"] > 0).tolist()
+    assert xd.covariate_shift(table, table, **options).index.tolist() == [("x", "a"), ("x", "b")]
+
+
+def test_what_is_no_table_is_called_by_its_type():
+    with pytest.raises(xd.InputError, match="reference is a Dataset.*table"):
+        xd.covariate_shift(xd.load(PLAIN), PLAIN)

@@ -22,6 +22,7 @@ from xdrift.errors import InputError, some, unknown
 Table: TypeAlias = Any
 """A DataFrame of pandas or Polars (or any other that narwhals knows), an array, or the path of a file or folder."""
 
+UNNAMED = "unnamed column"
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _TIMES = ("datetime", "date", "timedelta")
 
@@ -49,7 +50,7 @@ def places(names: Iterable[Any], columns: Iterable[Any], what: str = "The table"
     """
     names = list(names)
     found: list[int | None] = [None] * len(names)
-    for spell in (lambda name: name, _spaced, plain_name):
+    for spell in (lambda name: name, str, _spaced, plain_name):
         if None not in found:
             break
         taken = set(found)
@@ -67,7 +68,9 @@ def places(names: Iterable[Any], columns: Iterable[Any], what: str = "The table"
 
 def has(columns: Iterable[Any], name: Any) -> bool:
     """Whether `name` is among `columns`, however it is spelt. None is in no table."""
-    return name is not None and plain_name(name) in map(plain_name, columns)
+    return name is not None and not {plain_name(name), plain_name(str(name))}.isdisjoint(
+        map(plain_name, columns)
+    )
 
 
 def find(name: Any, columns: Collection[Any], kind: str = "column") -> Any:
@@ -117,6 +120,8 @@ def are_positions(names: Sequence[Any]) -> bool:
 
 def _spaced(name: object) -> str:
     text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)  # as XGBoost joins a MultiIndex
+    if place := re.fullmatch(r"Unnamed:[ _](\d+)", text):  # as pandas calls such a column
+        text = f"{UNNAMED} {int(place[1]) + 1}"
     return unicodedata.normalize("NFC", " ".join(text.replace("_", " ").split()))
 
 
@@ -145,7 +150,7 @@ def as_frame(table: Table, names: Sequence[Any] | None = None, *, what: str = "X
         check_unique(frame.columns, what)
     if names is None or names is frame.columns or list(names) == frame.columns.tolist():
         return frame
-    by_position = not is_frame(table) or share_no_names(names, frame.columns)
+    by_position = not _has_names(table) or share_no_names(names, frame.columns)
     return frame.iloc[:, locate(names, frame.columns, what, by_position)].set_axis(names, axis="columns")
 
 
@@ -170,7 +175,7 @@ def for_model(
         return table
     if columns == list(features):
         return table
-    by_position = not is_frame(X) or share_no_names(features, columns)
+    by_position = not _has_names(X) or share_no_names(features, columns)
     table = table.iloc[:, locate(features, columns, what, by_position)]
     takes_names = by_position and unnamed(columns) and not are_positions(features)
     return table.set_axis(features, axis="columns") if takes_names else table
@@ -186,7 +191,7 @@ def as_pandas(table: Table, what: str) -> pd.DataFrame:
     """Any table as it stands, even with a name twice. A file's columns are typed by the reader."""
     if isinstance(table, pd.DataFrame):
         return table
-    if isinstance(table, str | os.PathLike):
+    if is_path(table):
         from xdrift.data.reader import Reader
 
         return Reader(exact=True).inputs(table, what)
@@ -196,7 +201,10 @@ def as_pandas(table: Table, what: str) -> pd.DataFrame:
         return narwhals.from_native(table, eager_only=True).to_pandas()
     values = _array(table, what)
     if values.ndim != 2:
-        raise InputError(f"{what} has shape {values.shape}. Pass a table of rows by features.")
+        found = f"has shape {values.shape}" if values.ndim else f"is a {type(table).__name__}"
+        raise InputError(
+            f"{what} {found}. Pass a table of rows by features: a DataFrame, such as a Dataset's .table, an array or a path."
+        )
     return pd.DataFrame(values, copy=False)
 
 
@@ -232,12 +240,16 @@ def row_values(values: Any, X: Table, what: str) -> np.ndarray:
 
 def like(X: Any, values: np.ndarray, columns: Any = None, name: str | None = None) -> Any:
     """A value a row, or a row of values a row: pandas if `X` was any DataFrame, and an array otherwise."""
-    if not is_frame(X):
+    if not _has_names(X):
         return values
     index = X.index if isinstance(X, pd.DataFrame) else None
     if values.ndim == 1:
         return pd.Series(values, index=index, name=name)
     return pd.DataFrame(values, index=index, columns=columns, copy=False)
+
+
+def _has_names(table: Any) -> bool:
+    return is_frame(table) or is_path(table)
 
 
 def _array(values: Any, what: str) -> np.ndarray:

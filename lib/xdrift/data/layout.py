@@ -8,14 +8,13 @@ from itertools import filterfalse
 
 import pandas as pd
 
-from xdrift.columns import has
+from xdrift.columns import UNNAMED, has
 from xdrift.data.cells import CURRENCY, is_placeholder
 from xdrift.data.options import Options
 from xdrift.errors import InputError
 
 HEAD_ROWS = 100
 SEPARATORS = ",;\t|"
-UNNAMED = "unnamed column"
 _VALUE = re.compile(
     rf"[-+−(.\s]*{CURRENCY}?[-\s]*\d|(\w{{3,9}},? ){{1,2}}(\d\d?, \d{{4}}|\d\d?[-/.]\d\d?[-/.]\d)"
 )

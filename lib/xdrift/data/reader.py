@@ -186,7 +186,8 @@ class Reader:
         if wanted is None:
             self._first_was_array = cells.is_array
             return sorted([*others, *self._clock_for_function(cells, time, others)])
-        lacks_names = self.model is not None and columns.share_no_names(wanted, names[others])
+        may_lack_names = self.model is not None or columns.unnamed(names[others])
+        lacks_names = may_lack_names and columns.share_no_names(wanted, names[others])
         if self._first_was_array or cells.is_array or lacks_names:
             return [
                 others[place] for place in columns.locate(wanted, names[others], cells.name, by_position=True)

@@ -33,7 +33,7 @@ class Cells:
     """A table as it was given, indexed by the row numbers that messages give.
 
     A text file or a workbook has no types of its own. `index` has what the owner calls the rows, and
-    `from_index` names the columns that were the table's index.
+    `from_index` names the columns that were the table's index, as a file's unnamed first column was.
     """
 
     name: str
@@ -142,7 +142,8 @@ class Files:
         for part in self.parts:
             own_notes: list[str] = []
             table, decimal = part.cells(options, as_text, own_notes)
-            table, from_index = _numbered(table) if part.is_parquet else (table, [])
+            saved_index = [name for name in table.columns[:1] if str(name).startswith(columns.UNNAMED)]
+            table, from_index = _numbered(table) if part.is_parquet else (table, saved_index)
             table = table.assign(
                 **{key: value for key, value in _partition(part.name).items() if key not in table}
             )
