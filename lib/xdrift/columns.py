@@ -203,7 +203,8 @@ def as_pandas(table: Table, what: str) -> pd.DataFrame:
     if values.ndim != 2:
         found = f"has shape {values.shape}" if values.ndim else f"is a {type(table).__name__}"
         raise InputError(
-            f"{what} {found}. Pass a table of rows by features: a DataFrame, such as a Dataset's .table, an array or a path."
+            f"{what} {found}. Pass a table of rows by features: a DataFrame, such as a Dataset's .table, "
+            "an array or a path."
         )
     return pd.DataFrame(values, copy=False)
 

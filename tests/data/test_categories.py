@@ -124,3 +124,23 @@ def test_names_of_months_are_a_calendar_column_though_they_lag():
     day = pd.date_range("2022-01-01", periods=800)
     rows = table(800, MonthClaimed=(day + pd.Timedelta(days=4)).strftime("%b")).assign(date=day)
     assert xd.load(rows).calendar == xd.load(rows.drop(columns="date")).calendar == ("MonthClaimed",)
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd"), [("{}k", "900"), ("{}%", "0.2"), ("${}", "€10"), ("EUR {}", "£10")]
+)
+def test_a_number_on_another_scale_or_in_another_currency_is_a_gap(usual, odd):
+    data = xd.load(table(v=[*map(usual.format, range(198)), "0", odd]))
+    np.testing.assert_array_equal(data.X["v"], [*range(198), 0, np.nan])
+    assert "1 unreadable cell(s)" in data.notes[-1]
+
+
+def test_a_currencys_sign_and_code_are_one():
+    assert xd.load(table(v=["$1", "USD 2", "-$3", "4"])).X["v"][:4].tolist() == [1, 2, -3, 4]
+
+
+def test_levels_where_the_first_table_has_numbers_are_not_made_gaps():
+    pair = table(rooms=[1, 2]), table(rooms=["1", "2", "3+"])
+    with pytest.raises(xd.InputError, match="'rooms'.*--categories"):
+        xd.covariate_shift(*pair)
+    assert xd.covariate_shift(*pair, categories="rooms").loc["rooms", "unseen"] == 0.33

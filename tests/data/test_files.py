@@ -218,3 +218,15 @@ def test_empty_rows_between_groups_do_not_cost_a_table_its_clock(tmp_path):
     table = TABLE.assign(date=pd.date_range("2024", periods=120))[::-1]
     table.mask(table["x"] > 0.8).to_excel(tmp_path / "t.xlsx", index=False)
     assert xd.load(tmp_path / "t.xlsx").X["x"].tolist() == TABLE["x"][TABLE["x"] <= 0.8].tolist()
+
+
+def test_each_part_has_its_own_decimal_mark(tmp_path):
+    TABLE.assign(v=["1,250", "12.5"] * 60).to_csv(tmp_path / "1.csv", index=False)
+    TABLE.assign(v=["1.250", "12,5"] * 60).to_csv(tmp_path / "2.csv", index=False, sep=";", decimal=",")
+    assert xd.load(tmp_path).X["v"].tolist() == [1250, 12.5] * 120
+
+
+def test_a_code_is_one_level_though_a_part_has_it_among_numbers(tmp_path):
+    TABLE.assign(v=["1.10", "2.10", "x"] * 40).to_csv(tmp_path / "1.csv", index=False)
+    TABLE.assign(v=["1.10", "2.10"] * 60).to_csv(tmp_path / "2.csv", index=False)
+    assert xd.load(tmp_path).table["v"].value_counts().to_dict() == {"1.10": 100, "2.10": 100, "x": 40}

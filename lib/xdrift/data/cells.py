@@ -38,6 +38,9 @@ _SPELLINGS = {
 """For each decimal mark, the digits of a number."""
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FLAGS_IN_DOUBT = [("y", "n", "yes", "no"), ("t", "f", "true", "false"), ("positive", "negative")]
+_SCALES = {"%", "‰", "k", "K", "M", "bn"}
+"""Units beside which a bare number may be on another scale."""
+_CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
 _TYPOGRAPHY = str.maketrans("−–’", "--'")
 
 
@@ -93,6 +96,8 @@ def read_numbers(cells: pd.Series, decimal: str | None = ".") -> Numbers:
     if len(text):
         counts = pd.Series(np.bincount(codes[codes >= 0])).drop(is_blank.index[is_blank])
         values[text.index], unit = _parse(text, counts, decimal, cells.name)
+    if unit in _SCALES:
+        values = values.where(np.array([unit in str(cell) for cell in distinct]) | (values == 0))
     is_unread = values.isna()
     is_unread[is_blank.index[is_blank]] = False
     return Numbers(
@@ -175,7 +180,9 @@ def _parse(text: pd.Series, counts: pd.Series, decimal: str | None, name: object
     # A unit belongs to the column only if most of its cells carry it: "12 approx" stays unread.
     carried = counts[text.index].groupby(parts["unit"]).sum()
     unit = carried.idxmax() if 2 * carried.max() > counts.sum() > 2 else ""
-    digits = parts["digits"].where(parts["unit"].isin(["", unit]), "")
+    currency = parts["before"].str.strip("-+( ").replace(_CURRENCY_SIGNS)
+    commonest = counts[text.index].groupby(currency).sum().drop("", errors="ignore").nlargest(1).index
+    digits = parts["digits"].where(parts["unit"].isin(["", unit]) & currency.isin(["", *commonest]), "")
 
     decimal = decimal_mark(digits.head(2000)) or decimal
     if decimal is None and (either := doubtful(digits)):
@@ -275,6 +282,9 @@ def read_levels(
     if isinstance(cells.dtype, pd.CategoricalDtype) and not known:
         return cells
     codes, distinct = factorized(cells.astype(object).fillna("") if "" in known else cells)
+    if any(isinstance(level, float) for level in distinct):  # a part with no word in it has made 1.1 of 1.10
+        texts = [level for level in distinct if isinstance(level, str)]
+        distinct = spelt_as(distinct, texts, [lambda level: re.sub(r"(\.\d+?)0+$", r"\1", str(level))])
     levels = spelt_as(distinct, known, AS_WRITTEN)
     familiar = set(known)
     words = {word(level) for level in levels if level not in familiar}.difference(blanks)

@@ -16,7 +16,7 @@ import pandas as pd
 
 from xdrift import columns
 from xdrift.data import limits
-from xdrift.data.cells import BLANKS, Caution, read_levels
+from xdrift.data.cells import BLANKS, Caution, digits_of, read_levels, read_numbers
 from xdrift.data.files import EXCEL, PACKED, PARQUET, PARQUET_START, File, unreadable
 from xdrift.data.kinds import in_one_precision
 from xdrift.data.options import Options
@@ -137,7 +137,7 @@ class Files:
         if self.left_out:
             notes.append(Caution(f"Left out {some(self.left_out)}, as hidden or of another kind."))
         tables: list[pd.DataFrame] = []
-        marks = set()
+        marks = []
         n_rows = 0
         for part in self.parts:
             own_notes: list[str] = []
@@ -150,13 +150,15 @@ class Files:
             tables.append(_like(table, tables[0], f"{first.name} and {part.name}") if tables else table)
             n_rows += len(table)
             limits.check_size(self.name, n_rows, table.shape[1])
-            marks.add(decimal)
+            marks.append(decimal)
             notes += [type(note)(f"{part.name}: {note}") if self.parts[1:] else note for note in own_notes]
+        settled = set(marks) - {None}
+        if len(settled) > 1:
+            tables = list(map(_without_marks, tables, marks))
         table = _joined(tables) if len(tables) > 1 else tables[0]
         for key in _partition(first.name):
             table[key] = read_levels(table[key].astype(object)).tolist()
-        marks.discard(None)
-        decimal = marks.pop() if len(marks) == 1 else None
+        decimal = settled.pop() if len(settled) == 1 else None
         return Cells(
             self.name, table, table.index, decimal, first.is_parquet, False, from_index, notes, self.checksums
         )
@@ -290,6 +292,16 @@ def _like(table: pd.DataFrame, first: pd.DataFrame, both: str) -> pd.DataFrame:
             f"{both} have different columns: {some(map(repr, odd))}. Give every file the same ones."
         )
     return columns.as_frame(table, first.columns, what=both)
+
+
+def _without_marks(table: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
+    """A file's table with numbers for text such as 1.250, which beside another file's mark would be misread."""
+    table = table.copy(deep=False)
+    for place, (_, column) in enumerate(table.items()):
+        if column.dtype.kind == "O" and re.search("[.,]", "".join(digits_of(map(str, column.unique())))):
+            values = read_numbers(column, decimal).values
+            table.isetitem(place, column.astype(object).mask(values.notna(), values))
+    return table
 
 
 def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:

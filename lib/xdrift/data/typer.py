@@ -14,6 +14,7 @@ from xdrift.data import cells as cell
 from xdrift.data import kinds
 from xdrift.data.cells import Caution
 from xdrift.data.kinds import Kind
+from xdrift.data.labels import MOST_STRAYS
 from xdrift.data.options import Options
 from xdrift.data.sources import Cells
 from xdrift.data.times import as_days, read_times
@@ -141,6 +142,8 @@ class Typer:
                 "replaced. Spread it over plain columns, or leave it out with --drop."
             )
         if kind == "number" and (dtype is None or not self.has_model):
+            if not self.exact:
+                _check_no_levels(column, cells)
             is_typed = self.has_model and not kinds.holds_words(column)
             return column if is_typed else cell.as_numbers(column, cells.name, cells.decimal, notes)
         if cells.has_types and self.exact:
@@ -197,3 +200,16 @@ class Typer:
         levels = levels if self.exact else folded
         self.levels.setdefault(column.name, levels.cat.categories.tolist())
         return levels
+
+
+def _check_no_levels(column: pd.Series, cells: Cells) -> None:
+    """Refuse levels such as 3+ where the first table had only numbers. As gaps, they would hide their own drift."""
+    if kinds.kind_of(column, cells.decimal) != "category":
+        return
+    words = cell.words_among(cell.read_numbers(column, cells.decimal))
+    if len(words) > MOST_STRAYS * len(column):
+        raise InputError(
+            f"Column {column.name!r} is not numeric in {cells.name}, as it is in the first table: it has text in "
+            f"{cell.rows_named(words.index)}. Correct those, or compare it as levels with --categories "
+            "(categories in Python)."
+        )
