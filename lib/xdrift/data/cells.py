@@ -294,12 +294,13 @@ def read_levels(
     return _category(cells, codes, levels if exact else _as_one_flag(levels, known), known)
 
 
-def exact_levels(cells: pd.Series, known: Sequence[Any] = (), blanks: Collection[str] = ("",)) -> pd.Series:
+def exact_levels(cells: pd.Series, known: Sequence[Any] = (), gaps: Collection[str] = ()) -> pd.Series:
     """`read_levels` as a model sees them: only equal cells share a level. Empty text is a gap, as in a file."""
     codes, distinct = factorized(cells)
     whole = [int(level) if isinstance(level, float) and level.is_integer() else level for level in distinct]
-    gaps = {"", *set(blanks).difference(known)}
-    return _category(cells, codes, [None if each in gaps else each for each in spelt_as(whole, known)], known)
+    return _category(
+        cells, codes, [None if each in ("", *gaps) else each for each in spelt_as(whole, known)], known
+    )
 
 
 def in_one_case(levels: pd.Series, known: Sequence[Any] = ()) -> pd.Series:

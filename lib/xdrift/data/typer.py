@@ -55,8 +55,8 @@ class Typer:
         Each category's levels in the first table.
     dtypes : dict
         The pandas categories of a first table with types, and the text that it gave to a model.
-    blanks : set
-        The words that are gaps unless they are known levels. Once a file has made NA a gap, it is one in any table.
+    gaps : dict
+        The words, such as NA, that were gaps in a file's category. They are gaps in the later tables too.
     """
 
     options: Options
@@ -65,12 +65,11 @@ class Typer:
     kinds: dict[Any, Kind] = field(default_factory=dict)
     levels: dict[Any, list[Any]] = field(default_factory=dict)
     dtypes: dict[Any, Any] = field(default_factory=dict)
-    blanks: set[str] = field(default_factory=set)
+    gaps: dict[Any, set[str]] = field(default_factory=dict)
 
     def settle(self, table: pd.DataFrame, cells: Cells, schema: Schema, notes: list[str]) -> None:
         """Give a kind to each column of `table`, which is a part of `cells`, that has none yet."""
         self.kinds = schema.types | self.kinds
-        self.blanks.update(cells.blanks)
         guesses: dict[Kind, list[Any]] = {}
         for name, column in columns.plain_types(
             table.drop(columns=list(self.kinds), errors="ignore")
@@ -155,8 +154,12 @@ class Typer:
         if kind == "date":
             return self._dates(column, notes)
 
-        levels = cell.read_levels(column, known or self.levels.get(column.name, []), self.blanks, self.exact)
-        if not cells.has_types and not known and column[levels.isna()].isin(["NA"]).any():
+        gaps = self.gaps.setdefault(column.name, set())
+        levels = cell.read_levels(
+            column, known or self.levels.get(column.name, []), [*cells.blanks, *gaps], self.exact
+        )
+        gaps.update(column[levels.isna()].dropna().unique())
+        if not cells.has_types and not known and "NA" in gaps:
             notes.append(
                 Caution(
                     f"In column {column.name!r}, NA was taken for a gap. If it is a level, give a Parquet file, or "
@@ -180,7 +183,7 @@ class Typer:
     def _category(self, column: pd.Series, notes: list[str]) -> pd.Series:
         """A category that starts with the first table's levels. Letter case is a slip, unless it is meant."""
         known = self.levels.get(column.name, [])
-        levels = cell.exact_levels(column, known, self.blanks) if self.exact else column
+        levels = cell.exact_levels(column, known, self.gaps.get(column.name, ())) if self.exact else column
         is_as_meant = column.name in self.dtypes or columns.has(self.options.categories, column.name)
         may_have_slips = bool(known) if self.exact else not is_as_meant
         folded = cell.in_one_case(levels, known) if may_have_slips else levels
