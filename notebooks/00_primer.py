@@ -158,11 +158,9 @@ np.allclose(score, xd.anomaly_score(forest, odd))
 
 # %% jupyter={"source_hidden": true}
 # Comments on the result
-usual = xd.anomaly_score(forest, X).median()
-page.comment(
-    f"The odd row has a mean path of {lengths.mean():.1f} cuts, where {c(256):.1f} are expected. So it scores "
-    f"{score:.2f}, against {usual:.2f} for the median row.",
-    only_if=lengths.mean() < c(256) and score < usual,
+page.say(
+    f"The odd row has a mean path of {lengths.mean():.1f} cuts, where {c(256):.1f} are expected. It scores "
+    f"{score:.2f}, against {xd.anomaly_score(forest, X).median():.2f} for the median row."
 )
 
 # %% [markdown] tags=["lab"]
@@ -210,13 +208,10 @@ np.allclose([phi_1, phi_2], xd.shap_values(model, odd))
 
 # %% jupyter={"source_hidden": true}
 # Comments on the result
-page.comment(
-    f"Knowing nothing, the tree gives the past rate of failure, {v['nothing']:.0%}. The high x1 adds "
-    f"{100 * phi_1:.0f} points. The reading of x2 is near zero, which is reassuring, and takes "
-    f"{-100 * phi_2:.0f} points away. That leaves the prediction, {v['both']:.0%}.",
-    only_if=np.isclose(v["nothing"], train.y.mean())
-    and phi_1 > 0 > phi_2
-    and abs(odd["x2"].item()) < 1,
+page.say(
+    f"Knowing nothing, the tree gives the past rate of failure, {v['nothing']:.0%}. The high x1 moves that by "
+    f"{100 * phi_1:+.0f} points, and the reading of x2 by {100 * phi_2:+.0f}. That leaves the prediction, "
+    f"{v['both']:.0%}."
 )
 
 

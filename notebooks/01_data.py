@@ -193,19 +193,6 @@ page.figure(
     alt="A timeline with a bar for the training period, then a bar for each window.",
 )
 page.table("periods", summary, "The periods.", {"mean label": ".4g"}, len(summary))
-if page.default_data:
-    warmth = [window.table["temp"].median() for window in periods.windows]
-    rates = summary.set_index("period").eval("positives / labelled")
-    page.comment(
-        "The training period runs from January to August, so it has seen a winter and a summer but no autumn. "
-        f"Each window is colder than the last: the median temperature goes from {warmth[0]:.0f} °F in W1 to "
-        f"{warmth[-1]:.0f} °F in W4. Late flights do not follow that slide. They are {rates['W1']:.1%} of W1, "
-        f"only {rates['W3']:.1%} of W3, and {rates['W4']:.1%} of W4. Keep that dip in mind. Any score that "
-        "depends on how common late flights are will dip with it.",
-        only_if=(summary["from"][0].month, summary["to"][0].month) == (1, 8)
-        and (np.diff(warmth) < 0).all()
-        and 2 * rates["W3"] < min(rates["W1"], rates["W4"]),
-    )
 
 # %% [markdown]
 # ## What the models will not see
@@ -243,22 +230,11 @@ gaps[gaps.max().nlargest(3).index]
 # Comments on the result
 if not gaps.any(axis=None):
     page.say("No feature has a gap, so nothing was filled.")
-if page.default_data:
-    unread = rows["pressure"].isna()
-    wet = (rows["precip"] > 0).groupby(unread).mean()
-    late = pd.Series(periods.rows.y).groupby(unread).mean()
-    page.comment(
-        f"The pressure goes missing in bad weather. Rain or snow was falling for {wet[True]:.0%} of the flights "
-        f"without a reading, and for {wet[False]:.0%} of the others. Those flights were also "
-        f"{late[True] / late[False]:.1f} times as likely to arrive two hours late. The median gives them the "
-        "pressure of an ordinary day, so the warning in the gap is lost. "
-        "[Chapter 2](02_drift.ipynb) therefore counts a change in gaps as drift.",
-        only_if=gaps.max().idxmax() == "pressure"
-        and wet[True] > 3 * wet[False]
-        and late[True] > 1.5 * late[False],
-    )
 
 # %% [markdown]
+# A gap can itself be a warning, as when a sensor fails in bad weather, and the median wipes that out.
+# [Chapter 2](02_drift.ipynb) therefore counts a change in gaps as drift.
+#
 # ## Beside the paper
 #
 # {term}`Paper A <paper A>` {cite:p}`ozechi2026` cuts IEEE-CIS, a table of card payments, into 354,324 training

@@ -198,15 +198,8 @@ if periods.calendar:
 # %%
 study.shift_summary.set_index("window")
 
-# %% jupyter={"source_hidden": true}
-# Comments on the result
-significant = shift["ks"][shift["ks_p_value"] < 0.05]
-page.comment(
-    f"Every feature is significant in every window. With {len(periods.train):,} rows against "
-    f"{len(periods.windows[0]):,}, even a KS of {significant.min():.3f} passes the test.",
-    only_if=study.shift_summary["after correction"].min() == 1
-    and significant.min() < 0.02,
-)
+# %% [markdown]
+# Read these shares with care. With 10,000 rows a side, the test calls even a KS of 0.02 significant.
 
 # %% [markdown] tags=["lab"]
 # ## A test that cries wolf, and its repair
@@ -357,16 +350,6 @@ if periods.has_labels or periods.numeric_label:
     )
 else:
     page.say("There is no label that varies, so the three tests below cannot run.")
-if page.default_data:
-    rate = rates.set_index("period")["estimate"]
-    left_late = [(period.X["dep_delay"] >= 120).mean() for period in periods.all]
-    largest_gap = abs(rate - left_late).max()
-    page.comment(
-        f"The share of flights that arrive two hours late falls from {rate['training']:.1%} to {rate['W3']:.1%} "
-        "in W3, and rises again in W4. That needs no new rule. In every period it is within "
-        f"{100 * largest_gap:.1f} percentage points of the share that *left* two hours late, which is an input.",
-        only_if=largest_gap < 0.005 and rate.idxmin() == "W3",
-    )
 
 # %% [markdown]
 # Paper A uses two tests, each built on a random forest. Both get their p-value by shuffling the labels.
@@ -377,19 +360,9 @@ if page.default_data:
 # %%
 study.conditional_test.set_index("window")
 
-# %% jupyter={"source_hidden": true}
-# Comments on the result
-accuracy = study.conditional_test.get("accuracy_x", pd.Series(dtype=float))
-page.comment(
-    f"The test finds nothing, but it had little chance to. The inputs alone tell the periods apart "
-    f"{accuracy.min():.0%} to {accuracy.max():.0%} of the time. A label that marks a few rows in a hundred can add "
-    "next to nothing to that.",
-    only_if=accuracy.min() > 0.75
-    and (study.conditional_test["p_adjusted"] > 0.05).all()
-    and rates["estimate"].max() < 0.05,
-)
-
 # %% [markdown]
+# Where the inputs alone tell the periods apart, a rare label can add next to nothing. The test is then weak.
+#
 # The **performance-drop test** asks whether a classifier's {term}`ROC-AUC` is lower on a window than in
 # training. Beware: shuffled labels stand for "no signal", which is not the same as "no drift".
 
@@ -399,34 +372,20 @@ study.performance_drop_test.set_index("window")
 # %% jupyter={"source_hidden": true}
 # Comments on the result
 effort = drift.EFFORTS[test_effort]
-if study.conditional_test.empty:
-    if periods.has_labels or periods.numeric_label:
-        page.say(
-            "Neither test ran. They need a label of two classes, with five rows of each in both periods."
-        )
-else:
-    n_labelled = len(periods.train.labelled())
-    longest = max(len(window.labelled()) for window in periods.windows)
-    settings = [
-        f"The conditional test used {effort.trees} trees, and at most "
-        f"{min(effort.rows, n_labelled, longest):,} rows of a window."
-    ]
-    if study.performance_drop_test.empty:
-        settings.append(
-            "The other did not run: it needs five training rows of each class."
-        )
-    else:
-        settings.append(
-            f"The performance-drop test used {effort.drop_trees} trees, and at most "
-            f"{min(effort.drop_rows or n_labelled, n_labelled):,} training rows."
-        )
-    settings.append(f"A test shuffles {effort.permutations} times.")
-    if effort.stop_early:
-        settings.append(
-            "It stops sooner once ten shuffles have matched the real result {cite:p}`besag1991`."
-        )
+if len(study.conditional_test):
     page.say(
-        " ".join([*settings, "`p_adjusted` allows for the number of windows tested."])
+        f"The conditional test used {effort.trees} trees and at most {effort.rows:,} rows a side. The "
+        f"performance-drop test used {effort.drop_trees} trees and at most "
+        f"{effort.drop_rows or len(train):,} training rows, and needs five of each class. "
+        f"A test shuffles up to {effort.permutations} times. `p_adjusted` allows for the number of windows tested."
+    )
+    if effort.stop_early:
+        page.say(
+            "A test stops once ten shuffles have matched the real result {cite:p}`besag1991`."
+        )
+elif periods.has_labels or periods.numeric_label:
+    page.say(
+        "Neither test ran. They need a label of two classes, with five rows of each in both periods."
     )
 
 # %% [markdown]

@@ -137,13 +137,15 @@ page.store_study(study)
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
-over_time = study.grid.query("model == 'static'")
+measured = study.grid
+if np.isnan(static.threshold):
+    page.say("This detector has no threshold of its own, so the study leaves F1 out.")
+    measured = measured.query("measure != 'F1'")
+over_time = measured.query("model == 'static'")
 page.figure(
     "static",
     plots.lines(
-        over_time.dropna(subset="estimate")
-        if np.isnan(static.threshold)
-        else over_time,
+        over_time,
         "window",
         "static model",
         panel="measure",
@@ -152,18 +154,16 @@ page.figure(
     f"The static model {setup.coverage}, with 95% intervals. F1 and PR-AUC depend on the label rate.",
     alt="Panels of the static model's measures by window, with intervals.",
 )
-means = over_time.pivot(index="window", columns="measure", values="estimate")
 roc = over_time.query("measure == 'ROC-AUC'")
 if undefined := list(roc["window"][roc["estimate"].isna()]):
     page.say(
         f"The measures are undefined for {text.listed(undefined)}, where the labels lack a class."
     )
-if np.isnan(static.threshold):
-    page.say("This detector has no threshold of its own, so the study leaves F1 out.")
 if page.default_data:
     first = periods.windows[0]
     last = periods.windows[-1]
     rate = {each.name: each.y.mean() for each in periods.windows}
+    means = over_time.pivot(index="window", columns="measure", values="estimate")
     pr_auc = means["PR-AUC"]
     roc_auc = means["ROC-AUC"]
     bad_weather = "precip > 0 or visib < 5"
@@ -201,15 +201,6 @@ page.figure(
     "Compare the change between the windows with the ups and downs before the dashed line, where training ends.",
     alt="ROC-AUC on overlapping stretches of the training period, and then on each window, with intervals.",
 )
-if page.default_data:
-    levels = study.stretches["estimate"]
-    page.comment(
-        f"Within the training period ROC-AUC already runs from {levels.max():.2f} down to {levels.min():.2f}. The "
-        f"fall from {roc_auc['W1']:.2f} in W1 to {roc_auc['W4']:.2f} in W4 is no larger, so it does not show that "
-        "the model has aged.",
-        only_if=levels.min() / levels.max() < roc_auc["W4"] / roc_auc["W1"] < 1
-        and levels.idxmax() < levels.idxmin(),
-    )
 
 # %% [markdown]
 # Does the verdict hold if we cut the same rows in other ways?
@@ -232,9 +223,6 @@ page.say(swings.window_counts_sentence(study.by_window_count))
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
-measured = (
-    study.grid.query("measure != 'F1'") if np.isnan(static.threshold) else study.grid
-)
 page.figure(
     "grid",
     plots.grids(as_in_prose(measured)),

@@ -101,20 +101,6 @@ odd = X.loc[[scores.idxmin()]]
 importance = static.explain(odd).iloc[0]
 importance.nlargest(5).rename("importance")
 
-# %% jupyter={"source_hidden": true}
-# Comments on the result
-if page.default_data:
-    flight = odd.iloc[0]
-    rainy = (periods.train.X["precip"] > 0).mean()
-    page.comment(
-        f"This flight was due out into a cloudburst, with {flight['precip']:.2f} inches of rain in the hour, and "
-        f"it left {flight['dep_delay']:.0f} minutes late. Only {rainy:.0%} of the training rows have any rain, so "
-        "a cut on `precip` leaves it with few companions.",
-        only_if=list(importance.nlargest(2).index) == ["precip", "dep_delay"]
-        and flight["precip"] > 0.5
-        and rainy < 0.1,
-    )
-
 # %% jupyter={"source_hidden": true} tags=["lab"]
 # Passes over the next step where it does not apply
 if setup.learner.name != "isolation-forest":
@@ -230,29 +216,6 @@ page.figure(
     "The features whose importance to the static model moves most.",
     alt="Lines of mean importance by window for the features that move most.",
 )
-if page.default_data:
-    by_window = moving.pivot(index="window", columns="feature", values="importance")
-    spells = {
-        "wind_dir": "wind_dir <= 60",
-        "pressure": "pressure > 1030",
-        "visib": "visib < 5",
-    }
-    in_spell = pd.DataFrame(
-        {
-            feature: {each.name: each.X.eval(spell).mean() for each in periods.all}
-            for feature, spell in spells.items()
-        }
-    )
-    peaks = {"wind_dir": "W2", "pressure": "W3", "visib": "W4"}
-    usual = in_spell.loc["training"]
-    page.comment(
-        "Three of these peaks are spells of weather. In W2 the wind is calm or from the north-east for "
-        f"{in_spell['wind_dir']['W2']:.0%} of flights, against {usual['wind_dir']:.0%} in training. In W3 the "
-        f"pressure is above 1,030 hPa for {in_spell['pressure']['W3']:.0%}, against {usual['pressure']:.0%}. In "
-        f"W4 the visibility is under five miles for {in_spell['visib']['W4']:.0%}, against {usual['visib']:.0%}.",
-        only_if=peaks.items() <= by_window.idxmax().to_dict().items()
-        and in_spell.idxmax().to_dict() == peaks,
-    )
 page.table(
     "rank_correlations",
     study.rank_correlations,

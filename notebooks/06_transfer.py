@@ -53,7 +53,7 @@ import pandas as pd
 import xdrift as xd
 from xdrift import plots, studies
 from xdrift.publish.page import Page
-from xdrift.studies import claims, fidelity, replication, transfer
+from xdrift.studies import claims, fidelity, replication
 
 page = Page("06_transfer", globals())
 periods = page.periods()
@@ -182,20 +182,13 @@ page.figure(
     "and stale as far as they lie below the baseline.",
     alt="Baseline, transferred and random fidelity by window under the cumulative models.",
 )
-if page.default_data:
-    gap = study.answers[0].estimate
-    page.comment(
-        f"The old explanations lose just {gap.value:.0%} of the fidelity. Yet our two forests named the same {k} "
-        f"features for only {(in_common == k).mean():.0%} of flights. For "
-        f"{in_common.between(k - 2, k - 1).mean():.0%} they differed in one or two, and such a swap costs little.",
-        only_if=(in_common == k).mean() < 0.5 < in_common.between(k - 2, k - 1).mean()
-        and gap.high < 0.1
-        and ratio > 0.9,
-    )
 
 # %% [markdown]
+# Two forests can name different features and still lose little, since a swap near the end of the top $k$ is cheap.
+#
 # A cumulative model shares the static model's training rows, which muffles any drift. So we add a harder case
-# to {term}`paper A`'s: the {term}`window-only model`, which shares none.
+# to {term}`paper A`'s: the {term}`window-only model`, which shares none. Read a trend from the mean over the
+# seeds, since one seed alone can show one by luck.
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
@@ -215,19 +208,7 @@ page.figure(
     f"The ratio {setup.coverage}. At the dashed line, nothing is lost.",
     alt="The transfer ratio by window for the cumulative and the window-only models, with intervals.",
 )
-if page.default_data and setup.replicates > 1:
-    by_seeds = transfer.growth(transfer.table(setup)).interval()
-    one_seed = transfer.growth(transfer.table(setup.paper)).interval()
-    window_only = transfer.growth(transfer.table(setup), "window only").interval()
-    page.comment(
-        f"On the left the ratio stays level: over the seeds, the gap changes by {by_seeds:+.1%} with each window. "
-        f"One seed could mislead you about that. The crosses alone have the gap widening by {one_seed:+.1%}, and "
-        f"their interval ignores the luck of the seed. On the right the gap does grow, by {window_only:+.1%} with "
-        "each window.",
-        only_if=by_seeds.is_negligible(0.01)
-        and one_seed.low > 0
-        and window_only.low > 0,
-    )
+if page.default_data:
     summer = setup.fit(tuple(periods.edges[1:3]))
     summer_rows = periods.windows[0].X[::10]
     cooled = summer_rows.assign(**periods.medians[["temp", "dewp"]])

@@ -234,16 +234,11 @@ page.figure(
     "The score after each window, as paper B plots it. Weighting never lowers it.",
     alt="Running stability by window for the leading features, weighted and unweighted.",
 )
-page.comment(
-    f"The more a feature is used, the lower its score. {most_used} has a mean absolute SHAP value of "
-    f"{use[leading[0]]:.1f} and scores {scores.iloc[0]:.2f}, while {text.name(leading[-1])} has "
-    f"{use[leading[-1]]:.1f} and scores {scores.iloc[-1]:.2f}. A feature that the model ignored would score exactly 1.",
-    only_if=scores.is_monotonic_increasing,
-)
 
 # %% [markdown]
 # Three things move the score that have nothing to do with stability. Larger SHAP values cost more, since the
-# charge has their units. A worse model costs less, since its weights are lower. And at a decay of 0 the trend
+# charge has their units, and a feature that the model ignored would score exactly 1.
+# A worse model costs less, since its weights are lower. And at a decay of 0 the trend
 # is the value itself, so everything scores 1.
 
 # %% jupyter={"source_hidden": true}
@@ -274,19 +269,9 @@ page.figure(
 by_feature = study.scores.set_index("feature")
 by_feature[["scaled stability", "drift", "scaled drift", "diagnosis"]].head(8)
 
-# %% jupyter={"source_hidden": true}
-# Comments on the result
-drift = by_feature["drift"]
-accused = by_feature.index[by_feature["diagnosis"] == "adapting to drift"]
-page.comment(
-    f"In its own units {text.name(drift.idxmax())} drifts most, only because its numbers are large. Scaled, it drifts "
-    f"least. Still, {text.names(accused)} are called adapting to drift, although each state of the simulated patient "
-    "sounds the same from the first day to the last. A split at the medians always accuses someone.",
-    only_if=drift.idxmax() == by_feature["scaled drift"].idxmin()
-    and len(accused) > 1,
-)
-
 # %% [markdown]
+# A split at the medians always accuses some features, even where nothing has changed.
+#
 # ## A yardstick
 #
 # What would each score be with no drift? We shuffle the rows in whole blocks, which keeps neighbours
@@ -304,15 +289,6 @@ page.figure(
     "no-drift bands.",
 )
 page.say(study.reading)
-band = study.band.set_index("feature")
-score, low, high = band.iloc[0][
-    ["scaled stability", "scaled stability low", "scaled stability high"]
-]
-page.comment(
-    f"So the low score of {most_used}, {score:.2f}, is no warning. With the cycles shuffled, it lies between "
-    f"{low:.2f} and {high:.2f} nine times in ten.",
-    only_if=low <= score <= high and score == band["scaled stability"].min(),
-)
 
 # %% [markdown]
 # The band gives a second diagnosis. The first asked whether a feature is worse than the *other features*. This
@@ -394,7 +370,7 @@ page.comment(
     "Still, the paper's pattern appears here with no drift planted. It is enough that jitter is used most, and that "
     "F0 is used least and has the largest numbers.",
     only_if=scores.idxmin() == leading[0] == "jitter"
-    and drift.idxmax() == scores.idxmax() == use.idxmin() == "F0",
+    and by_feature["drift"].idxmax() == scores.idxmax() == use.idxmin() == "F0",
 )
 
 # %% [markdown]

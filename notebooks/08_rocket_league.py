@@ -149,17 +149,6 @@ page.figure(
     f"The three features over all {last} cycles: their mean SHAP value, and the score as it builds up.",
     alt="Mean SHAP and running stability by cycle for three features.",
 )
-use = course[course["measure"] == "mean |SHAP|"].groupby("feature")["estimate"].mean()
-flags = [name for name in X if X[name].nunique() <= 2]
-measured = use.drop(flags)
-page.comment(
-    f"`accelerate` swings least of the three, because the model hardly uses it. It is one of {len(flags)} flags, "
-    f"mostly buttons, and its mean absolute SHAP value is {use['accelerate']:.2f}. The {len(measured)} measurements, "
-    f"such as speeds and distances, have {published.range_of(measured, '.2f')}.",
-    only_if="accelerate" in flags
-    and study.mean_shap[discussed].std().idxmin() == "accelerate"
-    and use["accelerate"] < measured.min() / 2,
-)
 page.figure(
     "weights",
     plots.performance(study.performance, "cycle"),
@@ -208,15 +197,19 @@ page.figure(
     "What paper B says, and our rank with its 95% interval. The dashed line is the middle rank.",
     alt="The rank of each discussed feature by stability or drift, against the middle rank.",
 )
+use = course[course["measure"] == "mean |SHAP|"].groupby("feature")["estimate"].mean()
+flags = [name for name in X if X[name].nunique() <= 2]
+measured = use.drop(flags)
 by_stability = values_of(ours.to_frame("estimate")).sort_values()
 called_stable = {"BallAcceleration", "PlayerSpeed"}
 failed = set(ranks["feature"][ranks["verdict"] == "no"])
 page.comment(
-    f"Ranks are hard on the two features that the paper calls stable. The {len(flags)} flags take the top "
-    f"{len(flags)} places by being little used. Among the {len(measured)} measurements, `BallAcceleration` and "
-    "`PlayerSpeed` are the two most stable, which is in the spirit of the claim.",
+    f"Ranks are hard on the two features that the paper calls stable. The model hardly uses the {len(flags)} on-off "
+    f"columns, mostly buttons such as `accelerate`, so those rank as the most stable. Among the {len(measured)} "
+    "measurements, `BallAcceleration` and `PlayerSpeed` are the two most stable, which is in the spirit of the claim.",
     only_if=failed == called_stable
     and set(by_stability.index[-len(flags) :]) == set(flags)
+    and "accelerate" in flags
     and use[flags].max() < measured.min()
     and set(by_stability.drop(flags).index[-2:]) == called_stable,
 )
@@ -251,7 +244,7 @@ page.say(
 # The paper's cycles cut through shots. Frames of one shot are near copies, so a model that has learnt the
 # start of a shot seems to predict the rest. Our own windows never split a shot. The first few shots of each
 # kind are the prior set, and every earlier shot is learnt from. Whole shots can also be shuffled, which gives a
-# {term}`no-drift band`.
+# {term}`no-drift band`. The file stores like shots together, so its own order looks like drift.
 
 # %%
 whole = study.whole_shots
@@ -273,18 +266,10 @@ page.figure(
 )
 page.say(whole.reading)
 band = whole.band.set_index("feature")
-drifts = yardstick.above(band, "scaled drift")
-pressed = shots.X["up"].groupby(kind).mean()
-page.comment(
-    "This drift is the order of the file, which stores like shots together. For example, `up` is pressed in "
-    f"{pressed['waving dash']:.0%} of the frames of a waving dash, and in at most "
-    f"{pressed.drop('waving dash').max():.0%} of any other kind's.",
-    only_if=drifts.mean() > 0.5 and drifts["up"] and shot_order == "file",
-)
 wall = shots.X["DistanceWall"]
 far = shots.groups[wall > 10_000]
 page.comment(
-    f"`DistanceWall` has the largest scaled drift for another reason. In {far['sequence'].nunique()} noise shots near "
+    f"`DistanceWall` has the largest scaled drift. In {far['sequence'].nunique()} noise shots near "
     f"the end of the file it reaches {wall.max():,.0f}, while no other frame passes {wall.drop(far.index).max():,.0f}. "
     "That looks like a fault in the recording. Stored together, those shots upset one window. Shuffled, they upset "
     "several, so the real score is below its band.",
@@ -292,12 +277,6 @@ page.comment(
     and yardstick.below(band, "scaled drift")["DistanceWall"]
     and set(far["kind"]) == {"noise"}
     and far.index.min() > 0.9 * len(wall),
-)
-page.comment(
-    "One result leans the paper's way: `accelerate` is less stable than its band. But it also drifts more, so it is "
-    "*adapting to drift*, and no sign of an unstable model.",
-    only_if=yardstick.below(band, "scaled stability")["accelerate"]
-    and drifts["accelerate"],
 )
 
 # %% [markdown]

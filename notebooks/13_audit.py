@@ -173,19 +173,6 @@ page.figure(
     "The three features whose explanations shift most. The dashed line is the threshold for action.",
     alt="Explanation shift by month for three features, against a threshold of 0.1.",
 )
-mobile = (calls["contact"] == "cellular").groupby(calls["month"]).mean()
-contact = audit.shifts["contact"]
-page.comment(
-    f"The first shift is not the crisis. No call went to a mobile phone in May or June 2008, but "
-    f"{mobile['2008-08-01']:.0%} did in August. The model had learnt to favour such calls, so `contact` then gave "
-    "nearly every client the same bonus. The dip is October, whose few calls went to landlines again.",
-    only_if="contact" in months.loc["2008-08", "cause"]
-    and contact.idxmin() == "2008-10"
-    and mobile[:"2008-06-01"].max() == 0
-    and mobile["2008-10-01"] < 0.1
-    and mobile["2008-08-01"] > 0.9
-    and before["contact"][reference["contact"] == "cellular"].mean() > 0,
-)
 rate_shift = audit.shifts["euribor3m"]["2008-11":]
 page.comment(
     f"The interest rate `euribor3m` sinks from {reference['euribor3m'].mean():.1f} to "
@@ -202,7 +189,8 @@ page.comment(
 # ## Since when, and whose fault?
 #
 # To date a change, the audit ranks each row's value within the reference, and fits a step or a ramp to those ranks.
-# The range of the {term}`onset` holds every start that fits about as well as the best.
+# The range of the {term}`onset` holds every start that fits about as well as the best. A rank cannot go below the
+# reference's lowest, so the first departure counts most, however far the column falls afterwards.
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
@@ -213,14 +201,6 @@ page.figure(
     plots.onsets(means, audit.columns, reference["month"].max()),
     "The interest rate, and the number of people in work in thousands, with the onset that the audit gives each.",
     alt="Monthly means of two columns from May 2008 to June 2009. Both fall, and a line marks each onset.",
-)
-starts = audit.columns.loc[traced, "onset"]
-page.comment(
-    f"The audit dates the fall of the rate to {starts['euribor3m']:%B %Y}, and that of employment to "
-    f"{starts['nr.employed']:%B %Y}. Both fall further by March, but a rank cannot go below the reference's lowest, "
-    "so the first departure counts most.",
-    only_if=starts.between("2008-10", "2008-12").all()
-    and (means.loc["2009-03-01"] < means.loc["2008-12-01"]).all(),
 )
 
 # %% [markdown]
