@@ -63,7 +63,7 @@
         const [d, f] = [+decay.value, +feature.value];
         const [values, trend, name] = [data.values[f], data.trends[d][f], data.features[f]];
         const { x, y, add, below, node } = chart(
-          width, values.length, values, `The ${data.label} of ${name} by window`);
+          width, values.length, values, `The importance of ${name} by window`);
         node.append(legend([["", "one window"], ["xd-line xd-yes", "the trend"], ["xd-stroke xd-unclear", "the gap that is charged"]]));
         add("polyline", { points: trend.map((value, i) => `${x(i)},${y(value)}`).join(" "), class: "xd-yes" });
         values.forEach((value, i) => {

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xdrift.explain.stability import stability_score, total_size, trend
+from xdrift.explain.stability import stability_score, trend
 from xdrift.finding import WORDS
 from xdrift.forest.exiffi import exiffi
 from xdrift.forest.packed import as_forest
@@ -27,19 +27,16 @@ def _carrying(figure: Plot, **data: Any) -> Plot:
 
 
 @finished
-def decay(importance: pd.DataFrame, weights: Any = None, decay: float = 0.7, *, scaled: bool = False) -> Plot:
+def decay(importance: pd.DataFrame, weights: Any = None, decay: float = 0.7) -> Plot:
     """The first feature's importance by window with its trend, beside each feature's stability at any decay.
 
     The arguments are those of `xdrift.stability_score`. The first eight columns are shown.
     """
     decays = sorted({*(step / 20 for step in range(21)), decay})
-    scores = np.array(
-        [stability_score(importance, weights, d, scaled=scaled).to_numpy()[:MOST] for d in decays]
-    )
-    values = importance.to_numpy(float)[:, :MOST] / ((total_size(importance) or 1) if scaled else 1)
+    scores = np.array([stability_score(importance, weights, each).to_numpy()[:MOST] for each in decays])
+    values = importance.to_numpy(float)[:, :MOST]
     names = [str(name) for name in importance.columns[:MOST]]
     windows = [str(window) for window in importance.index]
-    label = "scaled importance" if scaled else "importance"
 
     figure, (left, right) = style.panels(2, 2.7)
     looks = style.series(names)
@@ -50,7 +47,7 @@ def decay(importance: pd.DataFrame, weights: Any = None, decay: float = 0.7, *, 
     left.plot(first, "o", color=colour, ms=4.5)
     left.plot(smooth, color=colour)
     style.name_ticks(left.xaxis, windows, 6)
-    left.set(title=f"{style.short(names[0], 18)} and its trend", xlabel="window", ylabel=label)
+    left.set(title=f"{style.short(names[0], 18)} and its trend", xlabel="window", ylabel="importance")
     for name, line in zip(names, scores.T):
         right.plot(decays, line, **looks[name])
     style.scale(right.xaxis, decay)
@@ -58,7 +55,6 @@ def decay(importance: pd.DataFrame, weights: Any = None, decay: float = 0.7, *, 
     return _carrying(
         figure,
         kind="decay",
-        label=label,
         features=names,
         windows=windows,
         decays=decays,
