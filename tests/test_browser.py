@@ -245,10 +245,12 @@ def test_a_chapter_is_a_lesson_in_jupyterlab(browser, visit, lab, origin):
             expect(figures).to_have_count(2)
             assert all(figures.evaluate_all("images => images.map(image => image.naturalWidth)"))
 
-        notebook.locator(".jp-InputPlaceholder", has_text="# Parameters").click()
+        notebook.locator(".jp-InputPlaceholder", has_text="# Parameters: click to").click()
+        parameters = notebook.locator(".cm-content", has_text="# Parameters")
+        expect(parameters).to_contain_text("seed = 42")
 
         def run_all(seed):
-            notebook.locator(".cm-content", has_text=re.compile(r"^seed = \d+")).fill(f"seed = {seed}")
+            parameters.fill(re.sub(r"seed = \d+", f"seed = {seed}", parameters.inner_text()))
             page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
             expect(figures).to_have_count(2)
             expect(notebook.locator("[data-mime-type='application/vnd.jupyter.stderr']")).to_have_count(0)

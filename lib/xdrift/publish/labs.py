@@ -38,6 +38,8 @@ _HOW_TO = (
     "Run the cells in order, with Shift+Enter. At an exercise, put your answer in place of the `...`, and run the "
     "check below it."
 )
+_FOLDED_PARAMETERS = f"{sources.PARAMETERS_HEADING}: click to see or change them, and then run all cells\n"
+"""All that a student sees of that cell until it is opened."""
 _EXERCISES = "## Exercises\n\n"
 
 
@@ -71,6 +73,8 @@ def for_jupyter(notebook: Any) -> Any:
     """`notebook` with plain prose, its hints folded, and the glossary's entries for its terms."""
     notebook = exercises.with_folded_hints(notebook)
     notebook.metadata.pop("jupytext", None)
+    for cell in notebook.cells:
+        cell.source = re.sub(rf"^{sources.PARAMETERS_HEADING}\n", _FOLDED_PARAMETERS, cell.source)
     if terms := markup.glossary_entries("\n".join(cell.source for cell in _prose(notebook.cells))):
         notebook.cells.append(new_markdown_cell(f"## Terms\n\n{terms}"))
     markup.rewrite_prose(notebook, markup.plain_markdown)
