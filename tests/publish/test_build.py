@@ -357,7 +357,7 @@ def test_a_report_is_about_the_users_table_and_its_text_stays_text(report):
     assert sorted(int(name[:2]) for name in pages if name[0].isdigit()) == [1, 2, 3, 4, 5, 6, 7, 9, 14]
     assert "Simulated" not in pages["14_when"] and "Exercises" not in pages["14_when"]
     for name, page in pages.items():
-        assert not re.search("flight|patient|bipolar|rocket|<b>amount", page, re.IGNORECASE), name
+        assert not re.search("flight|patient|bipolar|rocket|<b>amount|object&gt;", page, re.IGNORECASE), name
     for name in ("<b>amount</b>", "cost $ in $_k", "=1+1", "{ref}`age` | years"):
         assert html.escape(name) in pages["01_data"]
     assert "Drift report: my orders.csv" in pages["index"]

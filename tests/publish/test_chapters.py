@@ -148,6 +148,12 @@ def test_a_chapter_that_can_use_no_table_ends_without_an_answer(chapter, options
     assert "The chapter ends here" in text and cause in text and '"table"' not in stored
 
 
+def test_a_page_names_the_number_that_it_takes_as_a_built_in_tables_label(downloaded):
+    downloaded("bikes")
+    text, _ = run("16_steady_retraining", {sources.FULL_BOOK, *exercises.TAGS}, datasets="bikes", n_windows=2)
+    assert "the built-in `bikes` (with the number `cnt` as its label)." in text
+
+
 def test_chapter_14_and_the_front_page_give_one_answer_for_another_detector(downloaded):
     downloaded("bank")
     settings = {"dataset": "bipolar", "datasets": ["bank"], "detector": "mahalanobis", "n_origins": 2}

@@ -100,6 +100,11 @@ def test_a_run_with_less_effort_names_the_settings_that_it_has(run):
     assert not run(parameters=PARAMETERS + "n_trees = 301; test_effort = 'paper'")[0].prose
 
 
+def test_a_page_with_nothing_to_say_at_its_top_shows_nothing_there(run):
+    shown, _ = run()
+    assert shown.outputs and not any(any(output.data.values()) for output in shown.outputs)
+
+
 def test_the_answer_takes_its_place_at_the_top_and_a_later_one_replaces_it(run):
     shown, _ = run(
         "periods = page.periods()",
@@ -180,7 +185,7 @@ def test_each_table_is_read_with_its_own_options_and_accounted_for(read, tmp_pat
     ]
     one, two, _ = shown.prose[0].split("\n\n")
     assert all(
-        part in one for part in ("5 features", "order of `date`", "label is `fraud`", "Left out: `age`")
+        part in one for part in ("5 features", "order of `date`", "label is `fraud`", "Not used: `age`")
     )
     assert "No label was named" in two and "counted as missing" in two
     assert "cannot use `bipolar`. It is simulated" in shown.prose[1]

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from IPython.display import DisplayHandle, Markdown, display
+from IPython.display import DisplayHandle, display
 
 from xdrift import text
 from xdrift.data.dataset import Dataset
@@ -27,6 +27,8 @@ from xdrift.studies.setup import PAPERS_K, Setup
 
 _OF_THE_DATA = {*parameters.ONE_TABLE, "datasets", "train_share", "n_windows", *parameters.METHODS}
 """The parameters that a chapter's commentary takes for granted."""
+_NOTHING = {"text/html": "", "text/plain": ""}
+"""An output that no viewer shows."""
 
 
 class Page:
@@ -145,13 +147,13 @@ class Page:
                     periods = replace(periods, data=replace(periods.data, name=name))
                 self._tables[name] = periods
                 if catalog.is_built_in(source):
-                    built_in.append(periods.data.title)
+                    built_in.append(reading.title(periods))
                 else:
                     accounts.append(f"Data: {reading.account(source, periods)}")
                 if cause := reading.unmet_need(periods, needs_labels):
                     reasons[name] = cause
         if built_in:
-            accounts.insert(0, f"Data: the built-in {text.names(built_in, len(built_in))}.")
+            accounts.insert(0, f"Data: the built-in {text.listed(built_in, len(built_in))}.")
         if (opening := "\n\n".join(accounts)) != self._opening:
             self._open(opening)
         if self._tables or reasons:
@@ -223,14 +225,14 @@ class Page:
 
     def answer(self, *parts: str | Finding) -> None:
         """As `say`, but at the top of the page, under its account of the data."""
-        self._place.update(_markdown(f"{self._opening}\n\n{self._prose(parts, False)}"))
+        self._place.update(_markdown(f"{self._opening}\n\n{self._prose(parts, False)}"), raw=True)
 
     def say(self, *parts: str | Finding, simulated: bool = False) -> None:
         """Show computed prose, a paragraph for each part. Pass users' words through `xdrift.text` first.
 
         A finding is shown as its sentence, and stored with the chapter's others.
         """
-        display(_markdown(self._prose(parts, simulated)))
+        display(_markdown(self._prose(parts, simulated)), raw=True)
 
     def comment(self, markdown: str, *, only_if: object) -> None:
         """Show a paragraph that was written for the `default_data`, if this run bears it out.
@@ -359,7 +361,7 @@ class Page:
         """Show a part of the page's opening. The last such output is the place that `answer` adds to."""
         self._opening = markdown
         self._place = DisplayHandle()
-        self._place.display(_markdown(markdown))
+        self._place.display(_markdown(markdown), raw=True)
 
     def _prose(self, parts: Iterable[str | Finding], simulated: bool) -> str:
         if findings := [part for part in parts if isinstance(part, Finding)]:
@@ -395,11 +397,11 @@ def _partial_note(names: list[str], values: Mapping[str, Any]) -> str:
     )
 
 
-def _markdown(prose: str) -> Markdown:
-    """A notebook by itself knows neither the book's markup nor its other pages."""
+def _markdown(prose: str) -> dict[str, str]:
+    """Prose as an output. A notebook by itself knows neither the book's markup nor its other pages."""
     in_the_book = os.environ.get(sources.IN_THE_BOOK)
     shown = prose if in_the_book else markup.unlinked(markup.plain_markdown(prose))
-    return Markdown(shown or " ")  # without any text, IPython would show the object's name
+    return {"text/markdown": shown, "text/plain": ""} if shown else _NOTHING
 
 
 def _anchor(kind: str, name: str) -> str:
@@ -410,4 +412,4 @@ def _anchor(kind: str, name: str) -> str:
 
 def _record(**piece: Any) -> None:
     """Keep `piece` in the notebook, as the metadata of an empty output."""
-    display({"text/html": "", "text/plain": ""}, raw=True, metadata={results.KEY: piece})
+    display(_NOTHING, raw=True, metadata={results.KEY: piece})

@@ -77,6 +77,14 @@ def unmet_need(periods: Periods, needs_labels: Labels) -> str | None:
     return None
 
 
+def title(periods: Periods) -> str:
+    """A built-in table's name in Markdown, with its label if that is not the usual one of two classes."""
+    data = periods.data
+    if data.y is None or not periods.numeric_label:
+        return text.name(data.title)
+    return f"{text.name(data.title)} (with the number {text.name(data.y.name)} as its label)"
+
+
 def account(source: str, periods: Periods) -> str:
     """A table's size in Markdown. For a user's, also its order, its label, what was left out and any caution."""
     data = periods.data
@@ -92,6 +100,6 @@ def account(source: str, periods: Periods) -> str:
     for reason in dict.fromkeys(periods.dropped.values()):
         columns = [name for name, own in periods.dropped.items() if own == reason]
         cause = reason.partition(";")[0]  # what follows is a remedy for the command line
-        sentences.append(f"Left out: {text.names(columns, 8)}, {text.plain(cause)}.")
+        sentences.append(f"Not used: {text.names(columns, 8)} ({text.plain(cause)}).")
     sentences += [text.plain(note) for note in periods.notes if isinstance(note, Caution)]
     return " ".join(sentences)

@@ -158,12 +158,10 @@ def _without_need_of_trust(output: Any) -> list[Any]:
 
 
 def _without_records(executed: Any, mend_links: Callable[[str], str]) -> Any:
-    """A copy without the stored tables, and with all its prose in the book's markup."""
+    """A copy with its links mended, and without the outputs that show nothing, such as the stored tables."""
     notebook = copy.deepcopy(executed)
+    markup.rewrite_prose(notebook, mend_links)
     for cell in notebook.cells:
         if cell.cell_type == "code":
-            cell.outputs = [
-                output for output in cell.outputs if results.KEY not in output.get("metadata", {})
-            ]
-    markup.rewrite_prose(notebook, mend_links)
+            cell.outputs = [each for each in cell.outputs if "data" not in each or any(each.data.values())]
     return notebook
