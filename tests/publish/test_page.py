@@ -199,6 +199,11 @@ def test_each_table_is_read_with_its_own_options_and_accounted_for(read, tmp_pat
     assert manifest["data"]["2024/rows.csv"] == {"rows.csv": checksum(tmp_path / "2024/rows.csv")}
 
 
+def test_a_chosen_table_whose_files_are_missing_is_named_and_the_others_go_on(read):
+    shown, tables = read(["ieee-cis", "2024/rows.csv"])
+    assert list(tables) == ["rows.csv"] and "`ieee-cis` is not at hand" in shown.prose[0]
+
+
 def test_one_file_with_two_labels_is_two_tables(read):
     _, tables = read([{"source": "2023/rows.csv", "label": label} for label in ("fraud", "amount")])
     assert {name: each.numeric_label for name, each in tables.items()} == {

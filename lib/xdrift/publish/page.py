@@ -339,9 +339,9 @@ class Page:
         try:
             _record(data={source: catalog.checksums(source)})
         except MissingData as error:
-            if optional:
+            if optional and "datasets" not in self._changed:
                 return False
-            if self.parameters.get("strict"):
+            if self.parameters.get("strict") and not optional:
                 raise
             self._default_run = self.default_data = False
             self.say(f"**Not computed: {text.name(source)} is not at hand.** {text.plain(error)}")
