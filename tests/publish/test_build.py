@@ -159,6 +159,16 @@ def test_a_chapter_runs_again_when_a_file_in_datasets_changes(
     assert manifest["data"][str(data)] == {"table.csv": hashlib.sha256(data.read_bytes()).hexdigest()}
 
 
+def test_a_build_runs_in_its_own_python_whatever_kernel_is_installed(small_book, tmp_path, monkeypatch):
+    spec = tmp_path / "kernels/python3/kernel.json"
+    spec.parent.mkdir(parents=True)
+    spec.write_text(json.dumps({"argv": ["no-such-python"], "display_name": "Other", "language": "python"}))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
+    small_book(f"import sys\nassert sys.executable == {sys.executable!r}")
+    assert main(["build", "--only", "1", "--out", str(tmp_path / "out")]) == 0
+
+
 def pages_without_sphinx(stage):
     (stage / "html/_sources/notebooks").mkdir(parents=True)
     return stage / "html"

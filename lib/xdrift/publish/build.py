@@ -56,7 +56,7 @@ def build(
 
     out = out.expanduser().absolute()
     kept = _kept_folder(out)
-    with replacing.working_folder(kept) as work, environment(work, kept, scheduler):
+    with replacing.working_folder(kept) as work, environment(kept, scheduler):
         with _pinned_tables(front, work):
             data = _preflight(front, is_report, scheduler)
             os.environ["XDRIFT_OFFLINE"] = "1"  # what could be fetched is here; no chapter waits again

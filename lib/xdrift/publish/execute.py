@@ -18,13 +18,13 @@ import joblib
 import papermill
 import psutil
 from jupyter_client import AsyncKernelManager
+from jupyter_client.kernelspec import KernelSpec
 
 from xdrift import text
 from xdrift.errors import InputError
 from xdrift.publish import pairs, parameters, results, sources
 from xdrift.studies.cache import library_digest, remember
 
-KERNEL = "xdrift"
 LANES = 2
 """Pages that run at once, each on its share of the cores. Much of a page, such as drawing, can use only one."""
 
@@ -53,15 +53,10 @@ class _NotInCache(Exception):
 
 
 @contextmanager
-def environment(work: Path, cache: Path, scheduler: str | None) -> Iterator[None]:
-    """What the notebooks inherit: this Python as their kernel, the cache and the cluster. All is undone after."""
-    spec = work / "jupyter" / "kernels" / KERNEL / "kernel.json"
-    spec.parent.mkdir(parents=True, exist_ok=True)
-    argv = [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    spec.write_text(json.dumps({"argv": argv, "display_name": "Python 3", "language": "python"}))
+def environment(cache: Path, scheduler: str | None) -> Iterator[None]:
+    """What the notebooks inherit: the cache and the cluster. All is undone after."""
     before = dict(os.environ)
     os.environ[sources.IN_THE_BOOK] = "1"
-    os.environ["JUPYTER_PATH"] = str(work / "jupyter")
     os.environ["XDRIFT_CACHE"] = os.environ.get("XDRIFT_CACHE") or str(cache)
     if scheduler:
         os.environ["XDRIFT_SCHEDULER"] = scheduler
@@ -162,7 +157,6 @@ class Runner:
                     notebook,
                     None,
                     dict(values),
-                    kernel_name=KERNEL,
                     progress_bar=False,
                     kernel_manager_class=self._manager(stream),
                 )
@@ -185,10 +179,14 @@ class Runner:
         return with_values(done, values)
 
     def _manager(self, log: IO[bytes]) -> type[AsyncKernelManager]:
-        """A kernel that is on this runner's list, and writes its own chatter to `log` and not to the terminal."""
+        """A kernel of this very Python, which is on the runner's list and writes its own chatter to `log`."""
         runner = self
 
         class Manager(AsyncKernelManager):
+            kernel_spec = KernelSpec(
+                argv=[sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+            )
+
             async def start_kernel(self, **settings: Any) -> None:  # type: ignore[override]
                 # Over TCP, any account on this machine could listen to a page's outputs.
                 if os.name == "posix":
