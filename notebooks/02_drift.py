@@ -373,16 +373,13 @@ study.performance_drop_test.set_index("window")
 # Comments on the result
 effort = drift.EFFORTS[test_effort]
 if len(study.conditional_test):
+    early = ", and stops once ten shuffles have matched the real result {cite:p}`besag1991`"
     page.say(
         f"The conditional test used {effort.trees} trees and at most {effort.rows:,} rows a side. The "
-        f"performance-drop test used {effort.drop_trees} trees and at most "
-        f"{effort.drop_rows or len(train):,} training rows, and needs five of each class. "
-        f"A test shuffles up to {effort.permutations} times. `p_adjusted` allows for the number of windows tested."
+        f"performance-drop test used {effort.drop_trees} trees and at most {effort.drop_rows or len(train):,} "
+        f"training rows, and needs five of each class. Each shuffles up to {effort.permutations} times"
+        f"{early if effort.stop_early else ''}. `p_adjusted` allows for the number of windows tested."
     )
-    if effort.stop_early:
-        page.say(
-            "A test stops once ten shuffles have matched the real result {cite:p}`besag1991`."
-        )
 elif periods.has_labels or periods.numeric_label:
     page.say(
         "Neither test ran. They need a label of two classes, with five rows of each in both periods."

@@ -61,8 +61,8 @@ setup = page.setup
 
 
 # %% [markdown]
-# Such a loss is not yet evidence of drift. Two forests fitted on the very same rows show one too. After this
-# chapter you can
+# An old explanation may fit a retrained model less well. That is not yet evidence of drift, since two forests
+# fitted on the very same rows show such a loss too. After this chapter you can
 #
 # - measure how much of an explanation survives a retrain;
 # - say what that measure cannot show without a further control.
