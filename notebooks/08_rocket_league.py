@@ -41,7 +41,7 @@ from xgboost import XGBClassifier
 import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.publish.page import Page
-from xdrift.studies import published, yardstick
+from xdrift.studies import published, score_bands
 from xdrift.studies.rocket_league import PUBLISHED, STATEMENTS
 from xdrift.studies.tables import values_of
 
@@ -274,7 +274,7 @@ page.comment(
     "That looks like a fault in the recording. Stored together, those shots upset one window. Shuffled, they upset "
     "several, so the real score is below its band.",
     only_if=band["scaled drift"].idxmax() == "DistanceWall"
-    and yardstick.below(band, "scaled drift")["DistanceWall"]
+    and score_bands.below(band, "scaled drift")["DistanceWall"]
     and set(far["kind"]) == {"noise"}
     and far.index.min() > 0.9 * len(wall),
 )

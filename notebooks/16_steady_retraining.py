@@ -194,7 +194,7 @@ page.figure(
 # %% [markdown]
 # ## Several retrains in a row, on real data
 #
-# Real data changes in many features at once, and goes on changing. So we take the boosted models of chapter 12
+# Real data changes in many features at once, and goes on changing. So we take a boosted model, XGBoost,
 # through each dataset in its real order. After each {term}`window` we retrain, and score the result on the
 # *next* window, which no model has seen. There are four policies:
 #
@@ -239,9 +239,9 @@ page.figure(
 shares = by_dataset(moves, "policy")
 less_than = shares[["fresh", "cumulative"]].gt(shares["steady"] + 0.01, axis="index")
 page.say(
-    f"The steady policy moves at least one point less than a fresh fit on {less_than['fresh'].sum()} of the "
+    f"The steady policy moves at least one point less than a fresh fit on {less_than['fresh'].sum()} of "
     f"{text.counted(len(shares), 'dataset')}. A cumulative fit is the harder rival, since it sees the old rows "
-    f"again. The steady policy moves at least one point less than that on {less_than['cumulative'].sum()} of them."
+    f"again. Against that, the count is {less_than['cumulative'].sum()}."
 )
 
 # %% [markdown]

@@ -2,10 +2,10 @@
 
 from benchmarks.calibration import Outcomes, Suite, periods_of
 from xdrift.intervals import LEVEL
-from xdrift.studies import planted, record, stability, yardstick
+from xdrift.studies import planted, record, score_bands, stability
 from xdrift.studies.monitors import TREES
+from xdrift.studies.score_bands import DRIFT, SLOW, S
 from xdrift.studies.setup import Setup
-from xdrift.studies.yardstick import DRIFT, SLOW, S
 
 RERUNS = 19
 
@@ -16,9 +16,9 @@ def bands(scenario: str, seed: int) -> Outcomes:
     exiffi = stability.of_exiffi(Setup(periods_of(scenario, 6000, seed), n_trees=TREES, seed=seed))
     outcomes = {}
     for name, banded, score, warns in (
-        ("SHAP stability", shap, S, yardstick.below),
-        ("Wasserstein score", shap, DRIFT, yardstick.above),
-        ("ExIFFI stability", exiffi, S, yardstick.below),
+        ("SHAP stability", shap, S, score_bands.below),
+        ("Wasserstein score", shap, DRIFT, score_bands.above),
+        ("ExIFFI stability", exiffi, S, score_bands.below),
     ):
         outcomes[f"{name}, x1 alone"] = warns(banded.table.set_index("feature"), score)["x1"]
         outcomes[f"{name}, all features"] = banded.p_values[score] <= LEVEL

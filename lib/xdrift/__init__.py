@@ -19,7 +19,7 @@ from xdrift.explain.explainers import shap_values
 from xdrift.explain.fidelity import fidelity
 from xdrift.explain.fitted import fit_detector
 from xdrift.explain.moved import moved_by_feature
-from xdrift.explain.stability import stability_score
+from xdrift.explain.stability_score import stability_score
 from xdrift.explain.transfer import transfer
 from xdrift.forest.exiffi import diffi, exiffi
 from xdrift.forest.growing import grow_forest

@@ -5,7 +5,7 @@ from scipy import signal
 
 import xdrift as xd
 from xdrift.explain import band
-from xdrift.explain.stability import diagnose, persistence, running_stability, trend
+from xdrift.explain.stability_score import diagnose, persistence, running_stability, trend
 from xdrift.stats.blocks import shuffled
 
 PHI, WEIGHTS = pd.DataFrame({"a": [0.5, 1, -0.5, 0.25]}), np.array([0.9, 0.8, 0.6, 1])

@@ -7,7 +7,7 @@ from xdrift import plots
 from xdrift.finding import Finding
 from xdrift.intervals import Interval
 from xdrift.plots import style
-from xdrift.studies import yardstick
+from xdrift.studies import score_bands
 
 CUTS = pd.DataFrame(
     {
@@ -81,12 +81,12 @@ def test_of_hundreds_of_features_the_bands_show_a_few_and_all_that_the_text_name
     features = [f"f{i}" for i in range(300)]
     usual = rng.normal(scale=9, size=(300, 2))
     observed, *reruns = (
-        pd.DataFrame(usual + rng.normal(size=(300, 2)), features, [yardstick.S, yardstick.DRIFT])
+        pd.DataFrame(usual + rng.normal(size=(300, 2)), features, [score_bands.S, score_bands.DRIFT])
         for _ in range(20)
     )
-    banded = yardstick.with_bands(observed, reruns)
-    banded.p_values[yardstick.SLOW] = 0.01
-    said = yardstick.band_sentence(banded) + "".join(each.sentence for each in yardstick.findings(banded))
+    banded = score_bands.with_bands(observed, reruns)
+    banded.p_values[score_bands.SLOW] = 0.01
+    said = score_bands.band_sentence(banded) + "".join(each.sentence for each in score_bands.findings(banded))
     named = {name for name in features if f"`{name}`" in said}
     shown = drawn.names(plots.bands(banded.table).axes[0].yaxis)
     assert len(named) > 9 and named <= set(shown)

@@ -125,7 +125,7 @@ def test_a_table_without_labels_is_refused():
 def test_a_sweep_of_the_decay_moves_the_finding_and_fits_no_model_twice(monkeypatch):
     periods = periods_of(table())
     first = studies.measure_stability(periods, decay=0.3, **SMALL)
-    monkeypatch.setattr(learners.Learner, "fit", None)
+    monkeypatch.setattr(learners.WalkLearner, "fit", None)
     second = studies.measure_stability(periods, decay=0.9, **SMALL)
     for study, decay in ((first, 0.3), (second, 0.9)):
         expected = xd.stability_score(study.mean_shap, study.weights, decay, scaled=True).min()

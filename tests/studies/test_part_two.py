@@ -9,7 +9,7 @@ from xgboost import XGBClassifier
 import xdrift as xd
 from xdrift import studies
 from xdrift.datasets.bipolar import bipolar as simulated
-from xdrift.studies import planted, record, rocket_league, scenarios, shots, stability, yardstick
+from xdrift.studies import planted, record, rocket_league, scenarios, score_bands, shots, stability
 from xdrift.studies.assignment import assignment
 from xdrift.studies.setup import Setup
 from xdrift.studies.stability import DRIFT, SLOW, S
@@ -96,14 +96,14 @@ def test_a_slow_step_falls_below_the_drift_band_and_is_still_called_drift(monkey
     assert found.p_values[SLOW] == 0.05 < found.p_values[DRIFT]
     assert found.table.set_index("feature")["diagnosis"]["b"].endswith("to drift")
     assert "Drift is below its band for `b`" in stability.band_sentence(found)
-    assert [each.verdict for each in yardstick.findings(found)[1:]] == ["unclear", "yes"]
+    assert [each.verdict for each in score_bands.findings(found)[1:]] == ["unclear", "yes"]
 
 
 def test_too_few_blocks_give_no_diagnosis():
     found = stability.against_band(noise(2, sequence=np.arange(180) // 20), SETTINGS, 19, 0)
     assert set(found.table["diagnosis"]) == {"not enough evidence"} and set(found.p_values.values()) == {1}
     assert all(
-        each.verdict == "unclear" and "4 blocks" in each.sentence for each in yardstick.findings(found)
+        each.verdict == "unclear" and "4 blocks" in each.sentence for each in score_bands.findings(found)
     )
 
 

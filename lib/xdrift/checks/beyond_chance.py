@@ -21,7 +21,7 @@ from xdrift.explain.difference import GAP, LEADING, MOVED, beyond_the_seed, diff
 from xdrift.explain.explainers import checked_explainer, default_explainer
 from xdrift.explain.fidelity import checked_k, importance_table
 from xdrift.explain.history import FEWEST_SHUFFLES, Explainer, History, shuffled_history
-from xdrift.explain.scorers import replacement_table
+from xdrift.explain.replacements import replacement_table
 from xdrift.explain.transfer import GAP_MARGIN
 from xdrift.intervals import BATCHES, Estimate, Verdict, over_seeds, with_limits
 from xdrift.models import Model, adapt

@@ -10,7 +10,7 @@ from xdrift.errors import InputError
 from xdrift.explain.estimates import EstimateTable
 from xdrift.explain.fidelity import changes, checked_k, is_relative, random_order, ranked
 from xdrift.explain.ranking import top_features
-from xdrift.explain.scorers import replacement_table
+from xdrift.explain.replacements import replacement_table
 from xdrift.intervals import Estimate
 from xdrift.models import Model, adapt
 from xdrift.models.agnostic import CHUNK_CELLS

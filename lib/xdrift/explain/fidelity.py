@@ -9,7 +9,7 @@ import pandas as pd
 from xdrift.columns import Table, beside, is_frame, like, numbers
 from xdrift.errors import InputError, checked_count
 from xdrift.explain.ranking import top_features
-from xdrift.explain.scorers import replacement_table
+from xdrift.explain.replacements import replacement_table
 from xdrift.models import Model, adapt
 from xdrift.stats.samples import evenly
 

@@ -9,7 +9,7 @@ import pandas as pd
 from xdrift.columns import Table
 from xdrift.explain.estimates import EstimateSeries
 from xdrift.explain.fidelity import changes, checked_k, is_relative, random_order, ranked
-from xdrift.explain.scorers import replacement_table
+from xdrift.explain.replacements import replacement_table
 from xdrift.intervals import Estimate
 from xdrift.models import adapt
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xdrift.explain.stability import stability_score, trend
+from xdrift.explain.stability_score import stability_score, trend
 from xdrift.finding import WORDS
 from xdrift.forest.exiffi import exiffi
 from xdrift.forest.packed import as_forest

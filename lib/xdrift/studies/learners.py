@@ -20,7 +20,7 @@ EXPECTED = "take a seed and return an unfitted classifier or regressor, with sci
 
 
 @dataclass(frozen=True)
-class Learner:
+class WalkLearner:
     """How each window's model is made. `name` is one of `TITLES`, or else that of the `plugin`."""
 
     name: str = XGBOOST
@@ -54,11 +54,11 @@ class Learner:
         return adapt(_random_forest(record.numeric_label, n_rounds, self.seed).fit(X, y))
 
 
-def learner(model: str, seed: int) -> Learner:
+def learner(model: str, seed: int) -> WalkLearner:
     """The learner that a name or ``FILE.py:FUNCTION`` stands for."""
     if isinstance(model, str) and plugins.is_plugin(model):
         plugin = plugins.load(model, EXPECTED)
-        return Learner(plugin.name, seed, plugin)
+        return WalkLearner(plugin.name, seed, plugin)
     if not isinstance(model, str) or model not in TITLES:
         given = repr(model) if isinstance(model, str) else f"a {type(model).__name__}"
         raise InputError(
@@ -66,7 +66,7 @@ def learner(model: str, seed: int) -> Learner:
             f"The function must {EXPECTED}."
         )
     # A learner that ignores its seed walks the same way under all, so they share one result in the cache.
-    return Learner(model, seed if model == RANDOM_FOREST else 0)
+    return WalkLearner(model, seed if model == RANDOM_FOREST else 0)
 
 
 def _xgboost(record: Record, rows: np.ndarray, n_rounds: int) -> Any:

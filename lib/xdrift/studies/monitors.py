@@ -13,7 +13,7 @@ from xdrift.drift.alarm import calibrated_alarm
 from xdrift.drift.covariate import covariate_shift
 from xdrift.drift.residual import residual_test
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
-from xdrift.explain.stability import total_size
+from xdrift.explain.stability_score import total_size
 from xdrift.finding import Rule
 from xdrift.intervals import LEVEL, Estimate, Interval
 from xdrift.studies import (

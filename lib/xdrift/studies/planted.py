@@ -4,7 +4,7 @@ import pandas as pd
 
 from xdrift.data.periods import split
 from xdrift.datasets import bipolar
-from xdrift.studies import stability, yardstick
+from xdrift.studies import score_bands, stability
 from xdrift.studies.record import Record, of_periods
 
 EXPECTED = {
@@ -30,6 +30,6 @@ def control(settings: stability.Settings, n_reruns: int, seed: int) -> pd.DataFr
     changed = record(seed)
     scores = stability.scores(changed, stability.walk(changed, settings), settings, calm.unit)
     table = calm.table.set_index("feature").loc[changed.features]
-    for name in (yardstick.S, yardstick.DRIFT, stability.USE):
+    for name in (score_bands.S, score_bands.DRIFT, stability.USE):
         table[name] = scores[name]
-    return table.assign(diagnosis=yardstick.diagnosed(table), expected=pd.Series(EXPECTED)).reset_index()
+    return table.assign(diagnosis=score_bands.diagnosed(table), expected=pd.Series(EXPECTED)).reset_index()

@@ -11,7 +11,7 @@ from xdrift import parallel
 from xdrift.data.dataset import Dataset
 from xdrift.drift.wasserstein import drift_score
 from xdrift.errors import checked_count
-from xdrift.explain.stability import charges
+from xdrift.explain.stability_score import charges
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, Interval, Verdict
 from xdrift.studies import published, stability

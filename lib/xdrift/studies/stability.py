@@ -11,7 +11,7 @@ from xdrift.data.periods import Periods
 from xdrift.data.windows import MIN_WINDOW_ROWS
 from xdrift.errors import checked_count
 from xdrift.explain import band
-from xdrift.explain.stability import (
+from xdrift.explain.stability_score import (
     checked_decay,
     diagnose,
     persistence,
@@ -22,12 +22,12 @@ from xdrift.explain.stability import (
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, batch_of
 from xdrift.stats.blocks import shuffled
-from xdrift.studies import learners, yardstick
+from xdrift.studies import learners, score_bands
 from xdrift.studies.cache import cached
 from xdrift.studies.record import MOST_CELLS, Record, of_periods
+from xdrift.studies.score_bands import DRIFT, SLOW, Banded, S, band_sentence
 from xdrift.studies.setup import Setup, require_label, require_periods
 from xdrift.studies.walk import PAPERS_LEARNER, Walk, walk_forward
-from xdrift.studies.yardstick import DRIFT, SLOW, Banded, S, band_sentence
 
 USE = "mean |SHAP|"
 AGAINST = "diagnosed against"
@@ -45,7 +45,7 @@ class Settings:
     history: int = 3
     n_rounds: int = 100
     sliding: int = 0
-    learner: learners.Learner = PAPERS_LEARNER
+    learner: learners.WalkLearner = PAPERS_LEARNER
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "decay", checked_decay(self.decay))
@@ -190,7 +190,7 @@ def of_record(
     if banded.reason:
         tests["p_value"] = np.nan
     return Stability(
-        findings=yardstick.findings(banded),
+        findings=score_bands.findings(banded),
         mean_shap=real.mean,
         mean_absolute_shap=real.magnitude,
         weights=real.weights,
@@ -288,7 +288,7 @@ def against_band(record: Record, settings: Settings, n_reruns: int, seed: int) -
         pd.DataFrame({S: scaled_stability(rerun, settings.decay, unit), DRIFT: drift})
         for rerun, drift in _reruns(record, without_decay, n_reruns, seed)
     ]
-    banded = yardstick.with_bands(observed[[S, DRIFT]], reruns)
+    banded = score_bands.with_bands(observed[[S, DRIFT]], reruns)
     table = banded.table.assign(**{USE: observed[USE].to_numpy()})
     table = table.sort_values(USE, ascending=False, kind="stable")
 
@@ -297,7 +297,7 @@ def against_band(record: Record, settings: Settings, n_reruns: int, seed: int) -
         reason = f"the windows hold {n_blocks} blocks of dependent rows, and a band needs {FEWEST_BLOCKS}"
         table["diagnosis"] = "not enough evidence"
         return Banded(table, dict.fromkeys(banded.p_values, 1.0), unit, reason)
-    table["diagnosis"] = yardstick.diagnosed(table, slow=banded.p_values[SLOW] <= LEVEL)
+    table["diagnosis"] = score_bands.diagnosed(table, slow=banded.p_values[SLOW] <= LEVEL)
     return Banded(table, banded.p_values, unit)
 
 
@@ -335,5 +335,5 @@ def of_exiffi(setup: Setup, n_windows: int = 20, n_reruns: int = 99, decay: floa
         )
 
     reruns = [score(shuffled(blocks, rng)) for _ in range(n_reruns)]
-    banded = yardstick.with_bands(score(slice(None)), reruns)
+    banded = score_bands.with_bands(score(slice(None)), reruns)
     return Banded(banded.table.sort_values(S, kind="stable"), banded.p_values)

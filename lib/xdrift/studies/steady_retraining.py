@@ -228,7 +228,7 @@ def findings(means: pd.DataFrame, against_fresh: pd.DataFrame) -> list[Finding]:
     losses = counted(pick(against_fresh, policy=STEADY, measure="loss"))
     loss = across_datasets(losses["estimate"])
     fresh_wins = pick(losses, verdict="yes")["dataset"]
-    where = text.names(fresh_wins, most=8) if len(fresh_wins) else "none of them"
+    where = text.names(fresh_wins, most=8) if len(fresh_wins) else "no dataset"
     return [
         MOVES_LESS.finding(
             less,

@@ -147,12 +147,6 @@ def change_by_model(table: pd.DataFrame) -> pd.DataFrame:
     return as_table({model: first_to_last(windows) for model, windows in models}, "model")
 
 
-def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
-    """A study's table for reading, with its ``low`` and ``high`` folded back into its ``estimate``."""
-    intervals = list(map(Interval, table["estimate"], table["low"], table["high"]))
-    return table.assign(estimate=intervals).drop(columns=["low", "high"])
-
-
 def as_in_prose(table: pd.DataFrame) -> pd.DataFrame:
     """`table` with its models called as the prose calls them. Stored tables say "retrained" for window-only."""
     return table.assign(model=table["model"].str.replace(r"^retrained (W\d+)$", r"\1 only", regex=True))

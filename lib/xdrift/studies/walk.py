@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import stats
 
 from xdrift.stats.metrics import roc_auc
-from xdrift.studies.learners import Learner
+from xdrift.studies.learners import WalkLearner
 from xdrift.studies.record import Record
 
-PAPERS_LEARNER = Learner()
+PAPERS_LEARNER = WalkLearner()
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Walk:
 
 
 def walk_forward(
-    record: Record, n_rounds: int = 100, sliding: int = 0, learner: Learner = PAPERS_LEARNER
+    record: Record, n_rounds: int = 100, sliding: int = 0, learner: WalkLearner = PAPERS_LEARNER
 ) -> Walk:
     """Walk through `record`, learning from all earlier labelled rows, or only the last `sliding` of them."""
     means = []

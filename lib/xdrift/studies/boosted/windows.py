@@ -9,7 +9,7 @@ from xdrift.explain import controls
 from xdrift.explain.difference import LEADING
 from xdrift.explain.excess import MARGIN
 from xdrift.explain.history import WINDOW_ONLY
-from xdrift.explain.stability import stability_score
+from xdrift.explain.stability_score import stability_score
 from xdrift.finding import Finding, Rule
 from xdrift.intervals import Estimate
 from xdrift.studies import plans, probes

@@ -8,7 +8,7 @@ import pandas as pd
 
 from xdrift import text
 from xdrift.explain import band
-from xdrift.explain.stability import diagnose
+from xdrift.explain.stability_score import diagnose
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, Interval
 
