@@ -10,6 +10,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +24,7 @@ Table: TypeAlias = Any
 """A DataFrame of pandas or Polars (or any other that narwhals knows), an array, or the path of a file or folder."""
 
 UNNAMED = "unnamed column"
+_PANDAS_UNNAMED = re.compile(r"Unnamed:[ _](\d+)")
 _NUMBERS = ("floating", "integer", "mixed-integer-float", "decimal", "empty")
 _TIMES = ("datetime", "date", "timedelta")
 
@@ -30,6 +32,7 @@ _TIMES = ("datetime", "date", "timedelta")
 # Names.
 
 
+@lru_cache(2**14, typed=True)  # a wide table's names are asked for again and again
 def plain_name(name: object) -> str:
     """A column's name without its letter case, spacing or way of composing accents."""
     return _spaced(name).casefold()
@@ -120,7 +123,7 @@ def are_positions(names: Sequence[Any]) -> bool:
 
 def _spaced(name: object) -> str:
     text = " ".join(map(str, name)) if isinstance(name, tuple) else str(name)  # as XGBoost joins a MultiIndex
-    if place := re.fullmatch(r"Unnamed:[ _](\d+)", text):  # as pandas calls such a column
+    if place := _PANDAS_UNNAMED.fullmatch(text):  # as pandas calls such a column
         text = f"{UNNAMED} {int(place[1]) + 1}"
     return unicodedata.normalize("NFC", " ".join(text.replace("_", " ").split()))
 

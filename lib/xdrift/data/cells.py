@@ -36,6 +36,7 @@ _SPELLINGS = {
     for decimal, groups in _GROUP_MARKS.items()
 }
 """For each decimal mark, the digits of a number."""
+_MAY_BE_NUMBER = re.compile(r"\d|inf")
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FLAGS_IN_DOUBT = [("y", "n", "yes", "no"), ("t", "f", "true", "false"), ("positive", "negative")]
 _SCALES = {"%", "‰", "k", "K", "M", "bn"}
@@ -176,6 +177,8 @@ def _parse(text: pd.Series, counts: pd.Series, decimal: str | None, name: object
     words = text.str.casefold()
     if words.isin(TRUTH).all():
         return words.map(TRUTH), ""
+    if not any(map(_MAY_BE_NUMBER.search, words)):  # as with most categories
+        return pd.Series(np.nan, text.index), ""
     parts = text.str.extract(_PARTS).fillna("")
     # A unit belongs to the column only if most of its cells carry it: "12 approx" stays unread.
     carried = counts[text.index].groupby(parts["unit"]).sum()

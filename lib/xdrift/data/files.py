@@ -191,7 +191,7 @@ class File:
             ) from None
         parsed.index += skipped + 1
         # A blank line and a row of gaps are parsed alike, so those rows are looked at again.
-        is_empty = parsed.isna().all(axis="columns")
+        is_empty = parsed.isna().to_numpy().all(axis=1)
         records = islice(csv.reader(_lines(text), delimiter=separator), skipped, None)
         empty = dict(zip(parsed.index[is_empty], compress(records, is_empty)))
         blank_lines = [number for number, row in empty.items() if not row and len(names) > 1]

@@ -113,11 +113,11 @@ def without_footer(
 
     The `written` rows are not empty, since their gaps were spelt out.
     """
-    is_filled = cells.notna()
-    is_column = is_filled.any().to_numpy() | [not name.startswith(UNNAMED) for name in names]
+    is_filled = cells.notna().to_numpy()
+    is_column = is_filled.any(axis=0) | [not name.startswith(UNNAMED) for name in names]
     cells = cells.set_axis(names, axis="columns")
     cells = cells if is_column.all() else cells.loc[:, is_column]
-    counts = is_filled.sum(axis="columns")
+    counts = pd.Series(is_filled.sum(axis=1), cells.index)
     only_cells = cells[counts == 1].to_numpy(object, na_value="")
     is_space = [not "".join(map(str, row)).strip() for row in only_cells]
     spaces = counts.index[counts == 1][is_space]

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections import Counter
 from datetime import datetime, timedelta, timezone, tzinfo
+from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -36,7 +37,8 @@ def holds_dates(cells: pd.Series) -> bool:
         return True
     if cells.dtype.kind in "biufmc":
         return False
-    first = [str(cell).strip() for cell in cells.head(1000).dropna() if str(cell) not in BLANKS][:50]
+    filled = (cell for cell in map(str, cells.head(1000).dropna().tolist()) if cell not in BLANKS)
+    first = [cell.strip() for cell in islice(filled, 50)]
     dates = sum(any(form.match(cell) for form in (DATE, _QUARTER, _MONTH, _NAMED_MONTH)) for cell in first)
     return 2 * dates > len(first)
 
@@ -60,7 +62,7 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
         text = text.str.zfill(len(datetime(2024, 1, 1).strftime(date_format)))
     if not date_format and len(text) and text.head(1000).str.fullmatch(r"[01]?\d\.(19|20)\d\d").all():
         date_format = "%m.%Y"  # 03.2024 would pass for a number, and sort wrongly
-    if not date_format:
+    if not date_format and not holds_dates(cells):
         numbers, unread, unit = read_numbers(cells.loc[text.index[:1000]], decimal or ".")
         if 2 * len(unread) <= len(numbers) and (not unit or cells.dtype.kind == "m"):
             numbers = read_numbers(cells, decimal or ".")[0]

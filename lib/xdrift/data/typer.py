@@ -71,16 +71,14 @@ class Typer:
         """Give a kind to each column of `table`, which is a part of `cells`, that has none yet."""
         self.kinds = schema.types | self.kinds
         guesses: dict[Kind, list[Any]] = {}
-        for name, column in columns.plain_types(
-            table.drop(columns=list(self.kinds), errors="ignore")
-        ).items():
-            if not self.exact and column.array[:100].isna().all() and column.isna().all():
+        unsettled = columns.plain_types(table.iloc[:, [name not in self.kinds for name in table]])
+        starts_empty = [] if self.exact else unsettled.columns[unsettled.head(100).isna().all()]
+        for place, (name, dtype) in enumerate(unsettled.dtypes.items()):
+            if name in starts_empty and unsettled.iloc[:, place].isna().all():
                 continue
-            self.kinds[name] = kinds.kind_of(column, cells.decimal)
+            is_number = dtype.kind in "iuf"  # most of a wide table, which need not be looked at
+            self.kinds[name] = "number" if is_number else self._kind_of(unsettled.iloc[:, place], cells)
             guesses.setdefault(self.kinds[name], []).append(name)
-            typed_as = pd.api.types.infer_dtype(column) if cells.has_types else None
-            if typed_as == "categorical" or (typed_as == "string" and self.has_model):
-                self.dtypes[name] = column.dtype
         if guesses and self.has_model and not cells.has_types:
             readings = "; ".join(
                 f"{some(map(repr, names))} as {_PLURALS[kind]}" for kind, names in guesses.items()
@@ -88,6 +86,13 @@ class Typer:
             notes.append(
                 Caution(f"The model does not say what some columns hold, so they were read thus: {readings}.")
             )
+
+    def _kind_of(self, column: pd.Series, cells: Cells) -> Kind:
+        """It also notes a type that the later tables must be given."""
+        typed_as = pd.api.types.infer_dtype(column) if cells.has_types else None
+        if typed_as == "categorical" or (typed_as == "string" and self.has_model):
+            self.dtypes[column.name] = column.dtype
+        return kinds.kind_of(column, cells.decimal)
 
     def inputs(self, table: pd.DataFrame, cells: Cells, schema: Schema, notes: list[str]) -> pd.DataFrame:
         """`table` as a model should get it."""

@@ -65,6 +65,11 @@ def drift_score(
         [reader.dealt(window, f"Window {i}").table for i, window in enumerate(windows, 1)]
     )
     reader.check_names()
+    return drift_of(tables, history, smooth)
+
+
+def drift_of(tables: list[pd.DataFrame], history: int, smooth: bool = True) -> pd.Series:
+    """`drift_score`, for tables that have been read."""
     names = tables[0].columns
     is_level = are_categories(tables)
     scores = np.empty(len(names))

@@ -66,7 +66,11 @@ def grow_forest(X: Table, n_trees: int = 300, rng: Any = 0, *, splits: str = "ax
     >>> xd.grow_forest(X, splits="oblique").predict([[0, 0, 0], [4, -4, 4]])
     array([ 1, -1])
     """
-    table = Reader(exact=True).inputs(X, "X")
+    return forest_of(Reader(exact=True).inputs(X, "X"), n_trees, rng, splits)
+
+
+def forest_of(table: pd.DataFrame, n_trees: int, rng: Any, splits: str) -> Any:
+    """`grow_forest`, for a table that has been read."""
     n_trees = checked_count("n_trees", n_trees)
     if not isinstance(splits, str) or splits not in SPLITS:
         raise InputError(f"splits is {splits!r}. Choose from {', '.join(map(repr, SPLITS))}.")

@@ -12,7 +12,7 @@ from xdrift.columns import Table, as_frame, for_estimator, unnamed
 from xdrift.errors import InputError
 from xdrift.forest.base import average_path_length
 from xdrift.forest.encoding import Frequencies, Scaling, exact_floats, frequencies_of, known_levels
-from xdrift.forest.growing import SAMPLE, SPLITS, grow_forest
+from xdrift.forest.growing import SAMPLE, SPLITS, forest_of
 from xdrift.forest.oblique import ObliqueForest
 from xdrift.forest.packed import as_forest, is_axis_forest
 from xdrift.models.adapter import EXIFFI
@@ -83,7 +83,7 @@ class IsolationTrees(Estimator):
         rows = pd.DataFrame(self._forest.numbers(table), columns=table.columns) if self.categories else table
         for j in self._forest.frequencies:
             rows.isetitem(j, table.iloc[:, j].astype("category").array)
-        return grow_forest(rows, self._forest.n_estimators, seed, splits=self._forest.splits)
+        return forest_of(rows, self._forest.n_estimators, seed, self._forest.splits)
 
     def _samples_as_ours(self) -> bool:
         forest = self.estimator

@@ -9,7 +9,7 @@ import pandas as pd
 from xdrift.data.periods import Periods
 from xdrift.data.windows import MIN_WINDOW_ROWS
 from xdrift.datasets.bipolar import CYCLE, DAYS_BETWEEN, PRIOR_ROWS
-from xdrift.drift.wasserstein import drift_score
+from xdrift.drift.wasserstein import drift_of
 from xdrift.explain import band
 from xdrift.stats.blocks import shuffled
 
@@ -74,7 +74,7 @@ class Record:
         table = pd.DataFrame(self.values, columns=self.features)
         if self.categories:
             table = table.astype(dict.fromkeys(self.categories, "category"))
-        return drift_score([table.iloc[span] for span in self.spans], history=history)
+        return drift_of([table.iloc[span] for span in self.spans], history)
 
     def learnt(self, span: slice, sliding: int = 0) -> np.ndarray:
         """The rows that a window's model learns from: all earlier labelled ones, or the last `sliding`."""

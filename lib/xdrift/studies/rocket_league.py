@@ -9,7 +9,7 @@ import pandas as pd
 
 from xdrift import parallel
 from xdrift.data.dataset import Dataset
-from xdrift.drift.wasserstein import drift_score
+from xdrift.drift.wasserstein import drift_of
 from xdrift.errors import checked_count
 from xdrift.explain.stability_score import charges
 from xdrift.finding import Finding
@@ -185,7 +185,7 @@ def _distances(windows: list[np.ndarray], history: int) -> np.ndarray:
     steps = []
     for number in range(1, len(windows)):
         past = np.vstack(windows[:number][-history:])
-        steps.append(drift_score([past, windows[number]]))
+        steps.append(drift_of([pd.DataFrame(past), pd.DataFrame(windows[number])], 1))
     return np.array(steps)
 
 
