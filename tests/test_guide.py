@@ -35,7 +35,7 @@ def test_a_pyod_detector_goes_through_a_chapter_and_into_a_paper(tmp_path, monke
 
 
 def test_the_audit_of_a_saved_xgboost_with_a_category_says_to_act(tmp_path):
-    setup, *_ = re.findall(r"```{code-cell} ipython3\n:tags: .*?\n(.*?)```", GUIDE, re.DOTALL)
+    setup, *_ = re.findall(r"```{code-cell} ipython3\n(?::[^\n]*\n)+(.*?)```", GUIDE, re.DOTALL)
     names = {}
     exec(setup, names)
     (command,) = re.findall(r"^xdrift (audit --model model.json .*--id order_id)$", GUIDE, re.MULTILINE)

@@ -243,3 +243,12 @@ def test_the_old_rows_supply_a_class_that_the_new_rows_lack():
     ]
     with pytest.raises(xd.InputError, match="no row of the class 'mid'"):
         xd.retrain(model, X.loc[new], grade[new], rng=0, progress=False)
+
+
+def test_xgboost_takes_further_trees_under_names_outside_ascii():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(800, 2)), columns=["größe", "年齢"])
+    y = (X.sum(axis="columns") > 0).astype(int)
+    old = xgboost.XGBClassifier(n_estimators=2).fit(X[:400], y[:400])
+    extended = xd.adapt(old).extended(X[400:], y[400:].to_numpy(), Growth(3, 1, 0)).estimator
+    assert extended.get_booster().feature_names == ["größe", "年齢"]
+    assert extended.get_booster().num_boosted_rounds() == 5

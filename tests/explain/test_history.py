@@ -56,15 +56,12 @@ def test_the_moved_share_by_hand():
     assert moved_share([[1.0], [3.0]], [[3.0], [1.0]]).value == 0.5
 
 
-def test_transfer_takes_the_batches_that_it_is_given():
+def test_transfer_by_hand_with_each_row_left_out():
     table, fill = pd.DataFrame({"a": [1.0, 2, 3, 6], "b": 8.0}), pd.DataFrame({"a": [0.0], "b": 0.0})
     orders = {"transferred": np.zeros((4, 1), int), "baseline": np.ones((4, 1), int)}
-    batch = np.array([0, 0, 0, 9])
-    result = transfer_of(
-        lambda t: t["a"] + t["b"], table, orders, fill, relative=False, source="W1", batch=batch
-    )
+    result = transfer_of(lambda t: t["a"] + t["b"], table, orders, fill, relative=False, source="W1")
     assert (result["ratio"].value, result["gap"].value) == (3 / 8, 5 / 8)
-    assert result["transferred"].replicates["W1"].tolist() == [6, *[3] * 8, 2]
+    assert result["transferred"].replicates["W1"].tolist() == pytest.approx([11 / 3, 10 / 3, 3, 2])
 
 
 def test_whole_blocks_move_and_sizes_overlaps_and_labels_stay():

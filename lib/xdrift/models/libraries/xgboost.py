@@ -295,7 +295,8 @@ class XGBoost(Coded):
         saved["learner"]["attributes"] = {}
         for part in saved["learner"]["gradient_booster"]["model"]["cats"].values():
             part.clear()
-        return type(self._booster)(model_file=bytearray(json.dumps(saved).encode()))
+        text = json.dumps(saved, ensure_ascii=False)  # XGBoost would keep an escape in a name as it stands
+        return type(self._booster)(model_file=bytearray(text.encode()))
 
     def levels_refused(self, table: pd.DataFrame) -> list[Any]:
         return [
