@@ -412,7 +412,7 @@ if residual["p_value"].notna().any():
             "window",
             f"change in the {size}",
             percent=periods.has_labels,
-            margin=drift.link.concept_margin(periods),
+            margin=drift.link.concept_rule(periods).margin,
         ),
         "The change among the rows that the weight points to. At or below zero, the test found nothing. The answer "
         "at the top of the page has a wider interval, since it allows for the number of windows tested.",

@@ -51,6 +51,10 @@ class Interval:
             return "no"
         return "yes" if near > 0 and side * (self.value - null) > margin else "unclear"
 
+    def judge_either_way(self, margin: float) -> Verdict:
+        """`judge` on whichever side of zero the value lies."""
+        return self.judge(1 if self.value >= 0 else -1, margin)
+
     def is_negligible(self, margin: float, null: float = 0.0) -> bool:
         """Whether the whole interval lies within `margin` of `null`."""
         return bool(null - margin <= self.low and self.high <= null + margin)

@@ -77,6 +77,12 @@ def test_each_model_learns_from_its_own_rows_and_meets_its_own_window(periods, p
     assert all(row["row"] == {"W1": 699.5, "W2": 899.5}[window] for (_, window), row in values.iterrows())
 
 
+def test_the_old_model_follows_a_case_to_other_rows(periods):
+    case = engine.Replicate(Setup(periods, MEMORY, n_seeds=1), 0).case((0, 800), 1)
+    old = case.on(periods.windows[1]).old
+    assert old.is_static and old.X["row"].tolist() == list(range(800, 1000))
+
+
 def test_fidelity_is_the_public_functions(periods):
     setup = Setup(periods, n_trees=20, n_seeds=1, k=1)
     (*_, measured) = engine.measure(setup, plans.static, {"fidelity": engine.Case.fidelity})["estimate"]

@@ -12,7 +12,7 @@ from xdrift.data.periods import Period, Periods, split
 from xdrift.data.sources import Files
 from xdrift.datasets import catalog
 from xdrift.finding import Finding, Rule, findings_table
-from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, with_limits
+from xdrift.intervals import LEVEL, Estimate, Interval, with_limits
 from xdrift.studies.cache import remember
 from xdrift.studies.drift.alarm import in_any
 from xdrift.studies.drift.link import FEWEST_TO_SHOW
@@ -174,7 +174,7 @@ def gaps_finding(periods: Periods) -> Finding:
         difference = shares - train
         for column, name in enumerate(names):
             changes[name, window.name] = difference.part(column).within(-1, 1).interval(level)
-    verdicts = {place: _either_way(change) for place, change in changes.items()}
+    verdicts = {place: change.judge_either_way(GAPS.margin) for place, change in changes.items()}
     name, when = max(changes, key=lambda place: (verdicts[place] == "yes", abs(changes[place].value)))
     change = changes[name, when]
     evidence = (
@@ -182,10 +182,6 @@ def gaps_finding(periods: Periods) -> Finding:
         f"{periods.missing[name][when]:.1%} of {when}, a change of {change:+.1%} of the rows."
     )
     return GAPS.finding(change, evidence, in_any(list(verdicts.values())))
-
-
-def _either_way(change: Interval) -> Verdict:
-    return change.judge(1 if change.value >= 0 else -1, GAPS.margin)
 
 
 def levels(periods: Periods) -> dict[str, pd.Index]:

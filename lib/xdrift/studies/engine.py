@@ -95,7 +95,8 @@ class Case:
     @property
     def old(self) -> "Case":
         """The static model on the same rows."""
-        return self.replicate.case(self.setup.training, self.window)
+        static = self.replicate.case(self.setup.training, self.window)
+        return static if static.rows is self.rows else static.on(self.rows)
 
     def on(self, rows: Period) -> "Case":
         """The same model on other rows."""
@@ -144,8 +145,7 @@ class Case:
     def rules(self) -> dict[str, np.ndarray]:
         """The k features that each rule without a model names."""
         setup = self.setup
-        deviations = setup.reference.X[setup.features].std().to_numpy(float)
-        return baseline_orders(self.X, setup.fill, deviations, setup.k, self.rng("rules"))
+        return baseline_orders(self.X, setup.fill, setup.deviations, setup.k, self.rng("rules"))
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A generator of this seed and window, which is the same for every model."""
@@ -172,9 +172,8 @@ def measure(setup: Setup, plan: Plan, probes: Probes, by_seed: bool = False) -> 
 
     A model that has too few labels to learn from is left out, and so is all else if that is the static one.
     """
-    steps = [
-        step for step in plan(setup.periods) if setup.can_learn(step.span) and setup.can_learn(setup.training)
-    ]
+    planned = plan(setup.periods) if setup.can_learn(setup.training) else []
+    steps = [step for step in planned if setup.can_learn(step.span)]
     return _measure(setup, steps, dict(probes), by_seed)
 
 

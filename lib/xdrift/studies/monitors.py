@@ -147,4 +147,4 @@ def _by_rule(rule: Rule, change: Interval) -> Reading:
 
 
 def _either_way(change: Interval, margin: float = 0.0) -> Reading:
-    return Reading(change.value, "yes" in (change.judge(1, margin), change.judge(-1, margin)))
+    return Reading(change.value, change.judge_either_way(margin) == "yes")

@@ -15,7 +15,7 @@ from xdrift.explain.stability_score import charges
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, Interval, Verdict
 from xdrift.studies import published, stability
-from xdrift.studies.cache import remember
+from xdrift.studies.cache import cached
 from xdrift.studies.record import Record
 from xdrift.studies.shots import groups_of, of_frames, of_shots
 from xdrift.studies.stability import Settings, Stability
@@ -289,9 +289,13 @@ def by_classes(shots: Dataset, settings: Settings) -> pd.DataFrame:
         ever_learnt = record.learnt(record.spans[-1])
         if record.y[ever_learnt].any():
             records[kind] = record
-    key = ("by_classes", [record.fingerprint for record in records.values()], settings.fingerprint)
-    tables = remember(key, lambda: parallel.run(_scores, [(record, settings) for record in records.values()]))
+    tables = _scores_of_each(list(records.values()), settings)
     return pd.concat(dict(zip(records, tables)), names=["kind"]).reset_index()
+
+
+@cached
+def _scores_of_each(records: list[Record], settings: Settings) -> list[pd.DataFrame]:
+    return parallel.run(_scores, [(record, settings) for record in records])
 
 
 def _scores(record: Record, settings: Settings) -> pd.DataFrame:

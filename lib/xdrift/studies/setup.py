@@ -154,6 +154,11 @@ class Setup:
         """A large sample of the training rows, for their means and their spread."""
         return self.periods.train.sample(REFERENCE_ROWS, self.rng("training rows"))
 
+    @cached_property
+    def deviations(self) -> np.ndarray:
+        """Each feature's standard deviation in that sample."""
+        return self.reference.X[self.features].std().to_numpy(float)
+
     @property
     def training(self) -> Span:
         """The rows of the static model."""

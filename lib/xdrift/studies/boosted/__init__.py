@@ -124,7 +124,7 @@ def follow_boosted_trees(
         )
 
     by = ("dataset", "learner")
-    only_boosted = {place: setup for place, setup in setups.items() if BOOSTED in place}
+    only_boosted = {place: setup for place, setup in setups.items() if not setup.learner.is_detector}
     fidelity = stacked(windows.fidelity, only_boosted, *by)
     transfer = stacked(windows.transfer, setups, *by)
     stretches = stacked(early_warning.watch, setups, *by)

@@ -148,16 +148,16 @@ def _adjusted(rows: list[dict[str, Any]]) -> pd.DataFrame:
     return table.assign(p_adjusted=pd.Series(false_discovery_control(tested), tested.index, float))
 
 
-def concept_margin(periods: Periods) -> float:
-    """The largest change in the link that is too small to matter."""
-    return NUMERIC_MARGIN if periods.numeric_label else CONCEPT_MARGIN
+def concept_rule(periods: Periods) -> Rule:
+    """How a change in the link is judged, for this kind of label."""
+    return NUMERIC_CONCEPT if periods.numeric_label else CONCEPT
 
 
 def concept_finding(periods: Periods, seed: int) -> Finding:
     """Whether the residual test shows a change beyond the margin, allowing for the number of windows (Bonferroni)."""
     tried = residual_tests(periods, seed)
     tests = tried.dropna(subset="p_value")
-    rule = NUMERIC_CONCEPT if periods.numeric_label else CONCEPT
+    rule = concept_rule(periods)
     if tests.empty:
         return rule.undecided(_why_untested(periods, tried))
 
