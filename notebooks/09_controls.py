@@ -329,8 +329,8 @@ page.figure(
 )
 other_lead = pick(repeats, measure="leading feature changes").iloc[-1]
 page.say(
-    f"At {other_lead['trees']:,} trees, a new seed still changes the leading feature of "
-    f"{other_lead['estimate'].value:.0%} of the rows. So report a few features, and not a winner."
+    f"At {other_lead['trees']:,} trees, a new seed changes the leading feature of "
+    f"{other_lead['estimate'].value:.0%} of the rows. Measure that before you report a single winner."
 )
 
 # %% jupyter={"source_hidden": true} tags=["full-book"]

@@ -131,16 +131,15 @@ pd.DataFrame(fired).apply(rate).T
 # %% [markdown]
 # ## Every monitor
 #
-# Each monitor compares the last window with earlier rows, by the rule and the margin of its own chapter. It aims
-# at 5% false alarms or fewer.
+# Each monitor compares the last window with earlier rows, and aims at 5% false alarms or fewer.
 #
 # | monitor | watches | fires when |
 # |---|---|---|
 # | KS, corrected; calibrated alarm | $P(X)$ | its test in [chapter 2](02_drift.ipynb) rejects |
 # | residual, conditional and performance-drop tests | $P(Y \mid X)$ | its test in chapter 2 rejects |
 # | label rate | $P(Y)$ | the rate clearly changes |
-# | structure change; fidelity change | $P(X)$ | entropy, or fidelity, changes by more than it swung in training |
-# | detection decline | $P(X)$, $P(Y \mid X)$ | ROC-AUC falls by more than it swung in training |
+# | structure change; fidelity change | $P(X)$ | it changes by more than its margin and its swings in training |
+# | detection decline | $P(X)$, $P(Y \mid X)$ | ROC-AUC falls by more than its margin and its swings in training |
 # | transfer gap; gap beyond seed | $P(X)$ | the cumulative model's gap is clearly above zero, and above 2% |
 # | moved share | $P(X)$ | the shuffled history of [chapter 9](09_controls.ipynb) says yes |
 # | ExIFFI stability | $P(X)$ | the features together leave the no-drift band |

@@ -295,7 +295,7 @@ chance = tested.query("model == 'window only'")["shuffled"].dropna()
 if len(chance):
     page.say(
         f"With history shuffled, a window-only model still moves {published.range_of(chance, '.0%')} of the "
-        "importance. That much of what a boosted model moves is luck."
+        "importance. Chance alone does that."
     )
 
 # %% [markdown]
@@ -370,7 +370,7 @@ page.comment(
 #
 # ## Limits
 #
-# The forest also sees the columns that give the label away, which only `flights` has.
+# On `flights`, the forest also sees the columns that give the label away.
 # The models are small and untuned, and a window may hold only a few incidents. The stretches of one dataset are
 # not independent, so only the datasets count as evidence for a warning, and there are few of those. We try
 # several signals, so one may pass by luck. The estimated error cannot see a change in the link to the label.

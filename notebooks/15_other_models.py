@@ -403,9 +403,9 @@ page.say(verdicts.summary(study.means))
 # SHAP values are not quite one explainer. For trees they average over the training rows, and for the other two
 # learners they start from the training mean. The learners of a label also lack the columns that give it away.
 #
-# Every method has one setting, and is tried at one end date. Every history explains as many rows, but paper A's method
-# has more shuffles than the others, since [chapter 14](14_when.ipynb) shares them. So a verdict that differs
-# between two methods may only be a close call.
+# Every method has one setting, and is tried at one end date. All histories explain the same number of rows.
+# Paper A's method has more shuffles than the others, since [chapter 14](14_when.ipynb) shares them. So a
+# verdict that differs between two methods may only be a close call.
 
 # %% jupyter={"source_hidden": true}
 # Writes the figures and tables to export_dir, if one is set

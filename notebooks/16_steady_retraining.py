@@ -241,7 +241,7 @@ less_than = shares[["fresh", "cumulative"]].gt(shares["steady"] + 0.01, axis="in
 page.say(
     f"The steady policy moves at least one point less than a fresh fit on {less_than['fresh'].sum()} of "
     f"{text.counted(len(shares), 'dataset')}. A cumulative fit is the harder rival, since it sees the old rows "
-    f"again. Against that, the count is {less_than['cumulative'].sum()}."
+    f"again. The steady policy moves at least one point less than that on {less_than['cumulative'].sum()}."
 )
 
 # %% [markdown]
