@@ -4,8 +4,8 @@ The names below are the public interface. Everything in the subpackages serves t
 """
 
 from xdrift.checks.audit import audit
-from xdrift.checks.beyond_chance import check_retraining
-from xdrift.checks.steady import retrain
+from xdrift.checks.retraining.check import check_retraining
+from xdrift.checks.retraining.retrain import retrain
 from xdrift.data.periods import split
 from xdrift.datasets.catalog import load
 from xdrift.datasets.scenarios import simulate

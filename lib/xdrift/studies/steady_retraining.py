@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from xdrift import parallel, text
-from xdrift.checks.steady import retrain
-from xdrift.checks.steady.rows import TooFewRows
+from xdrift.checks.retraining.retrain import retrain
+from xdrift.checks.retraining.rows import TooFewRows
 from xdrift.data.periods import Period
 from xdrift.errors import checked_count
 from xdrift.explain.excess import MARGIN

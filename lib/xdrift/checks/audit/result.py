@@ -14,7 +14,7 @@ from xdrift.checks.audit.layout import Layout
 from xdrift.checks.audit.question import Action
 from xdrift.checks.audit.thresholds import Thresholds
 from xdrift.checks.audit.wording import visible
-from xdrift.checks.beyond_chance import RetrainingCheck
+from xdrift.checks.retraining.check import RetrainingCheck
 from xdrift.errors import InputError
 
 

@@ -13,7 +13,7 @@ from xdrift.checks.audit.question import Answer, Findings, Signal
 from xdrift.checks.audit.questions.new_model import LEVEL, AboutNewModel
 from xdrift.checks.audit.reasons import Explained
 from xdrift.checks.audit.windows import Span
-from xdrift.checks.beyond_chance import RetrainingCheck, check_retraining
+from xdrift.checks.retraining.check import RetrainingCheck, check_retraining
 from xdrift.explain.history import MOST_EXPLAINED, MOST_FITTED
 from xdrift.stats.samples import evenly
 

@@ -9,9 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.steady.judge import Judge
-from xdrift.checks.steady.result import SteadyRetrain
-from xdrift.checks.steady.rows import Labelled, TooFewRows, absent_classes, held_out_last, joined, labelled
+from xdrift.checks.retraining.judge import Judge
+from xdrift.checks.retraining.result import SteadyRetrain
+from xdrift.checks.retraining.rows import (
+    Labelled,
+    TooFewRows,
+    absent_classes,
+    held_out_last,
+    joined,
+    labelled,
+)
 from xdrift.columns import Table
 from xdrift.data.options import Options
 from xdrift.data.reader import Reader

@@ -4,7 +4,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import xdrift as xd
-from xdrift.checks import overlap
+from xdrift.checks.retraining import overlap
 from xdrift.data.reader import Reader
 
 ROWS = pd.DataFrame({"a": np.arange(100.0), "b": np.tile(["x", "y"], 50)}, index=np.arange(100) + 1000)

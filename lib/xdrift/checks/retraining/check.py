@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.overlap import pooled, read_rows
-from xdrift.checks.refits import Training, refits, why_frozen, why_unlike
+from xdrift.checks.retraining.overlap import pooled, read_rows
+from xdrift.checks.retraining.refits import Training, refits, why_frozen, why_unlike
 from xdrift.columns import Table, typical_values
 from xdrift.data.options import Options
 from xdrift.data.reader import Reader

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from xdrift.checks.steady.rows import Labelled
+from xdrift.checks.retraining.rows import Labelled
 from xdrift.explain.moved import moved_by_feature
 from xdrift.models import Model, adapt
 from xdrift.models.training import quantile_of, row_weights

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.overlap import pooled, read_rows
+from xdrift.checks.retraining.overlap import pooled, read_rows
 from xdrift.columns import Table
 from xdrift.data.reader import Reader
 from xdrift.errors import InputError
