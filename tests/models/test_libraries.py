@@ -16,7 +16,6 @@ from sklearn.preprocessing import OrdinalEncoder, QuantileTransformer, StandardS
 
 import xdrift as xd
 from tests.models import zoo
-from xdrift.models.evidence import what_was_lost
 from xdrift.models.training import Growth, quantile_of
 
 pytestmark = pytest.mark.filterwarnings("error:No TreeSHAP")
@@ -157,60 +156,3 @@ def test_a_booster_that_was_fitted_on_an_array_is_trained_on_one_again():
     for heir in (model.refit(X, Y, 0), model.extended(X, Y, Growth(2, 1, 0))):
         own = heir.estimator.predict(xgboost.DMatrix(X.to_numpy()))
         np.testing.assert_allclose(heir.score(X[X.columns[::-1]]), own)
-
-
-EXPOSURE = np.random.default_rng(0).uniform(0.05, 1, len(X))
-CLAIMS = np.random.default_rng(1).poisson(EXPOSURE * np.exp(1 + 0.5 * AMOUNT))
-
-
-@pytest.mark.parametrize(
-    ("estimator", "labels", "offset"),
-    [
-        (lightgbm.LGBMRegressor(objective="poisson", **LIGHT), CLAIMS, "init_score"),
-        (lightgbm.LGBMClassifier(**LIGHT), Y, "init_score"),
-        (xgboost.XGBRegressor(objective="count:poisson", subsample=0.5, **XGB), CLAIMS, "base_margin"),
-        (xgboost.XGBClassifier(subsample=0.5, **XGB), Y, "base_margin"),
-        (
-            catboost.CatBoostRegressor(40, learning_rate=0.2, loss_function="Poisson", **CAT),
-            CLAIMS,
-            "baseline",
-        ),
-    ],
-)
-def test_an_offset_that_the_model_has_not_kept_is_found(estimator, labels, offset):
-    assert what_was_lost(xd.adapt(estimator.fit(X, labels)), X, labels) == ""
-    estimator.fit(X, labels, **{offset: np.log(EXPOSURE)})
-    assert "offset" in what_was_lost(xd.adapt(estimator), X, labels)
-
-
-@pytest.mark.parametrize(
-    ("estimator", "labels"),
-    [
-        (lightgbm.LGBMClassifier(class_weight="balanced", **LIGHT), AMOUNT > 1.5),
-        (lightgbm.LGBMClassifier(class_weight={0: 1, 1: 20}, **LIGHT), Y),
-        (lightgbm.LGBMClassifier(scale_pos_weight=20, **LIGHT), np.arange(len(X)) % 2),
-        (xgboost.XGBClassifier(scale_pos_weight=20, **XGB), Y),
-        (lightgbm.LGBMRegressor(objective="quantile", alpha=0.9, **LIGHT), CLAIMS),
-        (xgboost.XGBRegressor(**XGB), CLAIMS),
-    ],
-)
-def test_class_weights_quantiles_and_a_changed_world_are_no_offset(estimator, labels):
-    model = xd.adapt(estimator.fit(X, labels))
-    assert what_was_lost(model, X, model.target(labels) + 5 * (model.kind == "regressor")) == ""
-
-
-@pytest.mark.parametrize("marker", [-999, 0])
-@pytest.mark.parametrize("acts_like", [3, -3])
-def test_a_forgotten_marker_of_gaps_is_refused_and_an_ordinary_number_is_not(marker, acts_like):
-    is_marked = np.arange(len(X)) % 5 == 0
-    rows = X.assign(**{"loan amount": np.where(is_marked, marker, AMOUNT)})
-    labels = np.where(is_marked, acts_like, AMOUNT) + X["age"] > 0.5
-    for missing in (marker, np.nan):
-        estimator = xgboost.XGBClassifier(missing=missing, **XGB).fit(rows[:600], labels[:600])
-        assert what_was_lost(xd.adapt(estimator), rows[600:]) == ""
-        bare = xd.adapt(estimator.get_booster())
-        if np.allclose(bare.score(rows), estimator.predict_proba(rows)[:, 1], atol=1e-6):
-            assert what_was_lost(bare, rows[600:]) == ""
-        else:
-            with pytest.raises(xd.InputError, match=f"missing={marker}"):
-                what_was_lost(bare, rows[600:])

@@ -40,6 +40,7 @@ class Adapter:
     is_probability = False
     explainer = OCCLUSION
     why_no_refit: str | None = None
+    forgets_marker = False  # it may have been told of a number that marks gaps, and has not kept it
     _takes_numbers = True  # every feature but its categories is a number
     _numbers_its_classes = False  # it has kept their positions, and not their names
 
@@ -121,15 +122,6 @@ class Adapter:
     def levels_refused(self, table: pd.DataFrame) -> list[Any]:
         """The columns with a new level, if the estimator's own ``predict`` stops at one."""
         return []
-
-    # Guesses at what a fit had and the model has lost. Only `evidence.py` asks.
-
-    def _had_offset(self) -> bool | None:
-        """Whether it was fitted on top of an offset that it has not kept. None, if only the labels can tell."""
-        return False
-
-    def _check_markers(self, table: pd.DataFrame) -> None:
-        """Refuse `table` if it marks gaps with a number that the model knew in training, and has forgotten."""
 
 
 def not_fitted(estimator: Any) -> InputError:

@@ -175,9 +175,6 @@ class Piped(Wrapper):
     def levels_refused(self, table: pd.DataFrame) -> list[Any]:
         return self._last.levels_refused(self._inner(table))
 
-    def _had_offset(self) -> bool | None:
-        return self._last._had_offset()
-
 
 class PipedLinear(Points, Piped):
     """A pipeline that ends in a linear model, and whose every term comes from one column."""

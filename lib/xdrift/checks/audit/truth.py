@@ -13,7 +13,6 @@ from xdrift.checks.audit.seasons import Pattern
 from xdrift.checks.audit.windows import Part, Span
 from xdrift.intervals import Estimate, batch_of
 from xdrift.models import Model
-from xdrift.models.evidence import what_was_lost
 from xdrift.stats.estimation import small_model
 from xdrift.stats.samples import evenly
 
@@ -45,12 +44,7 @@ class Truth:
     @cached_property
     def lost_offset(self) -> str:
         """A sentence, if the model's scores lack an offset that it was fitted with."""
-        model = self.context.model
-        if model is None:
-            return ""
-        return what_was_lost(
-            model, self.context.reference.table, self.labels.before if self.reference_has_labels else None
-        )
+        return ""
 
     @cached_property
     def obstacle(self) -> str:

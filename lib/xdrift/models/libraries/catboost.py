@@ -41,7 +41,6 @@ OF_THE_LENGTH = ("leaf_estimation_iterations", "max_ctr_complexity")
 
 OF_CLASSES = ("Logloss", "CrossEntropy", "Focal", "MultiClass", "MultiClassOneVsAll")
 OF_SEVERAL_FLAGS = ("MultiLogloss", "MultiCrossEntropy")
-OF_THE_MEAN = ("RMSE", "RMSEWithUncertainty", "Poisson", "Tweedie")
 NO_LEVEL = "\x01no such level"
 PROBE_ROWS = 32
 
@@ -237,13 +236,6 @@ class CatBoost(Boosted):
         estimator.fit(self._input(table), labels, init_model=self.estimator)
         estimator._init_params = own
         return estimator
-
-    # A guess at what a fit had and the model has lost.
-
-    def _had_offset(self) -> bool | None:
-        """CatBoost cannot start from the mean label if it is given a baseline."""
-        started_from_mean = self.settings.get("boost_from_average")
-        return None if self._loss in OF_THE_MEAN and not started_from_mean else False
 
 
 def wrap(estimator: Any) -> Model:

@@ -14,7 +14,6 @@ from xdrift.models import levels
 from xdrift.models.adapter import NEEDS_MORE_THAN_LABELS, OCCLUSION, not_fitted
 from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
-from xdrift.models.evidence import SURE_STEP
 from xdrift.models.libraries import (
     CUT_SHORT,
     Release,
@@ -50,7 +49,6 @@ RESTRAINED = {
 PARAMETERS = re.compile(r"^parameters:$.*^end of parameters$", re.DOTALL | re.MULTILINE)
 
 CLASSIFYING = ("binary", "multiclass", "multiclassova")
-OF_THE_MEAN = ("regression", "poisson", "gamma", "tweedie", "cross_entropy")
 
 LEVELS = "pandas_categorical:"
 TRIAL = """
@@ -223,32 +221,6 @@ class LightGBM(Coded):
         )
         estimator._Booster = _with_parameters_of(old_text, estimator.booster_, estimator.n_estimators)
         return estimator
-
-    # A guess at what a fit had and the model has lost.
-
-    @cached_property
-    def _first_tree(self) -> dict[str, str]:
-        text = self._booster.model_to_string(num_iteration=1).partition("end of trees")[0]
-        return entries(text.partition("\nTree=0\n")[2].partition("\nTree=")[0])
-
-    def _had_offset(self) -> bool | None:
-        """LightGBM adds the mean label to its first tree, and then marks it as not shrunk, unless it had one."""
-        settings = self._settings
-        objective = settings.get("objective")
-        if objective not in ("binary", *OF_THE_MEAN) or not self._first_tree.get("internal_value"):
-            return False
-        rate = settings["learning_rate"]
-        if not settings["boost_from_average"] or settings["boosting"] not in ("gbdt", "goss") or rate == 1:
-            return None
-        if float(self._first_tree["shrinkage"]) == 1:
-            return False
-        # Nor is anything added if the mean is just 0, as with balanced classes. The root then has no step to take.
-        step = abs(float(self._first_tree["internal_value"].split()[0])) / rate
-        if objective != "binary":
-            return True if step > 1e-6 else None
-        is_weighted = settings["is_unbalance"] or settings["scale_pos_weight"] != 1
-        weight = float(self._first_tree["internal_weight"].split()[0])
-        return not is_weighted and step * np.sqrt(weight) > SURE_STEP and step > 0.1
 
 
 def wrap(estimator: Any) -> Model:

@@ -14,11 +14,10 @@ from scipy import sparse, special
 from xdrift.columns import Table, is_category
 from xdrift.data.cells import LARGEST
 from xdrift.errors import InputError, some
-from xdrift.models import levels, markers
+from xdrift.models import levels
 from xdrift.models.adapter import NEEDS_MORE_THAN_LABELS, OCCLUSION, not_fitted
 from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
-from xdrift.models.evidence import SURE_STEP
 from xdrift.models.libraries import Release, is_newer, refuse_newer, release_in, tried_apart
 from xdrift.models.training import Growth, fit_once_with
 
@@ -27,7 +26,6 @@ COUNTS_BYTES = (3, 4)
 """The first release that stores letters outside ASCII whole."""
 LOST = "\x01lost "
 """Starts the stand-in for a level that has not been recognised."""
-OF_THE_MEAN = ("reg:squarederror", "count:poisson", "reg:gamma", "reg:tweedie", "reg:logistic")
 
 TRIAL = """
 import contextlib, re
@@ -82,6 +80,7 @@ class XGBoost(Coded):
         no_metric_wanted = self._config["learner_train_param"]["disable_default_eval_metric"] != "0"
         self._from_file = not self._config["metrics"] and not no_metric_wanted
         self._numbers_its_classes = self._bare or self._from_file
+        self.forgets_marker = self._bare or self._from_file
         if self._from_file:
             self.why_no_refit = (
                 "XGBoost's model files do not keep the settings that it was trained with. Pass a refit "
@@ -304,48 +303,6 @@ class XGBoost(Coded):
             for j, known in self._coding(table).items()
             if not set(known).issuperset(levels.observed(table.iloc[:, j]))
         ]
-
-    # Guesses at what a fit had and the model has lost.
-
-    def _first_trees(self, n_rounds: int) -> tuple[Any, list[dict[str, Any]]]:
-        """A booster of the first rounds alone, and its trees."""
-        booster = self._booster[: min(n_rounds, self._booster.num_boosted_rounds())]
-        saved = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
-        return booster, saved.get("gbtree", saved)["model"]["trees"]
-
-    def _had_offset(self) -> bool | None:
-        """XGBoost starts from the mean label, so that the first tree's root has nothing to add, unless it had one."""
-        is_binary = self._objective == "binary:logistic"
-        if self._linear or self.n_margins > 1 or not (is_binary or self._objective in OF_THE_MEAN):
-            return False
-        if (
-            self._config["learner_model_param"]["boost_from_average"] == "0"
-            or not self._booster.num_boosted_rounds()
-        ):
-            return None
-        _, (tree, *_) = self._first_trees(1)
-        step = abs(float(tree["base_weights"][0]))
-        if is_binary:  # a step in log-odds has a known standard error
-            is_weighted = float(self.settings.get("scale_pos_weight", 1)) != 1
-            return not is_weighted and step > max(SURE_STEP / np.sqrt(tree["sum_hessian"][0]), 0.1)
-        return None if step > 1e-4 * np.abs(tree["base_weights"]).max() else False
-
-    def _check_markers(self, table: pd.DataFrame) -> None:
-        if self._linear or not (self._bare or self._from_file) or not self._booster.num_boosted_rounds():
-            return
-        booster, trees = self._first_trees(max(markers.TREES // self.n_margins, 1))
-
-        def leaves(values: np.ndarray) -> np.ndarray:
-            reached = booster.predict(self._dmatrix(values), pred_leaf=True, validate_features=False)
-            return reached.reshape(len(values), -1).astype(int)
-
-        marker = markers.forgotten_marker(self._input(table), trees, leaves)
-        if marker is not None:
-            raise InputError(
-                f"The model's trees show that it was fitted with missing={marker}, which XGBoost's files and its "
-                f"Booster do not keep. It would now take {marker} for a number. Leave those cells empty, or pass "
-                "the fitted estimator itself."
-            )
 
 
 @dataclass(frozen=True)
