@@ -8,6 +8,7 @@ from xdrift.checks.retraining.check import check_retraining
 from xdrift.checks.retraining.retrain import retrain
 from xdrift.data.periods import split
 from xdrift.datasets.catalog import load
+from xdrift.datasets.planting import plant
 from xdrift.datasets.scenarios import simulate
 from xdrift.drift.alarm import calibrated_alarm
 from xdrift.drift.covariate import covariate_shift
@@ -45,6 +46,7 @@ __all__ = [
     "load",
     "load_results",
     "moved_by_feature",
+    "plant",
     "residual_test",
     "retrain",
     "shap_values",
