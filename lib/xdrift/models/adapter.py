@@ -100,6 +100,11 @@ class Adapter:
         """What it was trained with, under its library's own names."""
         return self.estimator.get_params() if hasattr(self.estimator, "get_params") else {}
 
+    @property
+    def tree_size(self) -> tuple[int, int] | None:
+        """The number and the depth of its trees, for a booster that has kept no other settings."""
+        return None
+
     def unfitted(self, seed: int) -> Any:
         """An unfitted copy of the estimator, with `seed` in every part that takes one."""
         return seeded_clone(self.estimator, seed)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from xdrift import plugins, replacing
-from xdrift.checks.audit import audit, questions, seasons, store
+from xdrift.checks.audit import audit, rules, seasons, store
 from xdrift.errors import InputError, checked_count, unknown
 from xdrift.models import Model, adapt
 from xdrift.models.files import load_model
@@ -32,9 +32,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--config", **a_file, help="a TOML file with any of these options; a flag overrides it")
     add("--model", **a_file, help="saved by XGBoost, LightGBM, CatBoost or skops")
     add("--allow-pickle", **a_switch, help="open a pickle or joblib file, which can run code")
-    add("--reference", **a_table, help="rows from a time when all was well; files or a Parquet folder")
+    add("--reference", **a_table, help="rows from a time when all was well; files or a folder")
     add("--current", **a_table, help="the rows since")
     add("--reference-is-training", **a_switch, help="the model is known to have learnt from the reference")
+    add("--baseline", type=float, metavar="X", help="the approved ROC-AUC or mean absolute error")
+    add(
+        "--accepted", **a_file, help="a CSV file of known changes: finding, column, segment, size, until, why"
+    )
     add("--windows", type=_windows, metavar="N|PERIOD", help="a number (default: up to 4), or a period")
     add("--season", choices=seasons.CHOICES, help="the cycle to allow for (default: any that shows)")
     add("--score", metavar="COL", help="logged scores; with them, --model may be left out")
@@ -61,9 +65,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     add_table_options(parser, leave_out=("keep",))
     add = parser.add_argument_group("thresholds for act").add_argument
-    for each in questions.thresholds():
-        flag = f"--{each.name.replace('_', '-')}"
-        add(flag, type=float, metavar="X", help=f"{each.meaning} (default: {each.default})")
+    for name, (default, meaning) in rules.THRESHOLDS.items():
+        add(f"--{name.replace('_', '-')}", type=float, metavar="X", help=f"{meaning} (default: {default})")
 
 
 def _windows(given: str) -> int | str:
@@ -79,7 +82,6 @@ def run(flags: argparse.Namespace) -> int:
     models = {name: load_model(path, bool(options.allow_pickle)) for name, path in files.items()}
     replacing.prepare(out)
     store.check_folder(out, partial(_fingerprint, models.get("model")))
-    names = [each.name for each in questions.thresholds()]
     result = audit(
         models.get("model"),
         _table(options.reference),
@@ -93,11 +95,15 @@ def run(flags: argparse.Namespace) -> int:
         season=options.season,
         explainer=_explainer(options.explainer),
         reference_is_training=bool(options.reference_is_training),
+        baseline=options.baseline,
+        accepted=options.accepted,
         new_model=models.get("new_model"),
         new_train=_table(options.new_train),
         train=_table(options.old_train),
         k=options.reasons,
-        thresholds={name: getattr(options, name) for name in names if getattr(options, name) is not None},
+        thresholds={
+            name: value for name in rules.THRESHOLDS if (value := getattr(options, name)) is not None
+        },
         identifier=options.id,
         n_shuffles=options.shuffles,
         progress=not options.quiet,
@@ -174,7 +180,13 @@ def _as_flag(path: Path, name: str, action: argparse.Action, value: Any) -> list
 
 def _check_reads(options: argparse.Namespace, out: Path) -> None:
     written = {(out / name).resolve() for name in store.FILES}
-    tables = [options.reference, options.current, options.new_train, options.old_train, [options.features]]
+    tables = [
+        options.reference,
+        options.current,
+        options.new_train,
+        options.old_train,
+        [options.features, options.accepted],
+    ]
     for path in (path for paths in tables for path in paths or () if path):
         if path.expanduser().resolve() in written:
             raise InputError(f"The audit would replace {path}, which it reads. Choose another --out.")

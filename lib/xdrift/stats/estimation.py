@@ -8,15 +8,17 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from xdrift.columns import is_category
 from xdrift.intervals import Estimate, batch_of
+from xdrift.stats import level_counts
 from xdrift.stats.metrics import roc_auc_estimate
 from xdrift.stats.samples import evenly
 
 CALIBRATED_ROWS = 50_000
 FITTED_ROWS = 5000
-ROUNDS = 60
-SMALL_TREES = {"max_depth": 4, "eta": 0.12, "min_child_weight": 5, "lambda": 10, "max_bin": 64, "nthread": 1}
+HELD_BACK = {"eta": 0.12, "min_child_weight": 5, "lambda": 10, "max_bin": 64}
 
 Predictor = Callable[[np.ndarray], np.ndarray]
 
@@ -56,7 +58,9 @@ def error_model(X: np.ndarray, y: np.ndarray, predictions: np.ndarray) -> Callab
 
     The mean of its result estimates the mean absolute error. `X` holds numbers, with codes for categories.
     """
-    predict = small_model(np.column_stack([X, predictions]), np.abs(predictions - y))
+    rows = evenly(np.flatnonzero(np.isfinite(predictions - y)), FITTED_ROWS)
+    errors = np.abs(predictions - y)[rows]
+    predict = small_model(np.column_stack([X[rows], predictions[rows]]), errors, (60, 4), **HELD_BACK)
 
     def expected_error(rows: np.ndarray, their_predictions: np.ndarray) -> np.ndarray:
         return np.maximum(predict(np.column_stack([rows, their_predictions])), 0)
@@ -64,23 +68,33 @@ def error_model(X: np.ndarray, y: np.ndarray, predictions: np.ndarray) -> Callab
     return expected_error
 
 
-def small_model(X: np.ndarray, y: np.ndarray) -> Predictor:
-    """A few shallow boosted trees, fitted to a sample of the rows whose `y` is known. They need no seed."""
+def small_model(X: np.ndarray, y: np.ndarray, size: tuple[int, int], **settings: Any) -> Predictor:
+    """Boosted trees, of the number and depth in `size`, fitted to the rows whose `y` is known. They need no seed."""
     import xgboost
 
-    rows = evenly(np.flatnonzero(np.isfinite(y)), FITTED_ROWS)
-    target = y[rows].astype(float)
+    is_known = np.isfinite(y)
+    target = y[is_known]
     if np.ptp(target) == 0:
         return lambda new: np.full(len(new), target[0])
-    settings: dict[str, Any] = dict(SMALL_TREES)
+    n_trees, depth = size
+    settings = {"max_depth": depth, "eta": 0.1, "nthread": 1} | settings
     centre, unit = target.mean(), target.std()
     if np.isin(target, (0, 1)).all():
         settings["objective"] = "binary:logistic"
         centre, unit = 0.0, 1.0
-    trees = xgboost.train(
-        settings, xgboost.DMatrix(_finite(X[rows]), (target - centre) / unit, nthread=1), ROUNDS
-    )
+    data = xgboost.DMatrix(_finite(X[is_known]), (target - centre) / unit, nthread=1)
+    trees = xgboost.train(settings, data, n_trees)
     return lambda new: centre + unit * trees.inplace_predict(_finite(new)).astype(float)
+
+
+def coded(tables: list[pd.DataFrame]) -> list[np.ndarray]:
+    """Tables with the same columns as arrays of numbers, with one code for each level of a category."""
+    arrays = [np.empty(table.shape, order="F") for table in tables]
+    for place in range(tables[0].shape[1]):
+        parts = [table.iloc[:, place] for table in tables]
+        for array, values in zip(arrays, level_counts.coded(parts) if is_category(parts[0]) else parts):
+            array[:, place] = values
+    return arrays
 
 
 def _finite(X: np.ndarray) -> np.ndarray:

@@ -1,35 +1,27 @@
-"""Breaks in an export: stretches in which a column is empty, stuck, filled in, or in other units or levels."""
+"""Breaks in an export: runs of rows in which a column does what it never does in the reference."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit import novelty
-from xdrift.checks.audit.changes import PLACEHOLDER, Change, gap_change, level_change
-from xdrift.checks.audit.stretches import SHORTEST, Stretch, stretches
-from xdrift.checks.audit.units import conversion, ks_distance
-from xdrift.checks.audit.windows import FEWEST_ROWS, Bounded, Span
+from xdrift.checks.audit import novelty, rules
+from xdrift.checks.audit.dense_runs import Run, dense_runs
+from xdrift.checks.audit.describe import Change, gap_change, is_filler, ks_distance, level_change, unit_change
+from xdrift.checks.audit.windows import Bounded
 from xdrift.checks.audit.wording import number, quoted
 from xdrift.columns import is_category
-from xdrift.intervals import batch_of
+from xdrift.data.times import as_days
 from xdrift.stats import level_counts
 from xdrift.stats.samples import evenly
 
-SAMPLED_ROWS = 20_000
-OUTLASTS = 3
-"""A value is stuck if it lasts this many times as long as it ever does in the reference."""
-SPIKE = 4
-"""A value was filled in if it has grown this many times as much as the values next to it."""
-FEW_VALUES = 6
 AROUND = 200
+"""The rows beside a run that show what the column does otherwise."""
+LOOK_BACK = 10
+"""A value is a repeat if one of this many rows before it has it too."""
 MOST_RUNS = 100
-FEWEST_IN_A_PILE = 10
-SLOW = 0.95
-"""A column with this autocorrelation can leave its range by itself, so that is not called a fault."""
 MOST_SEPARATE = 3
 """More breaks of one kind than this are one break that comes and goes."""
 
@@ -44,233 +36,223 @@ class Break(Bounded):
     is_over: bool
     matters: bool = True
 
-    def touches(self, span: Span) -> bool:
-        """Whether a span holds enough of these rows to show the break. An edge that is a row off does not count."""
-        first, last = np.searchsorted(self.rows, [span.start, span.stop])
-        n_rows = np.isin(self.rows[first:last], span.rows).sum()
-        return bool(n_rows >= min(SHORTEST, len(self.rows), len(span)) / 2)
+
+class Days:
+    """The times of both tables' rows. Row numbers stand in for times that are lacking, or of two kinds."""
+
+    def __init__(self, before: pd.Series | None, after: pd.Series | None, sizes: tuple[int, int]) -> None:
+        kinds = [time.dtype.kind == "M" for time in (before, after) if time is not None]
+        self.are_times = kinds in ([True, True], [False, False])
+        self.are_dates = kinds == [True, True]
+        self.before, self.after = (
+            as_days(time).to_numpy(float) if self.are_times else np.arange(size)
+            for time, size in zip((before, after), sizes)
+        )
+        dates = np.unique(np.floor(np.r_[self.before, self.after]))
+        # The table is of months, and its dates are of days.
+        self._has_clumps = self.are_dates and np.ptp(dates) >= 56 and np.median(np.diff(dates)) < 7
+
+    def is_one_day(self, rows: np.ndarray) -> bool:
+        """Whether some current rows could be one clump, such as a tour group's bookings or a storm's flights."""
+        dates = np.floor(self.after[rows])
+        return bool(self._has_clumps and np.mean(dates == np.median(dates)) >= 0.9)
 
 
-@dataclass
 class Scan:
-    """One column of both tables, with their times as numbers if they have any."""
+    """One column of both tables. Only where `name_levels` may a sentence quote its values."""
 
-    before: pd.Series
-    after: pd.Series
-    times: tuple[np.ndarray, np.ndarray] | None = None
-    is_calendar: bool = False
-    name_levels: bool = True
+    def __init__(
+        self, before: pd.Series, after: pd.Series, days: Days | None = None, name_levels: bool = True
+    ) -> None:
+        self.before = before
+        self.after = after
+        self.days = days or Days(None, None, (len(before), len(after)))
+        self.name_levels = name_levels
+        if is_category(before):
+            codes = level_counts.coded([before, after])
+            self.old, self.new = (np.where(each == level_counts.MISSING, np.nan, each) for each in codes)
+        else:
+            self.old, self.new = map(novelty.single_precision, (before, after))
+        self.known = _sample(self.old, np.arange(len(before)))
+        self.low = float(np.fmin.reduce(self.old))
+        self.high = float(np.fmax.reduce(self.old))
 
-    def breaks(self) -> list[Break]:
-        """In order. Where two kinds fit the same rows, the plainer is kept."""
-        searches = [self.gaps(), self.stuck()]
-        if is_category(self.before) and not self.is_calendar:
-            searches += [self.piles(), self.unseen_levels()]
-        elif not self.is_calendar:
-            searches += [self.piles(), self.units(), self.far_values()]
-        explained = np.zeros(len(self.after), bool)
+    def breaks(self, is_calendar: bool = False) -> list[Break]:
+        """In order. Where two kinds fit the same rows, the plainer is kept. A calendar column must move."""
+        searches = [self.gaps, self.stuck]
+        if is_category(self.before) and not is_calendar:
+            searches += [self.piles, self.unseen_levels]
+        elif not is_calendar:
+            searches += [self.units, self.rounded, self.piles, self.out_of_range]
+        explained = np.zeros(len(self.new), bool)
         by_kind: dict[str, list[Break]] = {}
-        for search in searches:
-            for each in search:
+        for search in searches if len(self.known) else ():
+            for each in search():
                 if explained[each.rows].mean() < 0.5:
                     explained[each.rows] = True
                     by_kind.setdefault(each.change.kind, []).append(each)
         joined = [each for kind in by_kind.values() for each in self._joined(kind)]
         return sorted(joined, key=lambda each: each.start)
 
-    @cached_property
-    def values(self) -> list[np.ndarray]:
-        """Both columns as numbers. Single precision keeps a value the same through two kinds of file."""
-        if is_category(self.before):
-            codes = level_counts.coded([self.before, self.after])
-            return [np.where(each == level_counts.MISSING, np.nan, each) for each in codes]
-        return [novelty.single_precision(column) for column in (self.before, self.after)]
-
-    @cached_property
-    def known(self) -> np.ndarray:
-        """A sample of the reference's values, without gaps."""
-        old = self.values[0]
-        return old[evenly(np.flatnonzero(~np.isnan(old)), SAMPLED_ROWS)].astype(float)
-
     def gaps(self) -> Iterator[Break]:
-        """Stretches with far more missing values."""
-        old, new = map(np.isnan, self.values)
-        for stretch in stretches(old, new):
-            yield self._break(gap_change(old.mean(), stretch.share)._replace(remedy="mend"), stretch)
+        """Far more missing values."""
+        was_missing = np.isnan(self.old)
+        for run in dense_runs(was_missing, np.isnan(self.new)):
+            yield Break(self.after.name, gap_change(was_missing.mean(), run.share), run.rows, run.is_over)
 
     def stuck(self) -> Iterator[Break]:
-        """Runs of one value that far outlast the reference's, in a column that otherwise varies as it did."""
-        places = np.flatnonzero(~np.isnan(self.values[1]))
-        new = self.values[1][places]
-        starts, stops = _runs(new)
-        long = np.flatnonzero(stops - starts >= SHORTEST)
-        longest_first = long[np.argsort(starts[long] - stops[long], kind="stable")]
-        for run in longest_first[:MOST_RUNS] if len(self.known) else ():
-            rows = places[starts[run] : stops[run]]
-            value = new[starts[run]]
+        """One value for far longer than the reference holds any, in a column that otherwise varies as it did."""
+        places, starts, stops = _equal_runs(self.new)
+        long = np.flatnonzero(stops - starts >= rules.SHORTEST)
+        for each in long[np.argsort(starts[long] - stops[long], kind="stable")][:MOST_RUNS]:
+            rows = places[starts[each] : stops[each]]
+            value = self.new[rows[0]]
             usual = (np.sum(self.known == value) + 1) / (len(self.known) + 2)
-            around = np.r_[new[: starts[run]][-AROUND:], new[stops[run] :][:AROUND]]
-            is_only_commoner = len(around) >= SHORTEST and np.mean(around == value) > (1 + usual) / 2
-            could_be_chance = len(new) * usual ** len(rows) > 1e-5
-            if not (is_only_commoner or could_be_chance) and self._outlasts(value, rows):
+            around = self.new[np.r_[places[: starts[each]][-AROUND:], places[stops[each] :][:AROUND]]]
+            is_only_commoner = len(around) >= rules.SHORTEST and np.mean(around == value) > (1 + usual) / 2
+            could_be_chance = is_only_commoner or len(places) * usual ** len(rows) > 1e-5
+            if not could_be_chance and (self._is_marker(rows[0]) or self._outlasts(rows)):
                 change = Change("constant", f"is stuck at {self._words(rows[0])}", "mend")
-                yield Break(self.after.name, change, rows, len(new) - stops[run] >= FEWEST_ROWS)
-
-    def piles(self) -> Iterator[Break]:
-        """Stretches in which one value fills far more rows than its neighbours do."""
-        old, new = self.values
-        for value in _repeated(new) if len(self.known) else ():
-            for stretch in stretches(old == value, new == value):
-                if self._is_filled_in(value, stretch):
-                    shares = (
-                        f"{stretch.share:.0%} of rows, against {np.mean(old == value):.0%} in the reference"
-                    )
-                    yield self._break(
-                        Change("filled", f"is {self._words(stretch.start)} in {shares}", "mend"), stretch
-                    )
-
-    def unseen_levels(self) -> Iterator[Break]:
-        """Stretches with far more new levels than a tenth of the reference has against the rest."""
-        old, new = novelty.kinds(self.before, self.after)
-        for stretch in stretches(old == novelty.UNSEEN_LEVEL, new == novelty.UNSEEN_LEVEL):
-            inside = self.after.iloc[stretch.start : stretch.stop].dropna()
-            _, change = level_change(self.before.dropna(), inside, self.name_levels)
-            if change.kind == "mix":
-                detail = f"has levels that the reference lacks in {stretch.share:.0%} of rows"
-                change = Change("new levels", detail, "look")
-            yield self._break(change, stretch)
+                yield Break(self.after.name, change, rows, len(places) - stops[each] >= rules.FEWEST_ROWS)
 
     def units(self) -> Iterator[Break]:
-        """Stretches of values that are far larger or smaller, and that a change of units explains."""
-        old, new = (np.abs(each, dtype=float) for each in self.values)
-        old = old[old > 0]
+        """A step at which all the values, or some that then stand far out, are scaled by one factor."""
+        old, new = (np.abs(each, dtype=float) for each in (self.old, self.new))
         places = np.flatnonzero(new > 0)
+        old = old[old > 0]
         new = new[places]
-        if len(old) < SHORTEST:
+        if np.count_nonzero(self.known) < rules.SHORTEST:
             return
-        cuts = (
-            np.quantile(np.abs(self.known[self.known != 0]), [0.998, 0.002, 0.9, 0.1])
-            if self.known.any()
-            else ()
-        )
-        usual = float(np.median(old))
+        cuts = np.quantile(np.abs(self.known[self.known != 0]), [0.998, 0.002, 0.9, 0.1])
         for cut, beyond in zip(cuts, [np.greater, np.less] * 2):
-            for stretch in stretches(beyond(old, cut), beyond(new, cut)):
-                rows = places[stretch.rows]
-                if stretch.share >= 0.5:
-                    rows = np.arange(rows[0], rows[-1] + 1)
-                is_a_tail = stretch.share < 0.5 and 1 / 3 < np.median(new[stretch.rows]) / cut < 3
-                if is_a_tail or not _stands_out(new, stretch, usual):
+            for run in dense_runs(beyond(old, cut), beyond(new, cut)):
+                rows = np.arange(places[run.start], places[run.stop - 1] + 1)
+                change = unit_change(self.known, _sample(self.new, rows)) if run.share >= 0.3 else None
+                if not change and abs(np.log(np.median(new[run.rows]) / cut)) > np.log(rules.OUTDOES):
+                    rows = places[run.rows]
+                    change = unit_change(self.known, _sample(self.new, rows))
+                    change = change and change._replace(detail=f"{change.detail}, in {run.share:.0%} of rows")
+                if not change or not _is_sudden(np.log(old), np.log(new), run):
                     continue
-                units = conversion(self.known, self._sample(rows))
-                if units and units.is_certain:
-                    part = "" if stretch.share >= 0.5 else f", in {stretch.share:.0%} of rows"
-                    yield Break(
-                        self.after.name, Change("units", units.detail + part, "mend"), rows, stretch.is_over
-                    )
+                if change.remedy == "mend" or not self.days.is_one_day(rows):
+                    yield Break(self.after.name, change, rows, run.is_over)
 
-    def far_values(self) -> Iterator[Break]:
-        """Stretches that jump out of the reference's range by more than its width, or to the other side of 0."""
-        old, new = self.values
-        if not len(self.known) or not np.ptp(self.known):
-            return
-        low = float(np.nanmin(old))
-        high = float(np.nanmax(old))
-        width = high - low
-        lowest = np.float64(low - width)
-        if low >= 0 and not self._is_slow:
-            lowest = max(lowest, -np.median(self.known) / 4)
-        for stretch in stretches(old < lowest, (new < lowest) | (new > np.float64(high + width))):
-            just_before = np.r_[old[-SHORTEST:], new[: stretch.start]][-SHORTEST:].astype(float)
-            if np.mean(np.abs(just_before - (low + high) / 2) > 0.75 * width) > 0.3:
-                continue  # it drifted there
-            far = self._sample(stretch.rows)
-            is_marker = not np.ptp(far) and PLACEHOLDER.fullmatch(f"{far[0]:.0f}")
-            detail = f"lies far outside the reference's range in {stretch.share:.0%} of rows"
-            is_fault = is_marker or not (self._is_slow or self._is_lumpy)
-            yield self._break(Change("out of range", detail, "mend" if is_fault else "look"), stretch)
+    def rounded(self) -> Iterator[Break]:
+        """A few values over and over, with none of those that the reference has between them."""
+        for run in dense_runs(_repeats(self.old), _repeats(self.new)):
+            rows = np.arange(run.start, run.stop)
+            values, counts = np.unique(_sample(self.new, rows), return_counts=True)
+            between = self.known[(self.known >= values[0]) & (self.known <= values[-1])]
+            are_few = 0 < 4 * (len(values) - 1) <= counts.sum() - counts.max()
+            if (
+                are_few
+                and 2 * np.isin(between, values).sum() < len(between)
+                and not self.days.is_one_day(rows)
+            ):
+                detail = f"has lost most of its distinct values, as by rounding: {len(values):,} are left"
+                yield Break(self.after.name, Change("rounded", detail, "mend"), rows, run.is_over)
 
-    def _break(self, change: Change, stretch: Stretch) -> Break:
-        return Break(self.after.name, change, stretch.rows, stretch.is_over)
+    def piles(self) -> Iterator[Break]:
+        """One value in far more rows than the reference ever piles on any."""
+        for value in _repeated(self.new):
+            was = np.mean(self.old == value)
+            for run in dense_runs(self.old == value, self.new == value):
+                rows = run.rows if self._is_marker(run.start) else self._filled_rows(run, value)
+                if len(rows):
+                    shares = f"{run.share:.0%} of rows, against {was:.0%} in the reference"
+                    change = Change("filled", f"is {self._words(run.start)} in {shares}", "mend")
+                    yield Break(self.after.name, change, rows, run.is_over)
 
-    def _sample(self, rows: np.ndarray) -> np.ndarray:
-        values = self.values[1][evenly(rows, SAMPLED_ROWS)].astype(float)
-        return values[~np.isnan(values)]
+    def out_of_range(self) -> Iterator[Break]:
+        """A sudden move, of most values out of the reference's range or of some far out. It may be real."""
+        old, new = (each == novelty.OUT_OF_RANGE for each in novelty.kinds(self.before, self.after))
+        for run in dense_runs(old, new):
+            is_far = np.mean(self._is_far(self.new[run.rows])) > 0.5
+            if (is_far or run.share >= 0.5) and _is_sudden(self.old, self.new, run):
+                rows = run.rows if run.share < 0.5 else np.arange(run.start, run.stop)
+                if not self.days.is_one_day(rows):
+                    detail = f"has left the reference's range, in {run.share:.0%} of rows"
+                    yield Break(self.after.name, Change("out of range", detail), rows, run.is_over)
+
+    def unseen_levels(self) -> Iterator[Break]:
+        """Far more new levels than a tenth of the reference has against the rest."""
+        old, new = (each == novelty.UNSEEN_LEVEL for each in novelty.kinds(self.before, self.after))
+        for run in dense_runs(old, new):
+            inside = self.after.iloc[run.start : run.stop].dropna()
+            change = level_change(self.before.dropna(), inside, self.name_levels)
+            if change.kind == "mix":
+                change = Change(
+                    "new levels", f"has levels that the reference lacks in {run.share:.0%} of rows"
+                )
+            if not self.days.is_one_day(run.rows):
+                yield Break(self.after.name, change, run.rows, run.is_over)
+
+    def _is_far(self, values: Any) -> Any:
+        """Outside the reference's range by more than its width, or below 0 where it never is."""
+        width = self.high - self.low
+        lowest = 0 if self.low >= 0 and self.low < width else self.low - width
+        return (values < np.float64(lowest)) | (values > np.float64(self.high + width))
+
+    def _is_marker(self, row: int) -> bool:
+        """Whether a current row's value can only stand for a gap, as -999 does among incomes."""
+        value = self.new[row]
+        if is_category(self.after):
+            return is_filler(self.after.iloc[row])
+        if self.low <= value <= self.high or is_filler(f"{value:.10g}"):
+            return not self.low <= value <= self.high
+        # The whole column may have moved, or it may step from one level to the next.
+        rest = self.new[row:][self.new[row:] != value][:AROUND]
+        _, starts, stops = _equal_runs(self.old)
+        is_alone = 2 * self._is_far(rest).sum() <= len(rest) and (stops - starts).max() < rules.SHORTEST
+        return bool(is_alone and self._is_far(value))
+
+    def _outlasts(self, rows: np.ndarray) -> bool:
+        places, starts, stops = _equal_runs(self.old)
+        longest = (stops - starts).max()
+        if len(rows) < rules.OUTDOES * longest or self.days.is_one_day(rows):
+            return False
+        if longest < rules.SHORTEST:
+            return True
+        # The column does hold still, as a monthly index does. A busy month has more rows, and lasts no longer.
+        before = self.days.before[places]
+        lasted = (before[np.minimum(stops, len(places) - 1)] - before[starts]).max()
+        return len(starts) >= rules.OUTDOES and np.ptp(self.days.after[rows]) > rules.OUTDOES * lasted
+
+    def _filled_rows(self, run: Run, value: float) -> np.ndarray:
+        """The rows that a pile on an ordinary number has broken; none, if it could be real."""
+        no_rows = run.rows[:0]
+        is_plain = is_category(self.after) or len(np.unique(self.known)) < rules.FEW_VALUES
+        excess = run.share - np.mean(self.known == value)
+        if is_plain or self.days.is_one_day(run.rows) or excess < rules.OUTDOES * self._worst_pile(run):
+            return no_rows
+        spanned = np.arange(run.start, run.stop)
+        others = _sample(self.new, np.setdiff1d(spanned, run.rows))
+        if len(others) < rules.LEAST_ROWS:
+            return run.rows
+        if ks_distance(self.known[self.known != value], others) < min(excess, 0.2) + 1.4 / np.sqrt(
+            len(others)
+        ):
+            return run.rows
+        # The whole column has moved. That is a break only if the pile lies where no value ever did.
+        return no_rows if self.low <= value <= self.high or (value and not self._is_far(value)) else spanned
+
+    def _worst_pile(self, run: Run) -> float:
+        """The most by which any value's share of a run of the reference, as long as this one, passes its usual."""
+        length = min(run.stop - run.start, len(self.old) // 2)
+        values = pd.Series(self.old[: len(self.old) // length * length])
+        shares = values.groupby(np.arange(len(values)) // length).value_counts() / length
+        return float(shares.sub(values.value_counts() / len(values), level=1).max())
 
     def _words(self, row: int) -> str:
         """A value for a sentence. In a column that the model does not use, it could be someone's number."""
         value = self.after.iloc[row]
         if is_category(self.after):
             return quoted(value) if self.name_levels else "one level"
-        is_safe = self.name_levels or abs(value) <= 1 or PLACEHOLDER.fullmatch(f"{value:g}")
-        return number(value, apart=1) if is_safe else "one value"
-
-    @cached_property
-    def _is_slow(self) -> bool:
-        old = self.values[0].astype(float)
-        old = old[~np.isnan(old)]
-        return bool(np.mean(np.diff(old) ** 2) < 2 * (1 - SLOW) * old.var())
-
-    @cached_property
-    def _lumpiness(self) -> float:
-        """The most by which one value's share of a tenth of the reference passes its share of the other rows."""
-        _, codes = np.unique(self.known, return_inverse=True)
-        tenth = batch_of(len(codes))
-        counts = np.array(
-            [np.bincount(codes[tenth == each], minlength=codes.max() + 1) for each in set(tenth)]
+        return (
+            number(value, apart=1)
+            if self.name_levels or abs(value) <= 1 or self._is_marker(row)
+            else "one value"
         )
-        sizes = counts.sum(axis=1, keepdims=True)
-        return float(
-            (counts / sizes - (counts.sum(axis=0) - counts) / np.maximum(len(codes) - sizes, 1)).max()
-        )
-
-    @cached_property
-    def _is_lumpy(self) -> bool:
-        """Whether the column holds one value for a while and then another, as a monthly index does."""
-        values, counts = np.unique(self.known, return_counts=True)
-        old = self.values[0]
-        usual = (old[1:] != values[counts.argmax()]) & ~np.isnan(old[1:])
-        by_chance = np.sum((counts / counts.sum()) ** 2)
-        repeats = np.mean((old[1:] == old[:-1])[usual]) if usual.any() else 1.0
-        return bool(repeats > by_chance + 0.4 or self._lumpiness > 0.4)
-
-    @cached_property
-    def _reference_runs(self) -> tuple[np.ndarray, ...]:
-        """The positions of the reference's values, and where each run of equal ones starts and stops among them."""
-        places = np.flatnonzero(~np.isnan(self.values[0]))
-        return places, *_runs(self.values[0][places])
-
-    def _outlasts(self, value: float, rows: np.ndarray) -> bool:
-        places, starts, stops = self._reference_runs
-        old = self.values[0][places]
-        if not (self.is_calendar or self._is_lumpy):
-            return len(rows) >= OUTLASTS * (stops - starts)[old[starts] == value].max(initial=0)
-        if len(starts) < OUTLASTS:
-            return False
-        # A busy hour has more rows, and lasts no longer.
-        before, after = self.times or (np.arange(len(self.before)), np.arange(len(self.after)))
-        longest = (before[places[np.minimum(stops, len(old) - 1)]] - before[places[starts]]).max()
-        return bool(after[rows[-1]] - after[rows[0]] > OUTLASTS * longest > 0)
-
-    def _is_filled_in(self, value: float, stretch: Stretch) -> bool:
-        if is_category(self.after):
-            return bool(PLACEHOLDER.fullmatch(str(self.after.iloc[stretch.start])))
-        was = np.mean(self.known == value)
-        if stretch.share - was < OUTLASTS * self._lumpiness:
-            return False
-        is_marker = not was and (value < 0 <= self.known.min() or bool(PLACEHOLDER.fullmatch(f"{value:g}")))
-        if is_marker or len(np.unique(self.known)) < FEW_VALUES:  # any of a few can really become common
-            return is_marker
-        inside = self._sample(np.arange(stretch.start, stretch.stop))
-        others = inside[inside != value]
-        if value != 0 and (len(others) < 10 or ks_distance(self.known, others) > 0.3):
-            return False  # the whole column has moved
-        neighbours = [others[others < value].max(initial=-np.inf), others[others > value].min(initial=np.inf)]
-
-        def growth(of: float) -> float:
-            return (np.mean(inside == of) + 0.01) / (np.mean(self.known == of) + 0.01)
-
-        return growth(value) >= SPIKE * max(map(growth, neighbours))
 
     def _joined(self, breaks: list[Break]) -> list[Break]:
         if len(breaks) <= MOST_SEPARATE:
@@ -278,38 +260,50 @@ class Scan:
         breaks = sorted(breaks, key=lambda each: each.start)
         longest_pause = max(later.start - earlier.stop for earlier, later in zip(breaks, breaks[1:]))
         last = breaks[-1]
-        change = last.change._replace(detail=f"{last.change.detail}, in the last of {len(breaks)} stretches")
+        change = last.change._replace(detail=f"{last.change.detail}, in the last of {len(breaks)} runs")
         rows = np.unique(np.concatenate([each.rows for each in breaks]))
         return [
-            Break(last.column, change, rows, last.is_over and len(self.after) - last.stop > 2 * longest_pause)
+            Break(last.column, change, rows, last.is_over and len(self.new) - last.stop > 2 * longest_pause)
         ]
 
 
-def _stands_out(sizes: np.ndarray, stretch: Stretch, usual: float) -> bool:
-    """Whether the sizes around a stretch are as `usual`. If not, it is only the tail of a smaller change."""
-    step = np.log(np.median(sizes[stretch.rows]) / usual)
-    start = max(stretch.start - AROUND, 0)
-    around = np.delete(sizes[start : stretch.stop + AROUND], stretch.rows - start)
-    return len(around) < SHORTEST or np.log(np.median(around) / usual) / step < 1 / 4
+def _sample(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """The values of some of `rows`, without gaps."""
+    return values[evenly(rows[~np.isnan(values[rows])], rules.TYPICAL_ROWS)].astype(float)
 
 
-def _runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each run of equal values starts and stops."""
-    edges = np.flatnonzero(values[1:] != values[:-1]) + 1
-    return np.r_[0, edges], np.r_[edges, len(values)]
+def _is_sudden(old: np.ndarray, new: np.ndarray, run: Run) -> bool:
+    """Whether the rows just before a run are still near the reference's usual value. If not, it drifted there."""
+    usual = np.nanmedian(old)
+    just_before = np.r_[old[-AROUND:], new[: run.start][-AROUND:]][-AROUND:].astype(float)
+    just_before = np.append(just_before[~np.isnan(just_before)], usual)
+    first = new[run.rows[:AROUND]].astype(float)
+    return bool(abs(np.median(first) - np.median(just_before)) > 0.75 * abs(np.median(first) - usual))
+
+
+def _equal_runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The positions that have a value, and where each run of equal values starts and stops among them."""
+    places = np.flatnonzero(~np.isnan(values))
+    known = values[places]
+    edges = np.flatnonzero(known[1:] != known[:-1]) + 1
+    return places, np.r_[0, edges], np.r_[edges, len(places)]
+
+
+def _repeats(values: np.ndarray) -> np.ndarray:
+    """A flag for each value that one of the rows just before it has too."""
+    flags = np.zeros(len(values), bool)
+    for lag in range(1, LOOK_BACK + 1):
+        flags[lag:] |= values[lag:] == values[:-lag]
+    return flags
 
 
 def _repeated(values: np.ndarray) -> np.ndarray:
-    """The few values that are commonest, and those that follow themselves most beyond chance."""
-    ordered = np.sort(values)
-    starts, stops = _runs(ordered)
-    is_common = stops - starts >= FEWEST_IN_A_PILE
-    distinct = ordered[starts[is_common]]
-    counts = (stops - starts)[is_common]
+    """The few values that are commonest, those that follow themselves most beyond chance, and those at the ends."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, counts = (each[counts >= rules.LEAST_ROWS] for each in (distinct, counts))
     repeats = np.sort(values[1:][values[1:] == values[:-1]])
     pairs = np.searchsorted(repeats, distinct, "right") - np.searchsorted(repeats, distinct, "left")
     by_chance = counts.astype(float) ** 2 / len(values)
     surprise = (pairs - by_chance) / np.sqrt(by_chance + 1)
-    ends = [0, len(distinct) - 1] if len(distinct) else []  # a marker often lies at one end
-    chosen = [*np.argsort(surprise, kind="stable")[-2:], *np.argsort(counts, kind="stable")[-2:], *ends]
-    return distinct[sorted(set(chosen))]
+    leading = [distinct[np.argsort(each, kind="stable")[-2:]] for each in (surprise, counts)]
+    return np.unique(np.concatenate([*leading, distinct[:1], distinct[-1:]]))

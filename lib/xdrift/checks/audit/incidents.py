@@ -1,4 +1,4 @@
-"""From the answers over time to incidents, and from those to the action and what to do."""
+"""From the changes that each question found to incidents: one for each thing that happened."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -6,257 +6,210 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from xdrift import text
-from xdrift.checks.audit.breaks import Break
-from xdrift.checks.audit.changes import Change, Remedy
-from xdrift.checks.audit.context import Context
-from xdrift.checks.audit.courses import Episode
-from xdrift.checks.audit.onset import Onset
-from xdrift.checks.audit.question import ACTIONS, Action, Signal, strongest
-from xdrift.checks.audit.stories import Stories
+from xdrift.checks.audit import dating, rules
+from xdrift.checks.audit.accepted import Acceptance, identity
+from xdrift.checks.audit.case import Case
+from xdrift.checks.audit.describe import Change, Remedy
+from xdrift.checks.audit.history import Episode, History
+from xdrift.checks.audit.question import ACTIONS, Action, Measurement
 from xdrift.checks.audit.windows import Bounded
 from xdrift.checks.audit.wording import capitalised
 
 Status = Literal["new", "continuing", "over"]
 
-HEADINGS = ["finding", "column", "segment", "change", "began", "ended", "rows", "status", "remedy"]
-HEADINGS += ["action", "detail"]
-MOST_TOLD = 3
+HEADINGS = [
+    "id",
+    "finding",
+    "column",
+    "segment",
+    "change",
+    "size",
+    "began",
+    "ended",
+    "rows",
+    "status",
+    "remedy",
+]
+HEADINGS += ["action", "accepted_until", "detail"]
 NOT_MOVED = 0.05
 """A column whose values lie this close to the reference's, give or take chance, has not itself moved."""
+MAY_BE_REAL = ("higher", "lower", "spread", "shape", "mix", "importance", "score shift")
+"""The changes of inputs and scores that take the remedy of a loss which comes with them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Incident(Bounded):
-    """A change with its rows. `action` is what it calls for while it is open, and `detail` a clause about it."""
+    """A change with its rows. `change` says what it is and what to do, in a clause that can stand alone."""
 
     finding: str
-    signal: Signal
-    detail: str
+    episode: Episode
+    change: Change
     rows: np.ndarray
     status: Status
-    onset: Onset | None = None
+    acceptance: Acceptance | None
+
+    @property
+    def measurement(self) -> Measurement:
+        return self.episode.measurement
+
+    @property
+    def id(self) -> str:
+        return identity(self.finding, self.measurement.column, self.measurement.segment)
 
     @property
     def is_open(self) -> bool:
         return self.status != "over"
 
     @property
+    def is_loss(self) -> bool:
+        """Whether labels show it."""
+        return self.change.kind in ("loss", "calibration", "link")
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.acceptance is not None and self.acceptance.holds_for(self.measurement.size.value)
+
+    @property
     def action(self) -> Action:
         """What it calls for now."""
-        return self.signal.action if self.is_open else "watch"
+        return self.measurement.action if self.is_open and not self.is_accepted else "watch"
+
+    def with_remedy(self, remedy: Remedy) -> "Incident":
+        return replace(self, change=self.change._replace(remedy=remedy))
+
+    def sentences(self, case: Case) -> str:
+        """All that is known of it, starting with the rows that its figures describe."""
+        found = self.measurement
+        during = f"{case.windows.during(self.rows, self.is_open)} ({len(self.rows):,} rows), "
+        opening = "" if found.change in ("no rows", "new model", "worse model", "new scale") else during
+        sentences = [capitalised(f"{'' if self.is_open else 'earlier, '}{opening}{self.change.detail}.")]
+        if found.column is not None and found.rows is None:
+            sentences.append(f"{capitalised(found.detail)}.")
+        sentences += [found.doubt, self.acceptance.sentence(found.size.value) if self.acceptance else ""]
+        return " ".join(filter(None, sentences))
 
 
-def gathered(context: Context, episodes: dict[str, list[Episode]]) -> list[Incident]:
-    """One for each change, the weightiest first. `episodes` are by finding, in the order of the questions.
-
-    A column that breaks also shifts and drifts. That is one incident, named after its plainest finding.
-    """
-    pairs = [(finding, episode) for finding, each in episodes.items() for episode in each]
-    pairs.sort(key=lambda pair: (-ACTIONS.index(pair[1].signal.action), pair[1].is_over))
+def gathered(case: Case, histories: list[History]) -> list[Incident]:
+    """One for each change, the weightiest first. `histories` are in the order of the questions."""
+    pairs = [(each.question.name, episode) for each in histories for episode in each.episodes]
+    pairs.sort(key=lambda pair: _precedence(pair[1]))
     kept: list[Incident] = []
-    by_column: dict[Any, list[Incident]] = {}
     for finding, episode in pairs:
-        column = episode.signal.column
-        others = by_column.setdefault(column, []) if column is not None else []
-        if isinstance(episode.signal.evidence, Break) or not any(_covers(each, episode) for each in others):
-            kept.append(_incident(context, finding, episode, others))
-            others.append(kept[-1])
-    kept = _with_breaks_told_once(kept)
-    kept = [each for each in kept if not _is_side_effect(each, kept)]
-    faults = [each for each in kept if each.signal.remedy == "mend" and each.signal.action == "act"]
-    kept = [_as_consequence(each, faults) for each in kept]
-    return sorted(kept, key=lambda each: (-ACTIONS.index(each.action), not each.is_open))
-
-
-def _with_breaks_told_once(incidents: list[Incident]) -> list[Incident]:
-    """A break that is only watched can call for action through another question, which then takes its rows."""
-    told_once = list(incidents)
-    for a_break in (each for each in incidents if isinstance(each.signal.evidence, Break)):
-        echo = next((each for each in told_once if _is_echo(each, a_break)), None)
-        if echo is not None and a_break.signal.action != "act":
-            told_once[told_once.index(echo)] = replace(echo, rows=a_break.rows, onset=None)
-            told_once.remove(a_break)
-    return told_once
-
-
-def _is_echo(incident: Incident, a_break: Incident) -> bool:
-    """Whether another question found the very change that a break describes."""
-    return (
-        not isinstance(incident.signal.evidence, Break)
-        and incident.signal.column == a_break.signal.column
-        and incident.signal.change == a_break.signal.change
-        and incident.is_open == a_break.is_open
-        and _overlap(incident, a_break)
+        if not any(_covers(each, finding, episode, case) for each in kept):
+            kept.append(_incident(case, finding, episode))
+    kept = [_with_measured_remedy(each, kept) for each in kept if not _is_side_effect(each, kept)]
+    order = [each.question.name for each in histories]
+    return sorted(
+        kept,
+        key=lambda each: (
+            -ACTIONS.index(each.action),
+            not each.is_open,
+            order.index(each.finding),
+            -each.measurement.size.value if each.measurement.margin else 0,
+        ),
     )
 
 
-def _overlap(first: Incident, second: Incident) -> bool:
-    return first.start < second.stop and second.start < first.stop
+def _precedence(episode: Episode) -> tuple[Any, ...]:
+    """Of the findings about one column, the first to show names the incident, so next month's has the same ``id``."""
+    found = episode.found
+    if found.column is None or found.rows is not None:
+        return -1, -episode.measurement.urgency, episode.is_over
+    return episode.first, -found.urgency, False
+
+
+def _covers(incident: Incident, finding: str, episode: Episode, case: Case) -> bool:
+    """A column that breaks also shifts and drifts. That is one incident, unless a later finding asks for more."""
+    own = incident.measurement
+    other = episode.measurement
+    if other.rows is not None or own.urgency < other.urgency or not (incident.is_open or episode.is_over):
+        return False
+    rows = case.windows.span(episode.first, episode.last)
+    if other.column is None:
+        return incident.id == identity(finding, None, other.segment) and (
+            incident.overlaps(rows) or not episode.is_over
+        )
+    is_no_later = case.windows.number_of_row[incident.start] <= max(episode.first, episode.found.span.last)
+    return own.column == other.column and is_no_later and incident.overlaps(rows)
+
+
+def _incident(case: Case, finding: str, episode: Episode) -> Incident:
+    found = episode.measurement
+    windows = case.windows
+    rows = found.rows
+    change = Change(found.change, f"{found.cause}: {found.detail}", found.remedy)
+    if rows is None:
+        rows = windows.span(episode.first, episode.last if episode.is_over else windows.whole.last).rows
+        if found.segment:
+            rows = rows[case.levels[found.segment][1][rows]]
+    if found.column is not None:
+        rows, change = (rows, found.evidence) if found.rows is not None else _dated(case, finding, episode)
+        change = change._replace(detail=f"{case.features.quoted(found.column)} {change.detail}")
+    status: Status = "over" if episode.is_over else "new" if rows[0] >= windows.latest.start else "continuing"
+    acceptance = case.accepted.of(identity(finding, found.column, found.segment))
+    return Incident(finding, episode, change, rows, status, acceptance)
+
+
+def _dated(case: Case, finding: str, episode: Episode) -> tuple[np.ndarray, Change]:
+    """The rows of a column's change, and what it is. With calendar windows it begins in the first that shows it."""
+    column = episode.measurement.column
+    windows = case.windows
+    first = windows.span(episode.first, max(episode.first, episode.found.span.last))
+    start = dating.began(case, column, first.without(case.mended)).start
+    if windows.period:
+        start = np.clip(start, first.start, max(windows.all[episode.first].stop - 1, first.start))
+    showing = windows.span(episode.first, episode.last)
+    rows = np.arange(start, dating.ended(case, column, showing) if episode.is_over else windows.whole.stop)
+    if len(rows) < 2 * rules.LEAST_ROWS:
+        rows = showing.rows
+    change = dating.change_in(case, column, rows)
+    if finding == "explanations_shift" and change.distance < NOT_MOVED + 1 / np.sqrt(len(rows)):
+        change = Change("importance", "has a new importance, though its own values have hardly moved")
+    return rows, change._replace(remedy="look")  # only a break is sure enough to be mended
 
 
 def _is_side_effect(incident: Incident, others: list[Incident]) -> bool:
     """Where features interact, a column that moves also shifts the others' importance a little."""
-    is_small = incident.signal.change == "importance" and incident.signal.action == "watch"
-    return is_small and any(_is_about_values(each) and _overlap(incident, each) for each in others)
+    moved = [
+        each for each in others if each.measurement.column is not None and each.change.kind != "importance"
+    ]
+    is_small = incident.change.kind == "importance" and incident.measurement.action == "watch"
+    return is_small and any(map(incident.overlaps, moved))
 
 
-def _is_about_values(incident: Incident) -> bool:
-    return incident.signal.column is not None and incident.signal.change != "importance"
-
-
-def _covers(incident: Incident, episode: Episode) -> bool:
-    overlaps = incident.start < episode.last.stop and episode.first.start < incident.stop
-    return overlaps and (incident.is_open or episode.is_over or episode.signal.action != "act")
-
-
-def _incident(context: Context, finding: str, episode: Episode, others: list[Incident]) -> Incident:
-    signal = episode.signal
-    n_rows = len(context.current.view)
-    deciding = context.windows.latest.start
-    if isinstance(a_break := signal.evidence, Break):
-        status = _status(a_break.is_over, a_break.start >= deciding)
-        return Incident(finding, signal, signal.cause, a_break.rows, status)
-    if signal.column is None:
-        rows = np.arange(episode.first.start, episode.last.stop if episode.is_over else n_rows)
-        return Incident(finding, signal, signal.cause, rows, _status(episode.is_over, rows[0] >= deciding))
-
-    stories = Stories(context, signal.column)
-    showing = context.windows.span(episode.first.first, episode.last.last).without(context.mended)
-    earliest = max([each.stop for each in others if each.stop <= showing.start], default=0)
-    # A column can change twice, and it is what it has become that must be dated.
-    is_long = episode.first.last < episode.last.last
-    began = stories.began(
-        replace(showing, rows=showing.rows[len(showing) // 2 :]) if is_long else showing, earliest
+def _with_measured_remedy(incident: Incident, others: list[Incident]) -> Incident:
+    """A change of inputs or scores calls for a retrain only beside a loss on unbroken rows, and while it lasts."""
+    if not incident.is_open:
+        return incident.with_remedy("look") if incident.change.remedy == "retrain" else incident
+    has_loss = any(each.is_open and each.change.remedy == "retrain" for each in others)
+    may_be_real = incident.change.kind in MAY_BE_REAL and not incident.measurement.doubt
+    return (
+        incident.with_remedy("retrain") if has_loss and may_be_real and incident.action == "act" else incident
     )
-    stop = stories.ended(showing, n_rows) if episode.is_over else n_rows
-    rows = np.arange(began.start, stop)
-    if len(rows) < 20:
-        rows = np.arange(showing.start, max(stop, showing.stop))
-    change = stories.change(rows)
-    if finding == "explanations_shift" and change.distance < NOT_MOVED + 1 / np.sqrt(len(rows)):
-        change = Change("importance", "has a new importance, though its own values have hardly moved", "look")
-    needs_no_retrain = episode.is_over or (signal.action != "act" and not context.cares_for(signal.column))
-    remedy = "look" if needs_no_retrain and change.remedy == "retrain" else change.remedy
-    status = _status(episode.is_over, showing.start >= deciding and began.high >= deciding)
-    detail = f"{context.features.quoted(signal.column)} {change.detail}"
-    return Incident(finding, signal._replace(change=change.kind, remedy=remedy), detail, rows, status, began)
 
 
-def _status(is_over: bool, began_in_deciding_window: bool) -> Status:
-    if is_over:
-        return "over"
-    return "new" if began_in_deciding_window else "continuing"
-
-
-def _as_consequence(incident: Incident, faults: list[Incident]) -> Incident:
-    """What happens to scores or performance beside a fault in the export cannot be judged until that is mended."""
-    signal = incident.signal
-    if signal.advice or _is_about_values(incident):
-        return incident
-    if any(_overlap(incident, fault) for fault in faults):
-        return replace(incident, signal=signal._replace(remedy="mend"))
-    if not incident.is_open and signal.remedy == "retrain":
-        return replace(incident, signal=signal._replace(remedy="look"))
-    return incident
-
-
-def action_of(incidents: list[Incident]) -> Action:
-    """Act while an incident beyond its threshold is open, and watch any other."""
-    return strongest(each.action for each in incidents)
-
-
-def table(context: Context, incidents: list[Incident]) -> pd.DataFrame:
+def table(case: Case, incidents: list[Incident]) -> pd.DataFrame:
     """``audit.incidents``."""
     rows = [
         (
+            each.id,
             each.finding,
-            "" if each.signal.column is None else each.signal.column,
-            each.signal.segment,
-            each.signal.change,
-            context.time_of(each.start),
-            None if each.is_open else context.time_of(each.stop - 1),
+            "" if each.measurement.column is None else each.measurement.column,
+            each.measurement.segment,
+            each.change.kind,
+            each.measurement.size.value,
+            case.windows.time_of(each.start),
+            None if each.is_open else case.windows.time_of(each.stop - 1),
             len(each.rows),
             each.status,
-            each.signal.remedy,
+            each.change.remedy,
             each.action,
-            each.detail,
+            each.acceptance.until if each.acceptance and each.is_accepted else None,
+            each.change.detail,
         )
         for each in incidents
     ]
-    time = context.current.data.time
+    time = case.windows.time
     kind = "Int64" if time is None else time.dtype if time.dtype.kind == "M" else float
-    return pd.DataFrame(rows, columns=HEADINGS).astype({"began": kind, "ended": kind})
-
-
-def told(context: Context, incident: Incident) -> str:
-    """An incident as one sentence, which says what rows its figures describe."""
-    during = context.during(incident.rows, incident.is_open)
-    return f"{during} ({len(incident.rows):,} rows), {incident.detail}."
-
-
-def earlier(context: Context, incidents: list[Incident]) -> list[str]:
-    """A sentence for each of the weightiest incidents that are over, and have not come back."""
-    running = {each.signal.cause for each in incidents if each.is_open}
-    over = [each for each in incidents if not each.is_open and each.signal.cause not in running]
-    if action_of(incidents) == "act":
-        over = [each for each in over if each.signal.action == "act"]
-    over.sort(key=lambda each: -ACTIONS.index(each.signal.action))
-    sentences = [
-        f"Earlier, {'a change that called for action' if each.signal.action == 'act' else 'a smaller change'} "
-        f"came and went. {told(context, each)}"
-        for each in over[:MOST_TOLD]
-    ]
-    if len(over) > MOST_TOLD:
-        sentences.append("The incidents list more that came and went.")
-    return sentences
-
-
-def advice(context: Context, incidents: list[Incident]) -> list[str]:
-    """What to do, in the order in which to do it."""
-    urgent = [each for each in incidents if each.action == "act"]
-    steps = [each.signal.advice for each in urgent if each.signal.advice]
-    for remedy in ("mend", "look", "retrain"):
-        chosen = [each for each in urgent if each.signal.remedy == remedy and not each.signal.advice]
-        if remedy == "mend":
-            chosen = list(filter(_is_about_values, chosen))
-        if chosen:
-            steps.append(_step(context, remedy, chosen, is_first=not steps))
-    past_faults = [
-        each
-        for each in incidents
-        if not each.is_open and each.signal.action == "act" and each.signal.remedy == "mend"
-    ]
-    if columns := _columns(context, past_faults):
-        steps.append(
-            f"The fault in {columns} is over. Review the decisions on the rows that rows.csv marks, and keep those "
-            "rows out of any training."
-        )
-    if not urgent:
-        steps.append(
-            "Read the changes below, and audit again with the next rows." if incidents else "File this audit."
-        )
-    return list(dict.fromkeys(steps))
-
-
-def _step(context: Context, remedy: Remedy, chosen: list[Incident], is_first: bool) -> str:
-    columns = _columns(context, chosen)
-    causes = text.listed(dict.fromkeys(each.signal.cause for each in chosen if each.signal.column is None), 2)
-    if remedy == "mend":
-        return f"Mend the export of {columns}, and score the rows that rows.csv marks again. Do not retrain on them."
-    if remedy == "look":
-        what = f"what changed in {columns}" if columns else f"why {causes}"
-        return (
-            f"Find out {what}. These rows cannot tell a fault from a real change. If the way that the data is "
-            "recorded has changed, mend that. If the world has changed, retrain."
-        )
-    what = f"the change in {columns} looks real" if columns else causes
-    return capitalised(
-        f"{'' if is_first else 'then '}retrain on recent rows, since {what}. In Python, xd.retrain keeps as much of "
-        "the old reasons as it can. Compare the result with --new-model before you ship it."
-    )
-
-
-def _columns(context: Context, chosen: list[Incident]) -> str:
-    columns = dict.fromkeys(each.signal.column for each in chosen if each.signal.column is not None)
-    return context.features.listed(columns) if columns else ""
+    kinds = {"size": float, "began": kind, "ended": kind, "accepted_until": "datetime64[s]"}
+    return pd.DataFrame(rows, columns=HEADINGS).astype(kinds)

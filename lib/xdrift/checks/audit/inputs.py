@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from xdrift import columns
+from xdrift.checks.audit.novelty import single_precision
 from xdrift.data import screening
 from xdrift.data.calendar import calendar_columns
 from xdrift.data.cells import Caution, as_numbers, read_levels
@@ -70,6 +71,26 @@ class Source:
     @property
     def labels(self) -> np.ndarray:
         return np.full(len(self.table), np.nan) if self.data.y is None else self.data.y.to_numpy(float)
+
+    @cached_property
+    def taught(self) -> np.ndarray:
+        """The labels as the model was taught them."""
+        return self.labels if self.data.classes is None else self.data.classes.infer_objects().to_numpy()
+
+    def keys(self, with_time: bool = True) -> np.ndarray:
+        """A hash of each row's features, which is the same from any kind of file; and of its time and logged score."""
+        parts = [self.data.time, self.scores] if with_time else []
+        parts += [
+            values if columns.is_category(values) else single_precision(values)
+            for _, values in self.view.items()
+        ]
+        keys = np.zeros(len(self.view), np.uint64)
+        for part in (part for part in parts if part is not None):
+            keys = (
+                keys * np.uint64(1_000_003)
+                + pd.util.hash_pandas_object(pd.Series(part), index=False).to_numpy()
+            )
+        return keys
 
     @property
     def warnings(self) -> list[str]:
@@ -195,14 +216,6 @@ class Inputs:
 
     def check_names(self) -> None:
         self._reader.check_names()
-
-    def for_refit(self, source: Source) -> np.ndarray | None:
-        """The labels as the model was taught them."""
-        if source.data.y is None or self.model.kind == "detector":
-            return None
-        return (
-            source.labels if source.data.classes is None else source.data.classes.infer_objects().to_numpy()
-        )
 
     def _choose_features(self, cells: Cells, clock: Clock) -> None:
         """Tell the reader what it cannot know: which columns hold SHAP values, and which are a log's features."""

@@ -1,23 +1,25 @@
 """Each row's importance, and its reasons: the features with the largest importance, and their signs."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from xdrift.checks.audit.feature_names import Features
+from xdrift.checks.audit.inputs import Source
+from xdrift.checks.audit.settings import Settings
+from xdrift.checks.audit.windows import typical_rows
 from xdrift.errors import InputError
 from xdrift.explain.fidelity import importance_table
 from xdrift.explain.ranking import top_features
-from xdrift.models import Model
-from xdrift.models.base import failing
+from xdrift.models import Model, adapt
+from xdrift.models.adapter import EXIFFI, failing
 
 MOST_CELLS = 2_500_000
 FIRST_ROWS = 250
 SECONDS_A_PIECE = 2.0
-
-Explainer = Callable[[Model, pd.DataFrame], Any]
 
 
 class Explained(NamedTuple):
@@ -48,10 +50,51 @@ class Explained(NamedTuple):
         membership = np.eye(reason_of.max() + 1, dtype=np.float32)[reason_of]
         return Explained.of(self.importance @ membership, self.order.shape[1])
 
+    def leaders(self, reasons: Any) -> np.ndarray:
+        """The name of each row's leading reason."""
+        names = np.array([*map(str, reasons), "(none)"], object)
+        return names[np.where(self.leading[:, 0] == 0, -1, self.order[:, 0])]
+
     def reason_shares(self, rows: Any = slice(None)) -> np.ndarray:
         """The share of `rows` in which each feature is a reason."""
         order = self.order[rows]
         return np.bincount(order[self.leading[rows] != 0], minlength=self.importance.shape[1]) / len(order)
+
+
+class Explanations:
+    """The importance of every `current` row, and of the reference's rows as they are needed. None is explained twice.
+
+    Without a model it is what was logged. `typical` is of the reference's `typical_rows`, and `by_reason` has that
+    and `current`, with each group of columns as one reason.
+    """
+
+    def __init__(
+        self, model: Model | None, sources: tuple[Source, Source], features: Features, settings: Settings
+    ) -> None:
+        self._model = model
+        self._settings = settings
+        self._reference, current = sources
+        self._importance = np.empty(self._reference.view.shape, np.float32)
+        self._is_done = np.zeros(len(self._importance), bool)
+        self.typical_rows = typical_rows(len(self._importance))
+        self.typical = Explained.of(self.of_reference(self.typical_rows), settings.k)
+        importance, self.base_value = self._of(current, slice(None))
+        self.current = Explained.of(importance, settings.k)
+        self.by_reason = [each.grouped(features.reason_of) for each in (self.typical, self.current)]
+
+    def of_reference(self, rows: np.ndarray) -> np.ndarray:
+        needed = np.unique(rows[~self._is_done[rows]])
+        if len(needed):
+            self._importance[needed], _ = self._of(self._reference, needed)
+            self._is_done[needed] = True
+        return self._importance[rows]
+
+    def _of(self, source: Source, rows: Any) -> tuple[np.ndarray, float]:
+        if self._model is not None:
+            return importance_of(self._model, source.table.iloc[rows], self._settings)
+        assert source.shap is not None
+        logged = source.shap.iloc[rows].reindex(columns=source.view.columns)
+        return logged.fillna(0).to_numpy(np.float32), np.nan
 
 
 def shares(importance: np.ndarray) -> np.ndarray:
@@ -76,22 +119,39 @@ def scores_of(model: Model, table: pd.DataFrame) -> np.ndarray:
     return scores
 
 
-def importance_of(
-    model: Model, explainer: Explainer | None, table: pd.DataFrame, advance: Callable[[int], Any]
-) -> tuple[np.ndarray, float]:
-    """Rows by features, and the base value if there is one. `advance` is told of the rows done."""
+def importance_of(model: Model, table: pd.DataFrame, settings: Settings) -> tuple[np.ndarray, float]:
+    """Rows by features, and the base value if there is one."""
     importance = np.empty(table.shape, np.float32)
     base_value = np.nan
-    for rows in _pieces(*table.shape):
-        piece = table.iloc[rows]
-        with _scoring(model):
-            values = importance_table(explainer(model, piece), piece) if explainer else model.explain(piece)
-        if not np.abs(values.to_numpy(float)).max() <= np.finfo(np.float32).max:
-            raise _not_finite(piece)
-        importance[rows] = values.to_numpy(float)
-        base_value = values.attrs.get("base_value", np.nan)
-        advance(len(piece))
+    explainer = settings.explainer
+    with settings.bar("Explaining rows", len(table)) as bar:
+        for rows in _pieces(*table.shape):
+            piece = table.iloc[rows]
+            with _scoring(model):
+                values = (
+                    importance_table(explainer(model, piece), piece) if explainer else model.explain(piece)
+                )
+            if not np.abs(values.to_numpy(float)).max() <= np.finfo(np.float32).max:
+                raise _not_finite(piece)
+            importance[rows] = values.to_numpy(float)
+            base_value = values.attrs.get("base_value", np.nan)
+            bar.update(len(piece))
     return importance, base_value
+
+
+def importance_by_class(
+    model: Model, table: pd.DataFrame, classes: np.ndarray, settings: Settings
+) -> np.ndarray:
+    """Each row's importance for a class of its own, given by its position."""
+    importance = np.empty(table.shape, np.float32)
+    for place, name in enumerate(model.outputs):
+        importance[classes == place], _ = importance_of(adapt(model, name), table[classes == place], settings)
+    return importance
+
+
+def is_signed(model: Model | None, settings: Settings) -> bool:
+    """Whether a model's importance has a direction. ExIFFI has none."""
+    return model is None or settings.explainer is not None or model.explainer != EXIFFI
 
 
 def _pieces(n_rows: int, n_columns: int) -> Iterator[slice]:

@@ -1,222 +1,282 @@
-"""Ask every question of a context, and gather the answers into an `Audit`."""
+"""Ask every question of a case, and gather the answers into an `Audit`, with all that they rest on."""
 
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xdrift import text
-from xdrift.checks.audit import incidents, questions, scope
-from xdrift.checks.audit.breaks import Break
-from xdrift.checks.audit.context import Context
-from xdrift.checks.audit.courses import Course
-from xdrift.checks.audit.incidents import Incident
-from xdrift.checks.audit.layout import Layout, Section
-from xdrift.checks.audit.question import Findings, Question, Signal, strongest
-from xdrift.checks.audit.result import Audit, Importance
-from xdrift.checks.audit.rows import row_table, touched
-from xdrift.checks.audit.truth import Truth
-from xdrift.checks.audit.windows import FEWEST_ROWS, LEAST_ROWS, Span
-from xdrift.checks.audit.wording import capitalised
-from xdrift.finding import in_words
-from xdrift.intervals import with_limits
+from xdrift.checks.audit import advice, incidents, questions, reasons, rules, tables
+from xdrift.checks.audit.case import Case
+from xdrift.checks.audit.history import History
+from xdrift.checks.audit.inputs import Source
+from xdrift.checks.audit.pictures import MOST_PICTURES, picture
+from xdrift.checks.audit.question import leading, strongest
+from xdrift.checks.audit.result import Audit, Card, Importance
+from xdrift.checks.audit.windows import compared
+from xdrift.checks.audit.wording import quoted
+from xdrift.data.cells import Caution
+from xdrift.explain.history import MOST_EXPLAINED, MOST_FITTED
+from xdrift.intervals import Interval, with_limits
+
+SHIP = {"none": "yes", "watch": "unclear", "act": "no"}
+"""From the action of ``new_model_worse``, whatever has been accepted."""
 
 
-class Asked(NamedTuple):
-    """A question, the way that it went, and what it found."""
-
-    question: Question
-    course: Course
-    findings: Findings
-
-
-def report(context: Context, identifier: Any = None) -> Audit:
+def report(case: Case) -> Audit:
     """The whole audit."""
-    truth = Truth(context)
-    asked = _ask(context, truth)
-    changes = incidents.gathered(context, {each.question.name: each.course.episodes for each in asked})
-    windows = _window_table(context, asked)
-    columns = pd.DataFrame(
-        _merged(each.question.column_figures(each.findings) for each in asked), context.features.columns
-    )
-    row_figures = _merged(each.question.row_figures() for each in asked)
-    marked = [(each.signal.column, each.rows) for each in changes if each.signal.column is not None]
-    row_figures["incidents"] = touched(len(context.current.view), marked)
-    sections = [_section(each, windows) for each in asked]
-    checksums = scope.checksums(context)
-
-    def from_each(sentences: Callable[[Question], list[str]]) -> list[str]:
-        return [sentence for each in asked for sentence in sentences(each.question)]
-
-    were_run = [each for each in asked if each.findings.final.is_checked or each.question.asked != "once"]
-    unchecked = [each.findings.final.sentence for each in asked if not each.findings.final.is_checked]
+    histories = {kind.name: History(kind(case)) for kind in questions.QUESTIONS if kind.applies(case)}
+    asked: dict[str, Any] = {name: each.question for name, each in histories.items()}
+    changes = incidents.gathered(case, list(histories.values()))
+    windows = tables.windows(case, histories)
+    checksums = _checksums(case)
+    optional: dict[str, Any] = {"ship": None}
+    if case.new:
+        optional["ship"] = SHIP[strongest(each.action for each in histories["new_model_worse"].answer)]
+        optional["comparison"] = asked["new_model_worse"].comparison()
+        optional["swaps"] = asked["explanations_change"].swaps()
+        optional["retraining"] = asked["explanations_change"].check
+    if "segments_decline" in histories:
+        optional["segments"] = tables.segments(case, histories["segments_decline"])
+    unfamiliar = asked["unfamiliar_rows"]
+    fidelity = [
+        (*key, value)
+        for each in histories["explanations_faithful"].answer
+        for key, value in each.evidence.stack().items()
+    ]
     return Audit(
-        action=incidents.action_of(changes),
-        why=_why(context, asked, changes),
-        advice=incidents.advice(context, changes),
-        warnings=scope.warnings(context, checksums),
-        incidents=incidents.table(context, changes),
-        findings=_findings(asked),
-        sentences={each.question.name: each.findings.final.sentence for each in asked},
-        columns=columns.rename_axis("feature"),
+        action=strongest(each.action for each in changes),
+        why=advice.why(case, changes),
+        advice=advice.advice(case, changes, optional["ship"]),
+        warnings=_warnings(case, checksums) + case.accepted.unmatched([each.id for each in changes]),
+        incidents=incidents.table(case, changes),
+        findings=_findings(histories),
+        sentences={name: each.sentence for name, each in histories.items()},
+        columns=tables.columns(case, histories, unfamiliar.by_column(case.windows.latest.rows)),
         windows=windows,
-        pooled=_pooled_table(asked),
-        rows=row_table(context, row_figures, identifier),
-        **_merged(each.question.tables(each.findings) for each in asked),
-        not_checked=unchecked
-        + from_each(lambda question: question.gaps(windows))
-        + scope.thin_windows(context),
-        samples=[sentence for each in were_run for sentence in each.question.samples()],
-        notes=from_each(lambda question: question.notes()) + scope.notes(context),
-        thresholds=context.thresholds,
+        pooled=tables.pooled(histories),
+        rows=tables.rows(case, histories, changes),
+        shifts=tables.by_feature(case, histories["explanations_shift"]),
+        distances=tables.by_feature(case, histories["covariate_drift"]),
+        reason_shares=tables.reason_shares(case),
+        fidelity=with_limits(pd.DataFrame(fidelity, columns=["method", "period", "estimate"])),
+        **optional,
+        not_checked=[each.sentence for each in histories.values() if not each.answer] + _gaps(case, windows),
+        samples=_samples(case),
+        notes=_notes(case),
+        thresholds=case.settings.thresholds,
         checksums=checksums,
-        about=scope.about(context, truth, _merged(each.question.reference_figures() for each in asked)),
-        _layout=Layout.of(context, sections, changes),
-        _importance=Importance.of(context) if context.has_explanations else None,
-        _logged_scores=context.scores if context.model is None else (),
+        about=_about(case, unfamiliar.own_share.value),
+        _cards=[
+            Card(each.sentences(case), picture(case, each) if place < MOST_PICTURES else None)
+            for place, each in enumerate(changes)
+        ],
+        _importance=_importance(case),
+        _logged_scores=(case.reference.scores, case.current.scores) if case.model is None else (),
     )
 
 
-def _ask(context: Context, truth: Truth) -> list[Asked]:
-    truth.lost_offset  # noqa: B018 - it refuses a model that cannot score these rows, before any long work
-    if context.has_explanations:
-        context.typical, context.explained  # noqa: B018 - each has a bar of its own
-    asked = []
-    for kind in questions.QUESTIONS:
-        question = kind(context, truth)
-        if question.applies():
-            course = Course(question)
-            with context.bar(question.title, len(context.windows.tested)) as bar:
-                asked.append(Asked(question, course, course.follow(bar.update)))
-    return asked
+def _importance(case: Case) -> Importance | None:
+    if case.explanations is None:
+        return None
+    source = case.current.source
+    return Importance(
+        case.explanations.current.importance, case.explanations.base_value, source.table, source.positions
+    )
 
 
-def _merged(parts: Iterable[dict[str, Any]]) -> dict[str, Any]:
-    return {name: value for part in parts for name, value in part.items()}
-
-
-def _findings(asked: list[Asked]) -> pd.DataFrame:
+def _findings(histories: tables.Histories) -> pd.DataFrame:
     rows = []
-    for question, _, (final, *_) in asked:
-        rows.append((question.name, final.verdict, final.measure or question.measure, final.estimate))
-    return with_limits(pd.DataFrame(rows, columns=["finding", "verdict", "measure", "estimate"]))
+    for name, each in histories.items():
+        lead = leading(each.answer) if each.answer else None
+        estimate = (lead.estimate or lead.size) if lead else Interval(np.nan)
+        measure = (
+            lead.evidence if lead and lead.change == "loss" and not lead.segment else each.question.measure
+        )
+        rows.append((name, each.verdict, measure, estimate, each.sentence))
+    table = with_limits(pd.DataFrame(rows, columns=["finding", "verdict", "measure", "estimate", "sentence"]))
+    return table.assign(sentence=table.pop("sentence"))
 
 
-def _pooled_table(asked: list[Asked]) -> pd.DataFrame:
-    rows = []
-    for question, _, findings in asked:
-        for answer in findings.pooled:
-            p_value = min(signal.p_value for signal in answer.signals)
-            span = answer.span
-            rows.append(
-                (question.name, span.name, len(span), answer.action, p_value, span.level, answer.estimate)
+def _about(case: Case, unfamiliar: float) -> dict[str, Any]:
+    """The model, the tables and the settings, as plain values."""
+    model = case.model
+    settings = case.settings
+    explainer = "logged SHAP values" if case.explanations else None
+    if model is not None:
+        explainer = "your explainer" if settings.explainer else model.explainer
+    figures = {"labelled": int(case.reference.has_label.sum()), "unfamiliar": unfamiliar}
+    everything = case.reference.everything()
+    figures |= case.reference.label_figures(everything) | case.reference.score_figures(
+        everything.rows, settings.cutoff
+    )
+    return {
+        "model": "a log of scores" if model is None else model.name,
+        "kind": "log" if model is None else model.kind,
+        "output": str(model.output) if model is not None and model.kind == "classifier" else None,
+        "explainer": explainer,
+        "signed": reasons.is_signed(model, settings),
+        "new_model": case.new.inputs.model.name if case.new else None,
+        "k": settings.k,
+        "window": case.windows.all[case.windows.latest.last].name,
+        "decides": case.windows.latest.name,
+        "period": case.windows.period,
+        "cycles": sorted(case.seasons.used),
+        "cutoff": settings.cutoff,
+        "metric": case.current.metric,
+        "baseline": case.baseline.name,
+        "approved": settings.baseline,
+        "reference_is_training": settings.reference_is_training,
+        "reference_is_flattered": case.baseline.unflattered() is not None,
+        "reference": _table(case.reference.source) | figures,
+        "current": _table(case.current.source),
+        "names": {str(name): case.features.name(name) for name in case.features.columns},
+        "seed": settings.seed,
+        "xdrift": version("xdrift"),
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+
+
+def _table(source: Source) -> dict[str, Any]:
+    time = source.data.time
+    n_rows = len(source.view)
+    return {
+        "name": source.data.name,
+        "rows": n_rows,
+        "time": None if time is None else str(time.name),
+        "start": 1 if time is None else time.iloc[0],
+        "end": n_rows if time is None else time.iloc[-1],
+    }
+
+
+def _checksums(case: Case) -> dict[str, str]:
+    """SHA-256 of each model and each table."""
+    reference, current = case.sources
+    sums = {} if case.model is None else {"model": case.model.fingerprint}
+    sums |= {"reference": reference.checksum, "current": current.checksum}
+    if new := case.new:
+        sums["new_model"] = new.inputs.model.fingerprint
+        if new.new_train:
+            sums |= {"train": (new.train or reference).checksum, "new_train": new.new_train.checksum}
+    return sums
+
+
+def _sources(case: Case) -> list[Source]:
+    return [*case.sources, *filter(None, (case.new.train, case.new.new_train) if case.new else ())]
+
+
+def _warnings(case: Case, checksums: dict[str, str]) -> list[str]:
+    """What could make the action wrong, and so stands beside it."""
+    sentences = [sentence for source in _sources(case) for sentence in source.warnings]
+    before, after = case.days.before, case.days.after
+    if checksums["reference"] == checksums["current"]:
+        sentences.append("The reference and the current table are the same rows, so no change could show.")
+    elif case.days.are_times and after[-1] < before[0]:
+        sentences.append(
+            "The current table ends before the reference starts. Check that they are not swapped."
+        )
+    elif case.days.are_times and after[0] < before[-1]:
+        sentences.append("The two tables overlap in time. Rows that are in both would hide a change.")
+    scores = np.r_[case.reference.scores, case.current.scores]
+    cutoff = case.settings.cutoff
+    if cutoff is not None and not np.nanmin(scores) < cutoff <= np.nanmax(scores):
+        sentences.append(
+            f"The cutoff of {cutoff:g} lies outside all the scores, so every row gets the same decision. Give it on "
+            "the scale of the scores: for a probability, from 0 to 1."
+        )
+    return list(dict.fromkeys(filter(None, [*sentences, case.baseline.offset[1]])))
+
+
+def _notes(case: Case) -> list[str]:
+    """What was assumed, and what the reader decided about each table."""
+    sentences = []
+    if case.current.has_label.any() and case.baseline.name:
+        sentences.append(case.baseline.note())
+        if (case.current.sign < 0) != (case.model is not None and case.model.kind == "detector"):
+            sentences.append(
+                f"The labels show that a {'lower' if case.current.sign < 0 else 'higher'} score means a positive."
             )
-    headings = ["finding", "span", "rows", "action", "p_value", "level", "estimate"]
-    return with_limits(pd.DataFrame(rows, columns=headings))
-
-
-def _section(asked: Asked, windows: pd.DataFrame) -> Section:
-    question, _, findings = asked
-    final = findings.final
-    if final.is_checked and question.asked != "once" and final not in findings.by_window.values():
-        # Pooled or unbroken rows get a line of their own, so that the sentence's figures are in the table.
-        own_line = pd.DataFrame(question.window_figures(final.span, final), [final.span.name])
-        windows = pd.concat([windows, own_line])
-    answer = in_words(final.verdict) if final.is_checked else "not checked"
-    return Section(
-        question.name,
-        question.title,
-        question.asks,
-        answer,
-        final.sentence,
-        question.exhibits(findings, windows),
-    )
-
-
-def _window_table(context: Context, asked: list[Asked]) -> pd.DataFrame:
-    """A row a window. Its action goes by its own rows, so it does not depend on the pooled spans."""
-    windows = context.windows
-    tested = {span.last: span for span in windows.tested}
-    rows = []
-    for number, window in enumerate(windows.all):
-        own = windows.span(number, number)
-        causes = _causes(context, asked, own)
-        action = strongest(signal.action for signal in causes)
-        row = {
-            "start": context.time_of(window.start) if window.size >= LEAST_ROWS else None,
-            "end": context.time_of(window.stop - 1) if window.size >= LEAST_ROWS else None,
-            "rows": window.size,
-            "action": action if causes or number in tested else in_words("unclear"),
-            "cause": "; ".join(
-                list(dict.fromkeys(each.cause for each in causes if each.action == action))[:2]
-            ),
-            "pooled_from": windows.all[tested[number].first].name
-            if number in tested and tested[number].first < number
-            else "",
-        }
-        for question, _, findings in asked:
-            row |= question.window_figures(own, findings.by_window.get(number))
-        rows.append(row)
-    table = pd.DataFrame(rows, pd.Index([window.name for window in windows.all], name="window"))
-    return table if "estimated_performance" in table else table.assign(estimated_performance=np.nan)
-
-
-def _causes(context: Context, asked: list[Asked], window: Span) -> list[Signal]:
-    """The breaks in a window, and then the significant signals of its unbroken rows."""
-    causes = []
-    for _, course, findings in asked:
-        for signal in findings.final.signals:
-            if isinstance(signal.evidence, Break) and len(window) and signal.evidence.touches(window):
-                causes.append(
-                    signal._replace(cause=f"{context.features.quoted(signal.column)} broke ({signal.change})")
-                )
-        if window.last in course.unbroken:
-            causes += [signal for signal in course.unbroken[window.last].signals if signal.action != "none"]
-    return causes
-
-
-def _why(context: Context, asked: list[Asked], changes: list[Incident]) -> list[str]:
-    """The sentences behind the action, the weightiest first."""
-    windows = context.windows
-    why: list[str] = []
-    for action in ("act", "watch"):
-        news = [each for each in asked if each.course.action == action and _is_news(each, changes)]
-        why += map(_sentence, news)
-        if action == incidents.action_of(changes):
-            running = [each for each in changes if each.is_open and each.action == action]
-            said = [each.question.name for each in news]
-            told = [each for each in running if each.finding not in said or _is_worth_dating(context, each)]
-            why += [incidents.told(context, each) for each in told[: incidents.MOST_TOLD]]
-    why += incidents.earlier(context, changes)
-    if not why:
-        or_before = " or before it" if windows.latest.first else ""
-        why.append(f"No test finds a significant change in {windows.latest}{or_before}.")
-    if later := [window.name for window in windows.all[windows.latest.last + 1 :]]:
-        too_thin = (
-            f"{text.listed(later, 2)} {'has' if len(later) == 1 else 'have'} fewer than {FEWEST_ROWS} rows"
+    for cycle in sorted(case.seasons.used):
+        once = (
+            "" if case.seasons.covers_twice(cycle) else ", or with the whole reference where that is nearer"
         )
-        why.append(
-            f"{capitalised(windows.latest.name)} decides, since {too_thin}, which is not enough evidence."
+        sentences.append(
+            f"What follows the cycle of the {cycle} was compared with the same part of the {cycle}{once}."
         )
-    return why
+    if case.calendar.any():
+        sentences.append(
+            "Columns that only restate the calendar must move, so they decide nothing unless they stick or have new "
+            f"gaps: {case.features.listed(case.features.columns[case.calendar], 8)}."
+        )
+    if not case.explanations and len(case.features):
+        sentences.append(
+            "Without a model or SHAP values, every column was taken to matter. --drop leaves one out."
+        )
+    if case.model is not None and case.current.source.shap is not None:
+        sentences.append("The explanations are the model's own, and not the logged ones.")
+    for source in _sources(case):
+        sentences += [
+            f"In {source.data.name}: {note}" for note in source.data.notes if not isinstance(note, Caution)
+        ]
+    return list(dict.fromkeys(sentences))
 
 
-def _is_worth_dating(context: Context, incident: Incident) -> bool:
-    return incident.onset is not None and (
-        incident.action == "act" or context.cares_for(incident.signal.column)
-    )
+def _gaps(case: Case, windows: pd.DataFrame) -> list[str]:
+    """What could not be checked, beside whole questions."""
+    sentences = []
+    model = case.model
+    if case.current.has_label.any():
+        lacking = windows.index[windows["performance"].isna() & (windows["rows"] > 0)]
+        if len(lacking):
+            sentences.append(
+                f"There are too few labels for {case.current.metric} in {text.listed(lacking, 6)}."
+            )
+        if unseen := [name for name in case.current.classes if windows[f"roc_auc_{name}"].isna().all()]:
+            sentences.append(f"No window has enough rows of the class {text.listed(map(quoted, unseen), 6)}.")
+        if (
+            model is not None
+            and model.kind == "classifier"
+            and len(model.outputs) > max(len(case.current.classes), 2)
+        ):
+            sentences.append(
+                f"Of {len(model.outputs)} classes only {quoted(model.output)} was checked, as --positive asked."
+            )
+    if len(thin := windows.index.delete([span.last for span in case.windows.tested])):
+        sentences.append(
+            f"There is not enough evidence in {text.listed(thin, 8)}: a test needs {rules.FEWEST_ROWS} rows."
+        )
+    return sentences
 
 
-def _is_news(asked: Asked, changes: list[Incident]) -> bool:
-    """Not if its changes are all part of other incidents, unless the latest rows call for action."""
-    final = asked.findings.final
-    has_incident = any(each.finding == asked.question.name and each.is_open for each in changes)
-    is_urgent = final.action == "act" and final.span.last >= asked.course.windows.latest.last
-    return final.action != "none" and (has_incident or is_urgent)
-
-
-def _sentence(asked: Asked) -> str:
-    final = asked.findings.final
-    has_later_rows = any(last > final.span.last for last in asked.course.unbroken)
-    return final.sentence + (" The rows since do not rule it out." if has_later_rows else "")
+def _samples(case: Case) -> list[str]:
+    """Where a test took fewer rows than there are."""
+    sizes = len(case.reference.scores), len(case.current.scores)
+    latest = case.windows.latest
+    before, after = map(len, compared(np.arange(sizes[0]), latest.rows))
+    sentences = []
+    if before < sizes[0] or after < len(latest):
+        sentences.append(
+            f"The tests of explanations, scores and columns took up to {before:,} of the reference's {sizes[0]:,} rows "
+            f"and {after:,} of the {len(latest):,} in {latest}, and likewise elsewhere."
+        )
+    most_rows = {
+        "fidelity": rules.FIDELITY_ROWS,
+        "the residual test": rules.RESIDUAL_ROWS,
+        "the estimate of performance": rules.ESTIMATED_ROWS,
+        "the reference's importance, the refits and the description of a change": rules.TYPICAL_ROWS,
+    }
+    if limited := [f"{most:,} for {what}" for what, most in most_rows.items() if most < max(sizes)]:
+        sentences.append(
+            f"Where they could be had, the rows taken of each table were at most {'; '.join(limited)}."
+        )
+    if len(case.strongest) < len(case.features):
+        sentences.append(
+            f"The audit's own small models took the {len(case.strongest)} most important columns."
+        )
+    if case.new and case.new.new_train:
+        sentences.append(
+            f"The shuffled history explains up to {MOST_EXPLAINED:,} rows, and fits up to {MOST_FITTED:,}."
+        )
+    return sentences

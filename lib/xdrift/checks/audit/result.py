@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit.context import Context
-from xdrift.checks.audit.layout import Layout
+from xdrift.checks.audit.pictures import Picture
 from xdrift.checks.audit.question import Action
-from xdrift.checks.audit.thresholds import Thresholds
+from xdrift.checks.audit.rules import Thresholds
 from xdrift.checks.audit.wording import visible
 from xdrift.checks.retraining.check import RetrainingCheck
 from xdrift.errors import InputError
+from xdrift.intervals import Verdict
 
 
 class Importance(NamedTuple):
@@ -26,10 +26,12 @@ class Importance(NamedTuple):
     table: pd.DataFrame
     positions: np.ndarray
 
-    @classmethod
-    def of(cls, context: Context) -> "Importance":
-        current = context.current
-        return cls(context.explained.importance, context.base_value, current.table, current.positions)
+
+class Card(NamedTuple):
+    """What the page shows of an incident, beside its row of ``incidents``."""
+
+    sentences: str
+    picture: Picture | None
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -39,6 +41,8 @@ class Audit:
     Attributes
     ----------
     action : "none", "watch" or "act"
+    ship : "yes", "no", "unclear" or None
+        Whether to ship the new model; None without one.
     why : list of str
         The reasons for the action, the weightiest first.
     advice : list of str
@@ -46,10 +50,10 @@ class Audit:
     warnings : list of str
         What could make the action wrong, such as rows that were left out.
     incidents : DataFrame
-        A row a change: ``finding``, ``column``, ``segment``, ``change``, ``began``, ``ended``, ``rows``,
-        ``status``, ``remedy``, ``action`` and ``detail``.
+        A row a change: ``id``, ``finding``, ``column``, ``segment``, ``change``, ``size``, ``began``, ``ended``,
+        ``rows``, ``status``, ``remedy``, ``action``, ``accepted_until`` and ``detail``.
     findings : DataFrame
-        A row a question: ``finding``, ``verdict``, ``measure``, ``estimate``, ``low`` and ``high``.
+        A row a question: ``finding``, ``verdict``, ``measure``, ``estimate``, ``low``, ``high`` and ``sentence``.
     sentences : dict
         Each finding in words.
     columns : DataFrame
@@ -91,6 +95,7 @@ class Audit:
     """
 
     action: Action
+    ship: Verdict | None
     why: list[str]
     advice: list[str]
     warnings: list[str]
@@ -115,7 +120,7 @@ class Audit:
     thresholds: Thresholds
     checksums: dict[str, str]
     about: dict[str, Any]
-    _layout: Layout
+    _cards: list[Card]
     _importance: Importance | None
     _logged_scores: tuple[np.ndarray, ...]  # of both tables, where there is no model
 
@@ -123,7 +128,8 @@ class Audit:
         """Write ``audit.html``, ``audit.json`` and ``rows.csv``, and return the page's path.
 
         They replace an earlier audit of the same model or log in `folder`, all three or none, unless it was
-        edited. The page holds no individual's row, unless `show_rows` asks for that many of the flagged ones.
+        edited. Its page and record are kept in a dated subfolder. The page holds no individual's row, unless
+        `show_rows` asks for that many of the flagged ones.
         """
         from xdrift.checks.audit.store import save
 
@@ -147,7 +153,12 @@ class Audit:
         )
 
     def __repr__(self) -> str:
-        lines = [f"Action: {self.action}", *map(_bullet, self.why)]
+        lines = (
+            [f"Ship the new model: {self.ship}", _bullet(self.sentences["new_model_worse"])]
+            if self.ship
+            else []
+        )
+        lines += [f"Action: {self.action}", *map(_bullet, self.why)]
         for heading, sentences in (("What to do:", self.advice), ("Beware:", self.warnings)):
             if sentences:
                 lines += [heading, *map(_bullet, sentences)]

@@ -1,23 +1,22 @@
 """The audit's one public function: it checks the options, reads the tables and asks the questions."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
-from numbers import Integral, Real
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit import questions
-from xdrift.checks.audit.context import Context, NewModel
-from xdrift.checks.audit.features import Features
+from xdrift.checks.audit import incidents, questions
+from xdrift.checks.audit.accepted import Acceptances
+from xdrift.checks.audit.case import Case, NewModel
+from xdrift.checks.audit.feature_names import Features
 from xdrift.checks.audit.inputs import Inputs, Source
-from xdrift.checks.audit.reasons import Explainer
 from xdrift.checks.audit.report import report
 from xdrift.checks.audit.result import Audit
-from xdrift.checks.audit.seasons import Seasons
-from xdrift.checks.audit.thresholds import Thresholds
-from xdrift.checks.audit.windows import FEWEST_ROWS, Windows
+from xdrift.checks.audit.rules import FEWEST_ROWS, Thresholds, is_number
+from xdrift.checks.audit.settings import Settings
+from xdrift.checks.audit.windows import Windows
 from xdrift.data.limits import within_memory
 from xdrift.data.options import Options
 from xdrift.errors import InputError, checked_count, unknown
@@ -26,8 +25,6 @@ from xdrift.explain.history import FEWEST_SHUFFLES
 from xdrift.models import Model
 
 USUAL_K = 5
-MOST_CLASSES = 100
-"""Each class is scored, explained and tested by itself, unless one is named as the positive one."""
 
 
 def audit(
@@ -46,6 +43,8 @@ def audit(
     season: str = "auto",
     explainer: Callable[[Any, pd.DataFrame], Any] | None = None,
     reference_is_training: bool = False,
+    baseline: float | None = None,
+    accepted: Any = None,
     new_model: Any = None,
     new_train: Any = None,
     train: Any = None,
@@ -93,12 +92,19 @@ def audit(
     explainer : function, optional
         Takes the model and a table, and returns importance, as in `xdrift.check_retraining`.
     reference_is_training : bool
-        Whether the model is known to have learnt from the reference. The audit also finds that out itself.
+        Whether the model is known to have learnt from the reference. A loss is then measured against its
+        learner's out-of-fold figure there.
+    baseline : float, optional
+        The approved ROC-AUC or mean absolute error, in place of the model's own figure on the reference.
+    accepted : DataFrame or path, optional
+        Known changes, which are only watched. It has the columns ``finding`` and ``until``, and any of ``column``,
+        ``segment``, ``size`` and ``why``.
     new_model : fitted estimator, optional
-        A retrained model, whose performance and reasons are compared with the model's.
+        A retrained model, which is compared with the model. ``ship`` then says whether to ship it.
     new_train, train : DataFrame, array or path, optional
-        What `new_model` was fitted on, and what `model` was if that is not the reference. With them, both are
-        refitted on shuffled histories to see whether the reasons changed beyond chance.
+        What `new_model` was fitted on, and what `model` was if that is not the reference. A new model is cleared
+        only on rows that are not in `new_train`. Both models are also refitted on shuffled histories, to see
+        whether the reasons changed beyond chance.
     k : int, optional
         The reasons a row gets: 5 by default, or half the features if that is fewer.
     thresholds : dict, optional
@@ -131,62 +137,46 @@ def audit(
     >>> audit.action, audit.incidents.loc[0, ["column", "change", "remedy"]].tolist()
     ('act', ['x1', 'units', 'mend'])
     """
-    limits = Thresholds.of(questions.thresholds(), thresholds)
+    limits = Thresholds.of(thresholds)
     table_options = _table_options(time=time, label=label, **options)
     n_shuffles = checked_count("n_shuffles", n_shuffles, FEWEST_SHUFFLES)
     k = None if k is None else checked_count("k", k, most=10_000)
-    _check_cutoff(cutoff)
+    _check_numbers(cutoff, baseline)
     _check_models(model, score, explainer, new_model, new_train, train)
     segments = [segments] if isinstance(segments, str) else list(segments or ())
+    logged: dict[str, Any] = {"identifier": identifier, "score": score, "shap_prefix": shap_prefix}
     with within_memory():
-        reader = Inputs(
-            model,
-            reference,
-            table_options,
-            identifier,
-            score=score,
-            shap_prefix=shap_prefix,
-            segments=segments,
-        )
-        rows = reader.compared(current)
-        _check_tables(reader.reference, rows, label)
-        _check_classes(reader.model, table_options.positive)
-        described = Features(reader.features, features, rows.given.table.columns)
+        inputs = Inputs(model, reference, table_options, **logged, segments=segments)
+        rows = inputs.compared(current)
+        _check_tables(inputs.reference, rows, label)
+        described = Features(inputs.features, features, rows.given.table.columns)
+        findings = [each.name for each in questions.QUESTIONS]
+        acceptances = Acceptances(accepted, rows.data.time, findings, incidents.HEADINGS)
         cut = Windows(rows.data, windows, limits.level, scale_level="level" not in (thresholds or {}))
         limits.level = cut.level
-        n_reasons = max(len(described.reasons), 1)
-        context = Context(
-            reader,
-            rows,
-            described,
-            cut,
-            Seasons(reader.reference.data.time, rows.data.time, len(reader.reference.view), season),
-            limits,
-            progress,
-            k=min(k or min(USUAL_K, max(n_reasons // 2, 1)), n_reasons),
-            seed=_seed(rng),
-            cutoff=None if cutoff is None else float(cutoff),
-            explainer=_explainer(explainer, model),
-            is_training=bool(reference_is_training),
-        )
+        new = None
         if new_model is not None:
-            new = Inputs(
-                new_model,
-                reader.reference,
-                table_options,
-                identifier,
-                score=score,
-                shap_prefix=shap_prefix,
-            )
             trainings = (
-                None if source is None else reader.read(source, what, is_current=False, is_training=True)
+                None if source is None else inputs.read(source, what, is_current=False, is_training=True)
                 for source, what in ((train, "training"), (new_train, "new training"))
             )
-            context.new = NewModel(
-                new, new.read(rows, "current"), next(trainings), next(trainings), n_shuffles
-            )
-        reader.check_names()
-        return report(context, identifier)
+            new = NewModel(Inputs(new_model, inputs.reference, table_options, **logged), *trainings)
+        inputs.check_names()
+        n_reasons = max(len(described.reasons), 1)
+        settings = Settings(
+            limits,
+            k=min(k or min(USUAL_K, max(n_reasons // 2, 1)), n_reasons),
+            seed=_seed(rng),
+            season=season,
+            cutoff=None if cutoff is None else float(cutoff),
+            baseline=None if baseline is None else float(baseline),
+            explainer=_explainer(explainer, model),
+            reference_is_training=bool(reference_is_training),
+            identifier=identifier,
+            n_shuffles=n_shuffles,
+            progress=progress,
+        )
+        return report(Case(inputs, rows, described, cut, settings, acceptances, new))
 
 
 def _table_options(**given: Any) -> Options:
@@ -198,9 +188,13 @@ def _table_options(**given: Any) -> Options:
     return Options(**given)
 
 
-def _check_cutoff(cutoff: Any) -> None:
-    if cutoff is not None and not (isinstance(cutoff, Real) and math.isfinite(cutoff)):
+def _check_numbers(cutoff: Any, baseline: Any) -> None:
+    if cutoff is not None and not is_number(cutoff):
         raise InputError(f"cutoff is {cutoff!r}. Give a number: a decision is a score at or above it.")
+    if baseline is not None and not (is_number(baseline) and baseline > 0):
+        raise InputError(
+            f"baseline is {baseline!r}. Give the approved ROC-AUC or mean absolute error, as a number above 0."
+        )
 
 
 def _check_models(model: Any, score: Any, explainer: Any, new_model: Any, new_train: Any, train: Any) -> None:
@@ -225,14 +219,6 @@ def _check_tables(reference: Source, current: Source, label: Any) -> None:
         raise unknown("column", label, reference.given.table.columns)
 
 
-def _check_classes(model: Model | None, positive: Any) -> None:
-    if model is not None and positive is None and len(model.outputs) > MOST_CLASSES:
-        raise InputError(
-            f"The model has {len(model.outputs):,} classes; the limit is {MOST_CLASSES}. Name the one to audit with "
-            "--positive, or positive in Python."
-        )
-
-
 def _seed(rng: Any) -> int:
     """A number that repeats the audit, and can be written down."""
     if isinstance(rng, Integral):
@@ -240,7 +226,7 @@ def _seed(rng: Any) -> int:
     return int(np.random.default_rng(rng).integers(2**31))
 
 
-def _explainer(explainer: Any, model: Any) -> Explainer | None:
+def _explainer(explainer: Any, model: Any) -> Any:
     """The user's function gets the model in the form in which they gave it."""
     if explainer is None:
         return None

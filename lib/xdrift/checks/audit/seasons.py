@@ -1,13 +1,14 @@
 """Cycles in the reference, and the part of it that a span of current rows should be compared with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
-from xdrift.checks.audit.windows import FEWEST_ROWS
+from xdrift.checks.audit.rules import FEWEST_ROWS
+from xdrift.checks.audit.windows import Part
 from xdrift.data.times import local_clock
 from xdrift.errors import InputError, unknown
 from xdrift.stats.samples import evenly
@@ -36,14 +37,6 @@ HALF = 0.45
 TWICE = 1.9
 """How many cycles a reference must span to have one looked for, and to count as covering it twice."""
 COVERED = 0.8
-
-
-class Baseline(NamedTuple):
-    """Positions in the reference, what a sentence calls them, and flags for the columns that they serve."""
-
-    name: str
-    rows: np.ndarray
-    columns: np.ndarray
 
 
 class Seasons:
@@ -132,20 +125,28 @@ class Pattern:
             self._follows[cycle] = self._search(cycle)
         return self._follows[cycle]
 
-    def baselines(self, rows: np.ndarray) -> list[Baseline]:
-        """What to compare these current rows with. A column that two baselines serve must differ from both."""
+    def baselines(self, rows: np.ndarray) -> list[tuple[Part, np.ndarray]]:
+        """The parts of the reference to compare these current rows with, each with flags for the columns it serves."""
         seasons = self.seasons
-        whole = Baseline("the reference", seasons.everything, np.ones(self._values.shape[1], bool))
+        whole = Part("the reference", seasons.everything)
+        all_columns = np.ones(self._values.shape[1], bool)
         cycles = [name for name in seasons.open_cycles(rows) if self.follows(name).any()]
         if not cycles:
-            return [whole]
+            return [(whole, all_columns)]
         seasons.used.update(cycles)
         is_seasonal = np.any([self.follows(name) for name in cycles], axis=0)
         parts = " and ".join(CYCLES[name].same_part for name in cycles)
-        matched = Baseline(f"the reference at the same {parts}", seasons.same_part(rows, cycles), is_seasonal)
-        if not all(map(seasons.covers_twice, cycles)):
-            return [whole, matched]
-        return [matched] if is_seasonal.all() else [whole._replace(columns=~is_seasonal), matched]
+        matched = Part(f"the reference at the same {parts}", seasons.same_part(rows, cycles))
+        # One cycle cannot show how its parts differ from their repeats, so the whole reference counts too.
+        by_whole = ~is_seasonal if all(map(seasons.covers_twice, cycles)) else all_columns
+        return [each for each in ((whole, by_whole), (matched, is_seasonal)) if each[1].any()]
+
+    def nearest(self, rows: np.ndarray, test: Callable[[Part, np.ndarray], pd.DataFrame]) -> pd.DataFrame:
+        """A row for each column: its `test` against the ``baseline`` from which its ``size`` is least."""
+        tables = [
+            test(part, columns).assign(baseline=part.name)[columns] for part, columns in self.baselines(rows)
+        ]
+        return pd.concat(tables).sort_values("size", kind="stable").groupby(level=0).head(1).sort_index()
 
     def levelled(
         self, column: int, values: Sequence[np.ndarray], times: Sequence[pd.DatetimeIndex]

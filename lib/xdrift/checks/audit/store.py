@@ -1,9 +1,12 @@
-"""An audit as three files, which replace the last audit's together or not at all."""
+"""An audit as three files, which replace the last audit's together or not at all. Its page and record are kept."""
 
 import hashlib
+import itertools
 import json
 import math
 import os
+import re
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -23,8 +26,19 @@ ROWS = "rows.csv"
 PAGE = "audit.html"
 RECORD = "audit.json"
 FILES = (ROWS, PAGE, RECORD)
-RECORDED = ["action", "why", "advice", "warnings", "not_checked", "samples", "notes", "checksums", "about"]
-RECORDED += ["incidents", "pooled", "segments", "fidelity", "swaps"]
+RECORDED = [
+    "action",
+    "ship",
+    "why",
+    "advice",
+    "warnings",
+    "not_checked",
+    "samples",
+    "notes",
+    "checksums",
+    "about",
+]
+RECORDED += ["incidents", "findings", "pooled", "segments", "fidelity", "swaps"]
 RECORDED += ["columns", "shifts", "distances", "reason_shares", "comparison"]
 CHUNK_ROWS = 100_000
 MARK_ROWS = 50
@@ -35,7 +49,6 @@ def record(audit: Audit) -> dict[str, Any]:
     """The content of ``audit.json``, but for the checksums of the files. It holds no individual's row."""
     content = {"format_version": FORMAT_VERSION, "thresholds": vars(audit.thresholds)}
     content |= {name: getattr(audit, name) for name in RECORDED}
-    content["findings"] = audit.findings.assign(sentence=audit.findings["finding"].map(audit.sentences))
     content["windows"] = audit.windows.reset_index()
     return _plain(content)
 
@@ -116,7 +129,20 @@ def save(audit: Audit, folder: Path, show_rows: int, title: str | None) -> Path:
             and not np.isin(np.array(earlier.get("log", []), np.uint64), np.concatenate(runs)).any()
         ):
             raise _in_the_way(f"{folder} holds the audit of another log of scores")
+        if earlier and earlier["files"] != content["files"]:
+            _keep(earlier, folder, staging)
     return folder / PAGE
+
+
+def _keep(earlier: dict[str, Any], folder: Path, staging: Path) -> None:
+    """Copy the earlier page and record to a folder that is named after the day on which they were made."""
+    day = re.sub(r"[^\d-]", "", str(earlier["about"].get("created"))[:10])
+    names = (f"{day}{f'-{number}' if number > 1 else ''}" for number in itertools.count(1))
+    kept = staging / next(name for name in names if not os.path.lexists(folder / name))
+    kept.mkdir()
+    for name in (PAGE, RECORD):
+        if (folder / name).exists():
+            shutil.copy2(folder / name, kept)
 
 
 def _write_rows(rows: pd.DataFrame, path: Path) -> None:

@@ -1,29 +1,24 @@
 """Spans: the sets of current rows that a question is asked about. A window is one, and so are pooled windows."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from xdrift.checks.audit import rules
 from xdrift.data.dataset import Dataset
+from xdrift.data.times import moment
 from xdrift.data.windows import Window, calendar_word, cut
 from xdrift.errors import InputError
 from xdrift.stats.blocks import BLOCKS_IN_WINDOW
 from xdrift.stats.samples import evenly
 
-FEWEST_ROWS = 50
-"""No test takes fewer rows. A window with fewer is thin."""
-LEAST_ROWS = 10
-"""Of fewer rows, the page and the record give no figure but their count, so that no individual shows."""
 USUAL_WINDOWS = 4
 USUAL_ROWS = 500
-TESTED_ROWS = 5000
 TESTED_RATIO = 20
-"""A permutation test takes `TESTED_ROWS` of the shorter table, and this many times more of the longer."""
+"""A permutation test takes at most this many times more rows of the longer table than of the shorter."""
 WINDOWS_A_YEAR = {"hour": 8760, "day": 365, "week": 52}
-POOLED_SHARE = 0.5
-"""The pooled spans share this part of the level among them."""
 
 
 class Bounded:
@@ -39,13 +34,16 @@ class Bounded:
     def stop(self) -> int:
         return int(self.rows[-1]) + 1
 
+    def overlaps(self, other: "Bounded") -> bool:
+        return self.start < other.stop and other.start < self.stop
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Part(Bounded):
-    """Positions in a table, and what a sentence calls them. Parts of one name have the same rows."""
+    """Positions in a table, and what a sentence calls them."""
 
     name: str
-    rows: np.ndarray = field(compare=False)
+    rows: np.ndarray
 
     def __str__(self) -> str:
         return self.name
@@ -53,24 +51,33 @@ class Part(Bounded):
     def __len__(self) -> int:
         return len(self.rows)
 
+    @property
+    def key(self) -> tuple[str, int, int]:
+        """What a cache knows the part by."""
+        return self.name, len(self.rows), int(self.rows.sum())
+
+    def where(self, is_kept: np.ndarray) -> Self:
+        """Those of its rows that `is_kept` marks, which has a flag for each row of the table."""
+        return replace(self, rows=self.rows[is_kept[self.rows]])
+
 
 @dataclass(frozen=True, eq=False)
 class Span(Part):
     """A part of the current table, which is in time order, and the largest p-value that counts for it.
 
-    `first` and `last` number the windows that it lies in.
+    `first` and `last` number the windows that it lies in. It `is_recent` if no loss in it may go unmentioned.
     """
 
     first: int
     last: int
     level: float
+    is_recent: bool = False
 
-    def without(self, broken: np.ndarray) -> "Span":
-        """The same span, less the rows that `broken` marks."""
-        kept = self.rows[~broken[self.rows]]
-        if len(kept) == len(self.rows):
+    def without(self, is_left_out: np.ndarray, kept: str = "unbroken") -> "Span":
+        """The same span, less some rows. `kept` is the word for the others."""
+        if not is_left_out[self.rows].any():
             return self
-        return replace(self, name=f"the unbroken rows of {self.name}", rows=kept)
+        return replace(self.where(~is_left_out), name=f"the {kept} rows of {self.name}")
 
 
 class Windows:
@@ -78,16 +85,19 @@ class Windows:
 
     def __init__(self, data: Dataset, asked: int | str | None, level: float, *, scale_level: bool) -> None:
         """With `scale_level`, `level` is for 12 windows a year, and is shared out if there are more."""
-        if len(data.X) < FEWEST_ROWS:
+        if len(data.X) < rules.FEWEST_ROWS:
             raise InputError(
-                f"{data.name} has too few rows: {len(data.X)}, where {FEWEST_ROWS} are needed. Use more rows."
+                f"{data.name} has too few rows: {len(data.X)}, where {rules.FEWEST_ROWS} are needed. Use more rows."
             )
+        self.time = data.time
         self.all: list[Window] = cut(data, _usual_count(data) if asked is None else asked)
+        self.number_of_row = np.repeat(np.arange(len(self.all)), [window.size for window in self.all])
         self.period = calendar_word(asked, data.time) if isinstance(asked, str) else None
-        a_year = WINDOWS_A_YEAR.get(self.period, 12) if self.period else max(len(self.all), 12)
-        self.level = level * 12 / a_year if scale_level else level
+        self.a_year = WINDOWS_A_YEAR.get(self.period, 12) if self.period else max(len(self.all), 12)
+        self.level = level * 12 / self.a_year if scale_level else level
         self.tested = [span for number in range(len(self.all)) if (span := self._tested_span(number))]
         self.latest = self.tested[-1]
+        self.whole = self.span(0, len(self.all) - 1)
 
     def span(self, first: int, last: int, share: float = 1.0) -> Span:
         """The windows from number `first` to number `last`, with a `share` of the level."""
@@ -100,15 +110,34 @@ class Windows:
     def pooled(self, earliest: int, last: int) -> list[Span]:
         """The last 2 windows up to number `last`, the last 4 and so on, and all from number `earliest`."""
         n_windows = last - earliest + 1
-        doublings = math.ceil(math.log2(n_windows)) if n_windows > 1 else 0
-        counts = [min(2**power, n_windows) for power in range(1, doublings + 1)]
-        return [self.span(last - count + 1, last, POOLED_SHARE / len(counts)) for count in counts]
+        counts = [min(2 * 2**power, n_windows) for power in range((n_windows - 1).bit_length())]
+        return [self.span(last - count + 1, last, rules.POOLED_SHARE / len(counts)) for count in counts]
+
+    def quarter(self, earliest: int, last: int) -> Span:
+        """The three months, or three windows, up to number `last`. It gets no share of the level."""
+        return self.span(max(last + 1 - self.a_year // 4, earliest), last, share=0)
+
+    def time_of(self, row: int) -> Any:
+        """A current row's time, or without a time column its number, counted from 1."""
+        return row + 1 if self.time is None else self.time.iloc[row]
+
+    def at(self, row: int) -> str:
+        """The same, for a sentence."""
+        return f"{'row ' if self.time is None else ''}{moment(self.time_of(row))}"
+
+    def during(self, rows: np.ndarray, is_open: bool = False) -> str:
+        """When some current rows were, as a phrase. If `is_open`, they run on to the end."""
+        first = self.at(rows[0])
+        last = self.at(rows[-1])
+        if is_open:
+            return f"from {first} on"
+        return f"at {first}" if first == last else f"from {first} to {last}"
 
     def _tested_span(self, last: int) -> Span | None:
         """A window; or if it is thin, it and as many of the thin ones just before it as make enough rows."""
         first = last
-        while self.all[last].stop - self.all[first].start < FEWEST_ROWS:
-            if not self.all[last].size or first == 0 or self.all[first - 1].size >= FEWEST_ROWS:
+        while self.all[last].stop - self.all[first].start < rules.FEWEST_ROWS:
+            if not self.all[last].size or first == 0 or self.all[first - 1].size >= rules.FEWEST_ROWS:
                 return None
             first -= 1
         return self.span(first, last)
@@ -120,7 +149,12 @@ def _usual_count(data: Dataset) -> int:
     return int(np.clip(len(data.X) // USUAL_ROWS, 1, USUAL_WINDOWS))
 
 
-def compared(before: np.ndarray, after: np.ndarray) -> Sequence[np.ndarray]:
+def typical_rows(n_rows: int) -> np.ndarray:
+    """The positions of the rows that stand for a table."""
+    return evenly(np.arange(n_rows), rules.TYPICAL_ROWS)
+
+
+def compared(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of some positions in the reference and some in the current table, those that a permutation test takes.
 
     Both are thinned at one rate, so that their blocks span equal stretches and stay exchangeable. Of a much
@@ -132,7 +166,7 @@ def compared(before: np.ndarray, after: np.ndarray) -> Sequence[np.ndarray]:
         if len(rows) > TESTED_RATIO * shorter:
             starts = np.linspace(0, len(rows) - shorter, TESTED_RATIO).astype(int)
             rows = rows[(starts[:, None] + np.arange(shorter)).ravel()]
-        return evenly(rows, round(len(rows) * min(TESTED_ROWS / shorter, 1)))
+        return evenly(rows, round(len(rows) * min(rules.TESTED_ROWS / shorter, 1)))
 
     return sample(before), sample(after)
 

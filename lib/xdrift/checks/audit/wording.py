@@ -1,8 +1,11 @@
 """Numbers and users' words inside the audit's sentences."""
 
 import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 
 def visible(words: object) -> str:
@@ -45,6 +48,20 @@ def shown(value: float, spec: str = "") -> str:
     return format(value, spec) if spec else number(value)
 
 
-def p_value(value: float) -> str:
-    """A p-value for a table."""
-    return "<0.0001" if value < 0.0001 else shown(value, ".2g")
+def described(kinds: np.ndarray, columns: Iterable[Any], words: Mapping[int, str]) -> pd.Categorical:
+    """For each row, its columns whose kind is not 0 as one text, each followed by its kind's `words`.
+
+    >>> list(described(np.array([[0, 0], [1, 1]], np.int8), ["age", "job"], {1: " (new gap)"}))
+    ['', 'age (new gap); job (new gap)']
+    """
+    names = list(map(str, columns))
+    rows = np.flatnonzero(kinds.any(axis=1))
+    codes = np.zeros(len(kinds), int)
+    texts = [""]
+    if len(rows):
+        as_bytes = np.ascontiguousarray(kinds[rows]).view(f"S{kinds.shape[1]}").ravel()
+        pattern_of_row, patterns = pd.factorize(as_bytes.astype(object))
+        codes[rows] = pattern_of_row + 1
+        for pattern in patterns:
+            texts.append("; ".join(name + words[kind] for name, kind in zip(names, pattern) if kind))
+    return pd.Categorical(texts).take(codes)

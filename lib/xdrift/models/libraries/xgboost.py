@@ -225,6 +225,11 @@ class XGBoost(Coded):
             del settings["updater"], settings["updater_seq"]
         return {name: value for name, value in settings.items() if value not in ("", "()", "[]")}
 
+    @property
+    def tree_size(self) -> tuple[int, int] | None:
+        depth = max(map(len, re.findall("\t+", "".join(self._booster.get_dump()))), default=0)
+        return (self._booster.num_boosted_rounds(), depth) if depth else None
+
     def unfitted(self, seed: int) -> Any:
         """An unfitted copy of a scikit-learn class, for as many rounds as this one predicts with."""
         from sklearn.base import clone

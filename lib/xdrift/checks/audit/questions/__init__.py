@@ -1,31 +1,26 @@
 """The audit's questions. Their order is that of the page, and of the reasons for an action."""
 
 from xdrift.checks.audit.question import Question
-from xdrift.checks.audit.questions.breaks import Breaks
-from xdrift.checks.audit.questions.calibration import Calibration
-from xdrift.checks.audit.questions.columns import Columns
-from xdrift.checks.audit.questions.concept import Concept
-from xdrift.checks.audit.questions.estimated import Estimated
-from xdrift.checks.audit.questions.explanations import Explanations
+from xdrift.checks.audit.questions.export import Breaks, Logged
 from xdrift.checks.audit.questions.faithfulness import Faithfulness
-from xdrift.checks.audit.questions.logged import Logged
+from xdrift.checks.audit.questions.link import Concept, Estimated
 from xdrift.checks.audit.questions.new_model import NewPerformance
 from xdrift.checks.audit.questions.new_reasons import NewReasons
-from xdrift.checks.audit.questions.performance import Performance
-from xdrift.checks.audit.questions.scores import Scores
+from xdrift.checks.audit.questions.performance import Calibration, Performance
 from xdrift.checks.audit.questions.segments import Segments
-from xdrift.checks.audit.questions.unfamiliar import Unfamiliar
-from xdrift.checks.audit.thresholds import LEVEL, Threshold
+from xdrift.checks.audit.questions.shifts import Columns, ExplanationShift, ScoreShift, Unfamiliar
+from xdrift.checks.audit.questions.whole_table import WholeTable
 
 QUESTIONS: list[type[Question]] = [
     Logged,
     Breaks,
+    WholeTable,
     NewPerformance,
     Performance,
     Calibration,
     Segments,
-    Explanations,
-    Scores,
+    ExplanationShift,
+    ScoreShift,
     Unfamiliar,
     Columns,
     NewReasons,
@@ -33,8 +28,3 @@ QUESTIONS: list[type[Question]] = [
     Concept,
     Faithfulness,
 ]
-
-
-def thresholds() -> list[Threshold]:
-    """All that a user can set."""
-    return [*(each for question in QUESTIONS for each in question.thresholds), LEVEL]

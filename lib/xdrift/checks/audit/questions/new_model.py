@@ -1,32 +1,25 @@
-"""Is a new model worse than the old one, on the same rows?"""
+"""Is a new model worse than the old one, on the same rows? This settles whether to ship it."""
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit import reasons
-from xdrift.checks.audit.context import NewModel, Pair
-from xdrift.checks.audit.exhibits import Exhibit, cells, intervals_of, ranged
-from xdrift.checks.audit.gauges import ACCURACY, ERROR, TooFew, labelled, quality, worsening
-from xdrift.checks.audit.question import Answer, Findings, Question, Signal, action_for, verdict_for
-from xdrift.checks.audit.questions.performance import LabelledQuestion, measure_of, shown
+from xdrift.checks.audit import rules
+from xdrift.checks.audit.case import Case
+from xdrift.checks.audit.quality import ERROR, TooFew
+from xdrift.checks.audit.question import Measurement, Question
+from xdrift.checks.audit.questions.segments import levels_in
 from xdrift.checks.audit.windows import Span
-from xdrift.intervals import Estimate
-from xdrift.models import Model, adapt
+from xdrift.checks.audit.wording import number
+from xdrift.data.times import as_days
+from xdrift.intervals import Estimate, Interval
 
-LEVEL = 0.025
-"""A new model is judged once, and not every month."""
-ADVICE = "Do not ship the new model. Check its labels, its features and the rows that it learnt from."
+WORSE = "Do not ship the new model. Check its labels, its features and the rows that it learnt from."
 MEASURES = ["performance", "calibration", "decision_rate"]
-
-
-class Both(NamedTuple):
-    """One measure of both models on the same rows, so that their difference has a paired interval."""
-
-    old: Estimate
-    new: Estimate
 
 
 class AboutNewModel(Question):
@@ -34,214 +27,177 @@ class AboutNewModel(Question):
 
     asked = "once"
 
-    def applies(self) -> bool:
-        return self.context.new is not None
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        assert case.new and case.new_current
+        self.new = case.new
+        self.scored = case.new_current
 
-    @property
-    def _new(self) -> NewModel:
-        assert self.context.new is not None
-        return self.context.new
+    @classmethod
+    def applies(cls, case: Case) -> bool:
+        return case.new is not None
 
 
-class NewPerformance(AboutNewModel, LabelledQuestion):
+class NewPerformance(AboutNewModel):
+    """Its action is ``act`` for a model that must not be shipped, and ``watch`` while that is unclear."""
+
     name = "new_model_worse"
     title = "The new model's performance"
-    asks = "Is the new model worse?"
-    measure = "loss against the old model"
+    claim = "the new model is worse"
+    denial = "the new model is not worse by the threshold"
 
-    @property
-    def _model(self) -> Model:
-        return self._new.reader.model
-
-    @cached_property
-    def _scores(self) -> Pair:
-        sources = self._new.reader.reference, self._new.current
-        return Pair(*(reasons.scores_of(self._model, source.table) for source in sources))
-
-    @cached_property
-    def _sign(self) -> int:
-        """A probability must run the old model's way. Any other score runs the way that the reference shows."""
-        old = self.context.model
-        if self._model.is_probability:
-            return self.truth.sign if old is not None and old.is_probability else 1
-        return (
-            self.truth.sign_of(self._model, self._scores)
-            if old is None or old.kind != self._model.kind
-            else self.truth.sign
-        )
-
-    @cached_property
-    def _predicted_classes(self) -> np.ndarray | None:
-        if not self.context.classes or list(self._model.outputs) != list(self.context.classes):
-            return None
-        scores = [
-            reasons.scores_of(adapt(self._model, output=each), self._new.current.table)
-            for each in self.context.classes
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self.measure = case.current.predictions[0].loss_name
+        # A log may lack some scores, and both models are judged on the same rows.
+        self.pairs = [
+            (old, replace(new, y=np.where(np.isnan(old.scores), np.nan, old.y), _known={}))
+            for old, new in zip(case.current.predictions[:2], self.scored.predictions)
         ]
-        return np.argmax(scores, axis=0).astype(float)
-
-    def _qualities(self, span: Span) -> dict[str, Both]:
-        truth = self.truth
-        rows = span.rows
-        y = np.where(np.isnan(self.context.scores.after[rows]), np.nan, truth.labels.after[rows])
-        scores = truth.sign * self.context.scores.after[rows], self._sign * self._scores.after[rows]
-        qualities = {
-            truth.metric: Both(*(quality(truth.metric, y, each, span.name).estimate for each in scores))
-        }
-        if self._predicted_classes is not None:
-            predicted = (
-                self.context.predicted_classes.after[rows].astype(float),
-                self._predicted_classes[rows],
-            )
-            y = truth.class_numbers.after[rows]
-            qualities[ACCURACY] = Both(
-                *(quality(ACCURACY, y, each, span.name).estimate for each in predicted)
-            )
-        return qualities
-
-    def labelled_answer(self, span: Span) -> Answer:
-        windows = self.context.windows
-        labelled_windows = [
-            number for number, window in enumerate(windows.all) if self.truth.has_labels(window.rows)
-        ]
-        last = labelled_windows[-1]
-        spans = [windows.span(last, last), *windows.pooled(labelled_windows[0], last)]
-        answers: list[Answer] = []
-        for each in spans:
-            try:
-                answers.append(
-                    self._answer(
-                        each.without(self.context.mended), LEVEL / len(spans), is_pooled=bool(answers)
-                    )
-                )
-            except TooFew:
-                if each is spans[-1] and not answers:
-                    raise
-        return next((each for each in answers if each.action == "act"), answers[0])
-
-    def _answer(self, span: Span, level: float, is_pooled: bool) -> Answer:
-        """Enough rows show any two models to differ, so a loss that only pooling shows must pass the threshold."""
-        qualities = self._qualities(span)
-        losses = {metric: worsening(metric, *both) for metric, both in qualities.items()}
-        metric = min(losses, key=lambda each: losses[each].p_above_zero())
-        size = losses[metric].interval()
-        p_value = min(losses[metric].p_above_zero() * len(losses), 1.0)
-        action = action_for(p_value, level, is_large=not is_pooled or size.value > self.truth.threshold)
-        seen = self._seen_share(span)
-        high = np.inf if seen else max(each.interval().high for each in losses.values())
-        verdict = verdict_for(action == "act", high, self.truth.threshold)
-        opening = {
-            "yes": "The new model is worse",
-            "no": "The new model is better"
-            if size.high < 0
-            else "The new model is not worse by the threshold",
-            "unclear": "There is not enough evidence to say whether the new model is worse",
-        }[verdict]
-        old, new = (shown(metric, each.value) for each in qualities[metric])
-        sentence = f"{opening}: in {self.named(span)}, its {metric} is {new}, against the old model's {old}."
-        if seen:
-            sentence += (
-                f" It learnt from {seen:.0%} of those rows, which flatters it. Judge it on later ones."
-            )
-        elif seen is None and verdict != "yes":
-            sentence += (
-                " That holds only if it did not learn from those rows; --new-train lets the audit check."
-            )
-        signal = Signal(
-            size,
-            p_value,
-            action,
-            "the new model is worse",
-            change="worse model",
-            remedy="look",
-            advice=ADVICE,
+        faulty = case.touched_by(
+            [each for each in case.breaks if each.matters and each.change.remedy == "mend"]
         )
-        return Answer(span, sentence, verdict, size, [signal], measure=measure_of(metric))
+        sound = case.windows.whole.without(faulty)
+        self.span, self.doubt = self._rows_to_judge(
+            sound if case.current.can_judge(sound) else case.windows.whole
+        )
+        if not case.current.can_judge(sound):
+            self.doubt = "Too few rows have a label and lie in no break. Judge it once more do."
 
-    def _seen_share(self, span: Span) -> float | None:
-        """The share of a span that the new model learnt from; None if its training rows were not given."""
-        new = self._new
-        if new.new_train is None:
-            return None
-        sources = self.context.reference, new.new_train, self.context.current
-        has_time = new.new_train.data.time is not None and self.context.current.data.time is not None
+    def ask(self, span: Span) -> list[Measurement]:
+        case = self.case
+        whole = replace(self.span, level=rules.NEW_MODEL_LEVEL)
+        answer = list(self._tests(whole, 1))
+        if not answer:
+            detail = f"{whole} has too few labels to compare the two"
+            answer = [Measurement(whole, Interval(np.nan), self.claim, detail, verdict="unclear")]
+        # The latest rows and each segment are judged too, since all the rows together would dilute them.
+        numbers = case.windows.number_of_row
+        last = numbers[whole.where(case.current.has_label).rows].max(initial=whole.last)
+        latest = replace(whole.where(numbers == last), name=case.windows.all[last].name)
+        levels = list(levels_in(case, whole, rules.FEWEST_LABELS))
+        parts = [level.about(each, case) for level, rows in levels for each in self._tests(rows, len(levels))]
+        parts += self._tests(latest, 2) if len(latest) < len(whole) else []
+        answer += [
+            each
+            for each in parts
+            if each.action == "act" or (each.size.low > 0 and each.size.value > each.margin)
+        ]
+        if any(each.action == "act" for each in answer):
+            return [each._replace(advice=WORSE) for each in answer]
+        more_rows = "These rows do not rule out a loss beyond the threshold. Judge it on more labelled rows."
+        answer = [
+            each if each.verdict == "no" and not self.doubt else each.doubted(self.doubt or more_rows)
+            for each in answer
+        ]
+        unjudged: dict[str, Any] = {"cause": "the new model is not yet cleared", "change": "new model"}
+        answer = [each._replace(**unjudged) if each.doubt else each for each in answer] + self._rescaled(
+            whole
+        )
+        return [each._replace(advice=f"Do not ship the new model yet. {each.doubt}") for each in answer]
+
+    def _rows_to_judge(self, span: Span) -> tuple[Span, str]:
+        """Rows that the new model did not learn from, and the later ones if it can; or else a doubt."""
+        case = self.case
+        training = self.new.new_train
+        if training is None:
+            return (
+                span,
+                "It may have learnt from these rows. To rule that out, give its training rows (--new-train).",
+            )
         earlier, learnt, current = (
-            _row_keys(source, has_time and source.data.time is not None) for source in sources
+            each.keys(with_time=False) for each in (case.sources[0], training, case.sources[1])
         )
         # Where the columns have few values, rows can be alike without being the same.
-        is_distinct = ~np.isin(current[span.rows], earlier)
-        return float(np.isin(current[span.rows], learnt)[is_distinct].mean()) if is_distinct.any() else 0.0
+        is_learnt = np.isin(current, learnt) & ~np.isin(current, earlier)
+        choices = [span.without(is_learnt, "unseen")]
+        if case.days.are_dates and training.data.time is not None and training.data.time.dtype.kind == "M":
+            is_earlier = case.days.after <= as_days(training.data.time).max()
+            choices = [
+                span.without(is_earlier, "later"),
+                span.without(np.isin(current, learnt) & is_earlier, "unseen"),
+            ]
+        if unseen := next(filter(case.current.can_judge, choices), None):
+            return unseen, ""
+        return span, "It learnt from these rows, which flatters it. Judge it on later ones."
 
-    def _comparison(self, span: Span) -> pd.DataFrame:
-        context = self.context
-        old = context.scores.after[span.rows]
-        new = self._scores.after[span.rows]
-        measures: dict[str, Both] = {}
-        try:
-            if not self.truth.obstacle:
-                measures["performance"], *accuracy = self._qualities(span).values()
-                measures |= dict(zip([ACCURACY], accuracy))
-            if self.truth.main.predictions is not None and self.truth.predicts(
-                self._model, self._scores, self._sign
-            ):
-                y = np.where(np.isnan(old), np.nan, self.truth.labels.after[span.rows])
-                pairs = labelled(y, old), labelled(y, new)
-                measures["calibration"] = Both(*(Estimate.mean(scores - y, span.name) for y, scores in pairs))
-        except TooFew:
-            pass
-        if context.cutoff is not None:
-            measures["decision_rate"] = Both(
-                *(Estimate.mean(each >= context.cutoff, span.name) for each in (old, new))
+    def _tests(self, span: Span, n_tests: int) -> Iterator[Measurement]:
+        """Any significant loss of performance is a no. A bias must also be larger than one that counts as none."""
+        threshold = self.case.threshold
+        for old, new in self.pairs:
+            with suppress(TooFew):
+                before, after = (each.quality(span).estimate for each in (old, new))
+                loss = old.worsening(before, after)
+                was, now = old.shown(before.value), old.shown(after.value)
+                detail = f"in {span}, its {old.metric} is {now}, against the old model's {was}"
+                found = Measurement(span, loss.interval(), self.claim, detail, change="worse model")
+                yield found.judged(loss.p_above_zero() * n_tests * len(self.pairs), threshold, is_large=True)
+        old, new = self.pairs[0]
+        with suppress(TooFew):
+            then, later = old.means(span), new.means(span)
+            growth = abs(later.bias.estimate) - abs(then.bias.estimate)
+            margin = (
+                rules.NO_BIAS * old.quality(span).estimate.value if old.metric == ERROR else rules.NO_RISK
             )
-        rows = {}
-        for name, both in measures.items():
-            difference = (both.new - both.old).interval()
-            rows[name] = both.old.value, both.new.value, difference.value, difference.low, difference.high
-        table = pd.DataFrame(
-            list(rows.values()), list(rows), ["old", "new", "difference", "low", "high"], float
-        )
-        return table.reindex(list(dict.fromkeys([*MEASURES, *rows]))).rename_axis("measure")
+            p_value = max(growth.p_above_zero(), abs(later.bias.estimate).p_above_zero())
+            detail = (
+                f"in {span}, it predicts {old.shown_mean(later.predicted)} on average and the old model "
+                f"{old.shown_mean(then.predicted)}, where {old.shown_mean(later.observed)} is observed"
+            )
+            found = Measurement(
+                span, growth.interval(), "the new model is worse calibrated", detail, change="worse model"
+            )
+            found = found.judged(p_value * n_tests, margin)
+            if found.action == "act":
+                yield found
 
-    def tables(self, findings: Findings) -> dict[str, Any]:
-        return {"comparison": self._comparison(findings.final.span)}
+    def _rescaled(self, span: Span) -> list[Measurement]:
+        """A mean score or a share of decisions that halves or doubles would upset whatever uses it."""
+        case = self.case
+        old, new = (
+            each.score_figures(span.rows, case.settings.cutoff) for each in (case.current, self.scored)
+        )
+        has_ratio = np.nanmin(case.current.scores) >= 0
+        for figure, name in (("mean_score", "mean score"), ("decision_rate", "share of decisions"))[
+            not has_ratio :
+        ]:
+            low, high = sorted([old[figure], new[figure]])
+            if high >= rules.FAR_OFF * low and high > 0:
+                was, now = number(old[figure]), number(new[figure])
+                detail = f"in {span}, its {name} is {now}, against the old model's {was}"
+                doubt = "Check that this is meant, and set the cutoff afresh."
+                cause = "the new model's scores are on another scale"
+                return [
+                    Measurement(
+                        span, Interval(np.nan), cause, detail, "watch", change="new scale", doubt=doubt
+                    )
+                ]
+        return []
+
+    def comparison(self) -> pd.DataFrame:
+        """Both models on the rows that judge them. Their differences have paired intervals."""
+        span = self.span
+        cutoff = self.case.settings.cutoff
+        measures: dict[str, list[Estimate]] = {}
+        for name, pair in zip(["performance", "accuracy"], self.pairs):
+            with suppress(TooFew):
+                measures[name] = [each.quality(span).estimate for each in pair]
+        with suppress(TooFew):
+            measures["calibration"] = [each.means(span).bias.estimate for each in self.pairs[0]]
+        if cutoff is not None:
+            decisions = (each.scores[span.rows] >= cutoff for each in (self.case.current, self.scored))
+            measures["decision_rate"] = [Estimate.mean(each, span.name) for each in decisions]
+        rows = [
+            (old.value, new.value, *vars((new - old).interval()).values()) for old, new in measures.values()
+        ]
+        table = pd.DataFrame(rows, list(measures), ["old", "new", "difference", "low", "high"], float)
+        return table.reindex(list(dict.fromkeys([*MEASURES, *measures]))).rename_axis("measure")
 
     def row_figures(self) -> dict[str, Any]:
-        columns: dict[str, Any] = {"new_score": self._scores.after}
-        if self.context.cutoff is not None:
-            columns["decision_changed"] = self._flips(slice(None))
+        cutoff = self.case.settings.cutoff
+        columns: dict[str, Any] = {"new_score": self.scored.scores}
+        if cutoff is not None:
+            columns["decision_changed"] = (self.case.current.scores >= cutoff) != (
+                self.scored.scores >= cutoff
+            )
         return columns
-
-    def _flips(self, rows: Any) -> np.ndarray:
-        cutoff = self.context.cutoff
-        return (self.context.scores.after[rows] >= cutoff) != (self._scores.after[rows] >= cutoff)
-
-    def exhibits(self, findings: Findings, windows: pd.DataFrame) -> list[Exhibit]:
-        span = findings.final.span
-        table = self._comparison(span).dropna(subset="old")
-        if table.empty:
-            return []
-        names = {
-            "performance": self.truth.metric,
-            "calibration": "predicted less observed",
-            "decision_rate": "share of decisions",
-        }
-        spec = "" if self.truth.metric == ERROR else ".3f"
-        columns: dict[str, Any] = {
-            "Measure": [names.get(name, name) for name in table.index],
-            "Old": cells(table["old"], spec),
-            "New": cells(table["new"], spec),
-            "Difference": ranged(intervals_of(table, "difference", "low", "high"), spec),
-        }
-        note = "Ranges are paired 95% intervals."
-        if self.context.cutoff is not None:
-            note += f" The decision flips for {self._flips(span.rows).mean():.1%} of the rows; rows.csv marks them."
-        return [Exhibit(f"Both models in {span}", columns, note)]
-
-
-def _row_keys(source: Any, with_time: bool) -> np.ndarray:
-    """A hash of each row's values, and of its time."""
-    view = source.view.apply(lambda column: column.astype(str if column.dtype == "category" else np.float32))
-    keys = pd.util.hash_pandas_object(view, index=False).to_numpy()
-    if with_time:
-        keys = keys ^ pd.util.hash_pandas_object(source.data.time.astype(str), index=False).to_numpy()
-    return keys

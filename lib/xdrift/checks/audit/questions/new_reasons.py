@@ -1,159 +1,136 @@
 """Whose leading reason does a new model change, and is that more than a new seed and sample would do?"""
 
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit import reasons
-from xdrift.checks.audit.exhibits import MOST_FEATURES, Exhibit, cells
+from xdrift.checks.audit import reasons, rules
+from xdrift.checks.audit.case import Case
 from xdrift.checks.audit.inputs import Source
-from xdrift.checks.audit.question import Answer, Findings, Signal
-from xdrift.checks.audit.questions.new_model import LEVEL, AboutNewModel
+from xdrift.checks.audit.quality import TooFew
+from xdrift.checks.audit.question import Measurement
+from xdrift.checks.audit.questions.new_model import AboutNewModel
 from xdrift.checks.audit.reasons import Explained
 from xdrift.checks.audit.windows import Span
 from xdrift.checks.retraining.check import RetrainingCheck, check_retraining
-from xdrift.explain.history import MOST_EXPLAINED, MOST_FITTED
+from xdrift.explain.history import MOST_EXPLAINED
 from xdrift.stats.samples import evenly
 
-TAKEN_FOR_TRAINING = "The reference was taken for the old model's training rows; --old-train gives others."
-NO_REASON = "(none)"
+TAKEN_FOR_TRAINING = ". The reference was taken for the old model's training rows; --old-train gives others"
 ADVICE = (
     "If you ship the new model, issue its own reasons and withdraw the old ones. In Python, xd.retrain looks for a "
     "model that is as accurate and keeps more of them."
 )
 
 
-class Leading(NamedTuple):
-    """Each row's leading reason, and its sign."""
-
-    names: np.ndarray
-    signs: np.ndarray
-
-    @classmethod
-    def of(cls, rows: Explained, reason_names: Any) -> "Leading":
-        names = np.array([*map(str, reason_names), NO_REASON], object)
-        return cls(
-            names[np.where(rows.leading[:, 0] == 0, -1, rows.order[:, 0])], np.sign(rows.leading[:, 0])
-        )
-
-
 class NewReasons(AboutNewModel):
     name = "explanations_change"
     title = "The new model's reasons"
-    asks = "Did the retrain change the reasons beyond chance?"
+    claim = "the new model's reasons differ beyond chance"
+    denial = "the new model's reasons differ no more than any refit's"
     measure = "moved share beyond the shuffled history"
+    check: RetrainingCheck | None = None
 
-    @cached_property
-    def _rows(self) -> pd.DataFrame:
-        context = self.context
-        model = self._new.reader.model
-        table = self._new.current.table
-        with context.bar("Explaining rows with the new model", len(table)) as bar:
-            importance, _ = reasons.importance_of(model, context.explainer, table, bar.update)
-        reason_of, names = context.features.grouped(table.columns)
-        explained = Explained.of(importance, context.k).grouped(reason_of)
-        told = reasons.as_columns(explained, names, context.is_signed(model))
-        rows = pd.DataFrame({"new_reasons": told["reasons"], "new_reason_1": told["reason_1"]})
-        if not context.has_explanations:
-            return rows
-        old = Leading.of(context.by_reason[1], context.features.reasons)
-        new = Leading.of(explained, names)
-        is_reversed = (old.names == new.names) & (old.signs * new.signs < 0)
-        return rows.assign(
-            old=old.names, new=new.names, reason_changed=old.names != new.names, reason_reversed=is_reversed
-        )
-
-    def answer(self, span: Span) -> Answer:
-        if not self.context.has_explanations:
-            return self.unchecked(span, "the old model's reasons are not known")
-        rows = self._rows.iloc[span.rows]
-        changed = rows["reason_changed"].mean()
-        reversed_share = rows["reason_reversed"].mean()
-        counted = (
-            f"The new model keeps the leading reason but reverses its sign for {reversed_share:.0%} of the rows of "
-            f"{span}. It gives {changed:.0%} of them another leading reason."
-        )
-        check, obstacle = self._check(span)
-        if obstacle or check is None or check.history is None:
-            sentence = (
-                f"{counted} Whether that is beyond chance could not be checked: {obstacle.rstrip('.')}."
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        model = self.new.inputs.model
+        table = self.scored.source.table
+        importance, _ = reasons.importance_of(model, table, case.settings)
+        reason_of, names = case.features.grouped(table.columns)
+        explained = Explained.of(importance, case.settings.k).grouped(reason_of)
+        told = reasons.as_columns(explained, names, reasons.is_signed(model, case.settings))
+        self.rows = pd.DataFrame({"new_reasons": told["reasons"], "new_reason_1": told["reason_1"]})
+        if case.explanations:
+            old = case.explanations.by_reason[1]
+            self.leaders = pd.DataFrame(
+                {"old": old.leaders(case.features.reasons), "new": explained.leaders(names)}
             )
-            return Answer(span, sentence, evidence=check, is_checked=False)
-        history = check.history
-        is_significant = history.p_value <= max(LEVEL, 1 / len(history.measures))
-        is_found = is_significant and history.verdict == "yes"
-        sentence = f"{counted} {history.sentence(name=self.context.features.quoted)}"
-        verdict = history.verdict
-        if verdict == "yes" and not is_found:
-            verdict = "unclear"
-            sentence = (
-                f"{counted} There is not enough evidence that this is beyond chance, since an audit needs p of at most "
-                f"{LEVEL}: {history.evidence(name=self.context.features.quoted)}"
+            is_kept = self.leaders["old"] == self.leaders["new"]
+            self.rows["reason_changed"] = ~is_kept
+            self.rows["reason_reversed"] = is_kept & (
+                np.sign(old.leading[:, 0]) * explained.leading[:, 0] < 0
             )
-        action: Any = "act" if is_found else "watch" if is_significant else "none"
-        cause = "the new model's reasons differ from the old one's"
-        signal = Signal(
-            history.excess, history.p_value, action, cause, change="new reasons", remedy="look", advice=ADVICE
-        )
-        return Answer(span, sentence, verdict, history.excess, [signal], check)
 
-    def _check(self, span: Span) -> tuple[RetrainingCheck | None, str]:
-        """`check_retraining` on the span, and why it could not test against chance, if it could not."""
-        context = self.context
-        new = self._new
-        if context.model is None:
-            return None, "the old model was not given"
-        if not set(new.reader.features) <= set(context.reader.features):
-            return None, "the new model takes features that the old one does not"
-        trainings, obstacle = self._trainings()
-        recent = self._named_rows(context.current).iloc[evenly(span.rows, MOST_EXPLAINED)]
-        check = check_retraining(
-            context.model,
-            new.reader.model,
-            recent,
+    def ask(self, span: Span) -> list[Measurement]:
+        if self.case.explanations is None:
+            raise TooFew("the old model's reasons are not known")
+        rows = self.rows.iloc[span.rows]
+        detail = (
+            f"{rows['reason_changed'].mean():.0%} of the rows of {span} get another leading reason, and "
+            f"{rows['reason_reversed'].mean():.0%} the same one with its sign reversed"
+        )
+        try:
+            history = self._history(span)
+        except TooFew as error:
+            raise TooFew(f"{str(error).rstrip('.')}. Chance apart, {detail}") from None
+        found = Measurement(
+            span, history.excess, self.claim, detail, verdict=history.verdict, p_value=history.p_value
+        )
+        found = found._replace(
+            change="new reasons", advice=ADVICE, doubt=history.sentence(name=self.case.features.quoted)
+        )
+        if history.p_value <= max(rules.NEW_MODEL_LEVEL, 1 / len(history.measures)):
+            return [found._replace(action="act" if history.verdict == "yes" else "watch")]
+        if history.verdict == "yes":
+            evidence = history.evidence(name=self.case.features.quoted)
+            found = found._replace(
+                verdict="unclear", doubt=f"An audit needs p of at most {rules.NEW_MODEL_LEVEL}: {evidence}"
+            )
+        return [found]
+
+    def _history(self, span: Span) -> Any:
+        """The shuffled history of `check_retraining`, whose whole result is kept."""
+        case = self.case
+        if case.model is None:
+            raise TooFew("the old model was not given")
+        if not set(self.new.inputs.features) <= set(case.inputs.features):
+            raise TooFew("the new model takes features that the old one does not")
+        obstacle = self._obstacle()
+        trainings: dict[str, Any] = {}
+        for name, source in () if obstacle else zip(("train", "new_train"), self._trainings):
+            trainings |= {
+                name: self._named_rows(source),
+                f"{name}_y": None if case.model.kind == "detector" else source.taught,
+            }
+        settings = case.settings
+        self.check = check_retraining(
+            case.model,
+            self.new.inputs.model,
+            self._named_rows(case.current.source).iloc[evenly(span.rows, MOST_EXPLAINED)],
             **trainings,
-            explainer=context.explainer,
-            k=context.k,
+            explainer=settings.explainer,
+            k=settings.k,
             n_seeds=2,
-            n_shuffles=new.n_shuffles,
-            rng=context.seed,
+            n_shuffles=settings.n_shuffles,
+            rng=settings.seed,
         )
-        if not obstacle and check.history and check.history.reason:
-            obstacle = check.history.reason
-            if new.train is None:
-                obstacle = f"{obstacle.rstrip('.')}. {TAKEN_FOR_TRAINING}"
-        return check, obstacle
+        if self.check.history is None:
+            raise TooFew(obstacle)
+        if reason := self.check.history.reason:
+            raise TooFew(reason.rstrip(".") + (TAKEN_FOR_TRAINING if self.new.train is None else ""))
+        return self.check.history
 
-    def _trainings(self) -> tuple[dict[str, Any], str]:
-        """The arguments that give `check_retraining` its shuffled history, or why there are none."""
-        context = self.context
-        new = self._new
-        if new.new_train is None:
-            return {}, "the new model's training rows were not given (--new-train, or new_train in Python)"
-        for model in (context.reader.model, new.reader.model):
+    @property
+    def _trainings(self) -> list[Source]:
+        return (
+            [self.new.train or self.case.inputs.reference, self.new.new_train] if self.new.new_train else []
+        )
+
+    def _obstacle(self) -> str:
+        """Why the models cannot be fitted again, as a clause."""
+        if not self._trainings:
+            return "the new model's training rows were not given (--new-train, or new_train in Python)"
+        for model in (self.case.model, self.new.inputs.model):
             if not model.can_refit:
-                return {}, f"the {model.name} cannot be fitted again: {model.why_no_refit}"
-        sources = {"train": new.train or context.reference, "new_train": new.new_train}
-        arguments: dict[str, Any] = {}
-        for name, source in sources.items():
-            y = context.reader.for_refit(source)
-            if context.reader.model.kind != "detector" and (y is None or pd.isna(y).all()):
-                return (
-                    {},
-                    "fitting the models again takes the labels of both training tables (--label, or label in Python)",
-                )
-            arguments |= {name: self._named_rows(source), f"{name}_y": y}
-        return arguments, ""
+                return f"the {model.name} cannot be fitted again: {model.why_no_refit}"
+        if self.case.model.kind != "detector" and any(pd.isna(each.taught).all() for each in self._trainings):
+            return "fitting the models again takes the labels of both training tables (--label, or label in Python)"
+        return ""
 
     def _named_rows(self, source: Source) -> pd.DataFrame:
         """A table on an index by which a row that two of the tables share can be recognised."""
-        new = self._new
-        sources = [
-            self.context.current,
-            *([new.train or self.context.reference, new.new_train] if new.new_train else []),
-        ]
+        sources = [self.case.current.source, *self._trainings]
         if all(each.data.time is not None for each in sources):
             return source.table.set_axis(pd.Index(source.data.time))
         if all(not each.given.checksums for each in sources):
@@ -161,43 +138,11 @@ class NewReasons(AboutNewModel):
         return source.table
 
     def row_figures(self) -> dict[str, Any]:
-        return dict(self._rows.drop(columns=["old", "new"], errors="ignore").items())  # type: ignore[arg-type]
+        return self.rows.to_dict("series")  # type: ignore[return-value]
 
-    def _swaps(self, span: Span) -> pd.DataFrame | None:
-        if not self.context.has_explanations:
+    def swaps(self) -> pd.DataFrame | None:
+        """The share of the deciding window's rows that go from each leading reason to another."""
+        if self.case.explanations is None:
             return None
-        rows = self._rows.iloc[span.rows]
-        return (rows.loc[rows["reason_changed"], ["old", "new"]].value_counts() / len(rows)).reset_index(
-            name="share"
-        )
-
-    def tables(self, findings: Findings) -> dict[str, Any]:
-        return {"swaps": self._swaps(findings.final.span), "retraining": findings.final.evidence}
-
-    def exhibits(self, findings: Findings, windows: pd.DataFrame) -> list[Exhibit]:
-        swaps = self._swaps(findings.final.span)
-        if swaps is None or swaps.empty:
-            return []
-        swaps = swaps.head(MOST_FEATURES)
-        name = self.context.features.name
-        columns = {
-            "Old leading reason": list(map(name, swaps["old"])),
-            "New leading reason": list(map(name, swaps["new"])),
-            "Rows": cells(swaps["share"], ".1%"),
-        }
-        note = "rows.csv marks each such row. Any retrain changes some reasons, through its seed and its sample alone."
-        check = findings.final.evidence
-        if check is not None and np.isfinite(kept := check.table["estimate"]["ratio"]):
-            note += f" Under the new model, the old reasons keep {kept:.0%} of the fidelity of its own."
-        return [
-            Exhibit(
-                f"The commonest swaps in {findings.final.span}", columns, note, words=["New leading reason"]
-            )
-        ]
-
-    def samples(self) -> list[str]:
-        if self._new.new_train is None:
-            return []
-        return [
-            f"The shuffled history explains up to {MOST_EXPLAINED:,} rows, and fits up to {MOST_FITTED:,}."
-        ]
+        rows = self.leaders.iloc[self.case.windows.latest.rows]
+        return (rows[rows["old"] != rows["new"]].value_counts() / len(rows)).reset_index(name="share")

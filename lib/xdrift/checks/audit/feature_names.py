@@ -1,6 +1,6 @@
 """What the user says about the features: readable names, groups that count as one reason, and calendar columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from xdrift import text
-from xdrift.checks.audit.wording import quoted, visible
+from xdrift.checks.audit.wording import capitalised, quoted, visible
 from xdrift.columns import as_frame, is_frame
 from xdrift.data.options import Options
 from xdrift.data.sources import cells_of
@@ -26,7 +26,9 @@ class Features:
     def __init__(self, columns: Iterable[Any], description: Any = None, known: Iterable[Any] = ()) -> None:
         self.columns = pd.Index(list(columns))
         spelt = [str(column) for column in self.columns]
-        table = _read(description)
+        table = small_table(description, "the table of features", HEADINGS).set_index("feature")
+        for feature in table.index[table.index.duplicated()]:
+            raise InputError(f"The table of features lists {feature!r} twice. Keep one of its rows.")
         allowed = {*spelt, *map(str, known)}
         for feature in table.index:
             if feature not in allowed:
@@ -59,34 +61,29 @@ class Features:
         return text.listed(map(self.quoted, columns), most)
 
 
-def _read(description: Any) -> pd.DataFrame:
-    """The description as text, indexed by feature, with every heading."""
-    if description is None:
-        table = pd.DataFrame(columns=HEADINGS)
-    elif isinstance(description, str | PathLike):
-        table = cells_of(description, Options(), "the table of features", HEADINGS).table
-    elif is_frame(description):
-        table = as_frame(description, what="features")
+def small_table(given: Any, what: str, headings: Sequence[str], allowed: Sequence[str] = ()) -> pd.DataFrame:
+    """A table of settings, or its file, as text under all its `headings`. Rows without the first one are left out.
+
+    It may have the columns in `allowed` too.
+    """
+    if given is None:
+        table = pd.DataFrame(columns=headings)
+    elif isinstance(given, str | PathLike):
+        table = cells_of(given, Options(), what, headings).table
+    elif is_frame(given):
+        table = as_frame(given, what=what)
     else:
-        raise InputError("features must be a table or a CSV file, with a column called feature.")
+        raise InputError(f"Give {what} as a DataFrame or a CSV file, with a column called {headings[0]}.")
     table = table.rename(columns=lambda heading: str(heading).strip().casefold())
-    for heading in table.columns:
-        if heading not in HEADINGS:
-            raise InputError(f"In the table of features: {unknown('heading', heading, HEADINGS)}")
-    if "feature" not in table:
+    for heading in table.columns.difference([*headings, *allowed]):
+        raise InputError(f"In {what}: {unknown('heading', heading, headings)}")
+    if headings[0] not in table or not table.columns.is_unique:
         raise InputError(
-            "The table of features has no column called feature. Add one, with the columns' names."
+            f"{capitalised(what)} needs a column called {headings[0]}, and each heading only once."
         )
-    table = (
-        table.reindex(columns=HEADINGS)
-        .astype(object)
-        .map(lambda cell: "" if pd.isna(cell) else str(cell).strip())
-    )
-    table = table[table["feature"] != ""].set_index("feature")
-    if not table.index.is_unique:
-        twice = table.index[table.index.duplicated()][0]
-        raise InputError(f"The table of features lists {twice!r} twice. Keep one of its rows.")
-    return table
+    table = table.reindex(columns=headings).astype(object)
+    table = table.map(lambda cell: "" if pd.isna(cell) else str(cell).strip())
+    return table[table[headings[0]] != ""]
 
 
 def _flag(word: str) -> bool:

@@ -1,7 +1,7 @@
-"""Stretches of current rows in which something is far commoner than in any stretch of the reference.
+"""Runs of current rows in which something is far commoner than in any run of the reference.
 
 The search is Page's (1954) cumulative sum of log-likelihood ratios, run over the flagged rows alone. The
-verdict comes from the reference, so a stretch is never judged by its own variation.
+verdict comes from the reference, so a run is never judged by its own variation.
 """
 
 from dataclasses import dataclass
@@ -9,20 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from xdrift.checks.audit.windows import FEWEST_ROWS, Bounded
+from xdrift.checks.audit.rules import FEWEST_ROWS, LEAST_SHARE, OUTDOES, SHORTEST, WHOLE
+from xdrift.checks.audit.windows import Bounded
 
-SHORTEST = 30
 EVIDENCE = 15.0
-"""The log-likelihood ratio that a stretch needs, against the reference's worst stretch of the same length."""
-LEAST_SHARE = 0.05
-FAR_COMMONER = 3
-WHOLE = 0.99
+"""The log-likelihood ratio that a run needs, against the reference's worst run of the same length."""
 TRIED_SHARES = (0.99, 0.5, 0.15)
 MOST_SEARCHES = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Stretch(Bounded):
+class Run(Bounded):
     """The positions of its flagged rows, and whether enough rows follow to show that it has ended."""
 
     rows: np.ndarray
@@ -33,11 +30,11 @@ class Stretch(Bounded):
         return len(self.rows) / (self.stop - self.start)
 
 
-def stretches(before: np.ndarray, after: np.ndarray) -> list[Stretch]:
+def dense_runs(before: np.ndarray, after: np.ndarray) -> list[Run]:
     """Where the flags `after` are far denser than the flags `before` ever are, in order.
 
     >>> after = np.arange(300) >= 240
-    >>> [(each.start, each.stop, each.is_over) for each in stretches(np.zeros(1000, bool), after)]
+    >>> [(each.start, each.stop, each.is_over) for each in dense_runs(np.zeros(1000, bool), after)]
     [(240, 300, False)]
     """
     base = (before.sum() + 1) / (len(before) + 2)
@@ -56,8 +53,8 @@ def stretches(before: np.ndarray, after: np.ndarray) -> list[Stretch]:
             continue
         waiting += [places[:first], places[last:]]
         if _is_unlike(before, flagged):
-            accepted.append(Stretch(flagged, _has_ended(after, flagged, base)))
-    return sorted(accepted, key=lambda stretch: stretch.start)
+            accepted.append(Run(flagged, _has_ended(after, flagged, base)))
+    return sorted(accepted, key=lambda run: run.start)
 
 
 def _length(places: np.ndarray) -> int:
@@ -100,7 +97,7 @@ def _densest(places: np.ndarray, base: float) -> tuple[int, int]:
 
 
 def _pause(flagged: np.ndarray, base: float) -> int:
-    """Where to split a stretch that holds a return to normal, as a place in `flagged`; 0 if it holds none."""
+    """Where to split a run that holds a return to normal, as a place in `flagged`; 0 if it holds none."""
     path = _path(flagged, len(flagged) / _length(flagged), base)
     fall = np.maximum.accumulate(path) - path
     end = int(fall.argmax())
@@ -115,12 +112,12 @@ def _is_unlike(before: np.ndarray, flagged: np.ndarray) -> bool:
     width = min(_length(flagged), len(before))
     running = np.r_[0, before.cumsum()]
     worst = ((running[width:] - running[:-width]).max() + 1) / (width + 1)
-    is_far = share >= FAR_COMMONER * worst or share >= WHOLE
+    is_far = share >= OUTDOES * worst or share >= WHOLE
     return bool(is_far and _evidence(flagged, worst) >= EVIDENCE)
 
 
 def _has_ended(after: np.ndarray, flagged: np.ndarray, base: float) -> bool:
-    """Whether the rows that follow rule out the stretch's share. Too few rows never do."""
+    """Whether the rows that follow rule out the run's share. Too few rows never do."""
     later = after[flagged[-1] + 1 :]
     flag, plain = _weights(len(flagged) / _length(flagged), base)
     against = -np.where(later, flag, plain).cumsum()

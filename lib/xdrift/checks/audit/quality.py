@@ -1,0 +1,144 @@
+"""How well scores do on labelled rows, and how two such figures compare."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from xdrift.checks.audit import rules
+from xdrift.checks.audit.windows import Part
+from xdrift.checks.audit.wording import number, quoted
+from xdrift.intervals import BATCHES, Estimate, p_above_zero
+from xdrift.stats.metrics import roc_auc_estimate
+
+ROC_AUC = "ROC-AUC"
+ERROR = "mean absolute error"
+ACCURACY = "accuracy"
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class TooFew(Exception):
+    """Something cannot be checked on these rows. The message is a clause."""
+
+
+def where_enough(test: Callable[[Item], Result], items: Iterable[Item], lack: str = "") -> list[Result]:
+    """The test of each item that can be checked. If none can, it raises `TooFew` with `lack` or the first cause."""
+    results = []
+    for item in items:
+        try:
+            results.append(test(item))
+        except TooFew as error:
+            lack = lack or str(error)
+    if not results:
+        raise TooFew(lack)
+    return results
+
+
+class Measured(NamedTuple):
+    """An estimate, and about how many independent rows it is worth."""
+
+    estimate: Estimate
+    weight: float
+
+
+class Means(NamedTuple):
+    """Of some labelled rows: the mean label, the mean prediction, and predicted less observed."""
+
+    observed: float
+    predicted: float
+    bias: Measured
+
+
+@dataclass(eq=False)
+class Predictions:
+    """The labels and the scores of one table, as one `metric` takes them. Either may have gaps.
+
+    A higher score stands for a positive. For accuracy, both are the positions of classes. Scores that only rank the
+    rows are not `on_scale`: their mean says nothing of the labels' mean.
+    """
+
+    metric: str
+    y: np.ndarray
+    scores: np.ndarray
+    on_scale: bool = False
+    of_class: Any = None
+    _known: dict[Any, Measured] = field(default_factory=dict)
+
+    @property
+    def for_class(self) -> str:
+        """The end of a phrase about one class among three or more."""
+        return "" if self.of_class is None else f" for the class {quoted(self.of_class)}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.metric}{self.for_class}"
+
+    @property
+    def loss_name(self) -> str:
+        return f"rise in {ERROR}" if self.metric == ERROR else f"loss of {self.metric}"
+
+    def shown(self, quality: float) -> str:
+        """A quality in a sentence."""
+        return number(quality) if self.metric == ERROR else f"{quality:.3f}"
+
+    def shown_mean(self, mean: float) -> str:
+        """A mean label or prediction in a sentence."""
+        return number(mean) if self.metric == ERROR else f"{mean:.1%}"
+
+    def quality(self, part: Part) -> Measured:
+        """The metric on some rows. It raises `TooFew` without enough labels."""
+        if part.key not in self._known:
+            self._known[part.key] = self._quality(*self._labelled(part), part.name)
+        return self._known[part.key]
+
+    def means(self, part: Part) -> Means:
+        if not self.on_scale:
+            raise TooFew("the score is no probability of the label")
+        y, scores = self._labelled(part)
+        return Means(y.mean(), scores.mean(), Measured(Estimate.mean(scores - y, part.name), len(y)))
+
+    def worsening(self, before: Estimate, after: Estimate) -> Estimate:
+        """The relative rise in error, or the fall in ROC-AUC or accuracy."""
+        # Over a baseline without any error, every rise is infinite, which no interval could show.
+        return (after - before) / max(before.value, 1e-12) if self.metric == ERROR else before - after
+
+    def p_of_loss(self, before: Measured, after: Measured) -> float:
+        return p_of_rise(before, after) if self.metric == ERROR else p_of_rise(after, before)
+
+    def _labelled(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
+        y = self.y[part.rows]
+        scores = self.scores[part.rows]
+        known = ~(np.isnan(y) | np.isnan(scores))
+        if known.sum() < rules.FEWEST_LABELS:
+            raise TooFew(f"{part} has {known.sum()} labelled rows, and {rules.FEWEST_LABELS} are needed")
+        return y[known], scores[known]
+
+    def _quality(self, y: np.ndarray, scores: np.ndarray, source: str) -> Measured:
+        if self.metric == ERROR:
+            return Measured(Estimate.mean(np.abs(scores - y), source).within(0, np.inf), len(y))
+        if self.metric == ACCURACY:
+            return Measured(Estimate.mean(scores == y, source).within(0, 1), len(y))
+        rarer = int(min(y.sum(), len(y) - y.sum()))
+        if rarer < rules.FEWEST_EVENTS:
+            raise TooFew(f"{source} has {rarer} rows of one class, and {rules.FEWEST_EVENTS} are needed")
+        auc = roc_auc_estimate(y, scores, source)
+        if np.isnan(auc.standard_error):
+            raise TooFew(f"in {source}, all the rows of one class lie in one short stretch")
+        return Measured(auc, rarer * (1 - rarer / len(y)))
+
+
+def p_of_rise(before: Measured, after: Measured) -> float:
+    """The one-sided p-value of the rise from `before` to `after`, which are of different rows.
+
+    If nothing has changed, a row is as noisy on one side as on the other. So a side whose ten batches happen
+    to agree borrows noise from the other, and raises no alarm.
+    """
+    variances = np.array([side.estimate.standard_error**2 for side in (before, after)])
+    weights = np.array([before.weight, after.weight])
+    of_a_row = variances * weights
+    least = np.array([of_a_row.mean(), of_a_row.max()]) / weights
+    error = np.sqrt(np.maximum(least, variances).sum())
+    return p_above_zero(after.estimate.value - before.estimate.value, error, 2 * (BATCHES - 1))
