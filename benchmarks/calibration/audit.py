@@ -5,7 +5,9 @@ of the importance of the XGBoost model that is fitted afresh in every run. The l
 In the seasonal cases, two features swing through the year by 1.5 standard deviations either way.
 """
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -14,17 +16,11 @@ from xgboost import XGBClassifier
 
 import xdrift as xd
 from benchmarks.calibration import Outcomes, Suite
-from xdrift.checks.audit import questions
-from xdrift.checks.audit.context import Context
-from xdrift.checks.audit.courses import Course
-from xdrift.checks.audit.features import Features
-from xdrift.checks.audit.inputs import Inputs
+from xdrift.checks.audit import run
+from xdrift.checks.audit.case import Case
+from xdrift.checks.audit.history import History, Timeline
 from xdrift.checks.audit.onset import onset
-from xdrift.checks.audit.seasons import Seasons
-from xdrift.checks.audit.thresholds import Thresholds
-from xdrift.checks.audit.truth import Truth
-from xdrift.checks.audit.windows import Windows
-from xdrift.data.options import Options
+from xdrift.checks.audit.questions import QUESTIONS
 
 FEATURES = [f"x{i}" for i in range(1, 9)]
 TRAINING = 3000
@@ -85,40 +81,32 @@ def quiet_year(case: str, seed: int) -> World:
     return World(model, reference, current.assign(p=model.predict_proba(current[FEATURES])[:, 1].round(4)))
 
 
-def courses(
-    given: World, seed: int, windows: int | str, time: str | None = None, **more: Any
-) -> list[Course]:
-    """The questions that can say act, as `xdrift.audit` sets them up."""
-    reader = Inputs(given.model, given.reference, Options(label="y", time=time), **more)
-    current = reader.compared(given.current)
-    thresholds = Thresholds.of(questions.thresholds(), None)
-    context = Context(
-        reader,
-        current,
-        Features(reader.features),
-        Windows(current.data, windows, thresholds.level, scale_level=True),
-        Seasons(reader.reference.data.time, current.data.time, len(given.reference), "auto"),
-        thresholds,
-        progress=False,
-        k=4,
-        seed=seed,
-    )
-    truth = Truth(context)
-    asked = [kind(context, truth) for kind in questions.QUESTIONS if kind.name not in ONLY_WATCHED]
-    return [Course(question) for question in asked if question.applies()]
+def case_of(given: World, seed: int, **options: Any) -> Case:
+    """What `xdrift.audit` asks its questions of."""
+    with mock.patch.object(run, "report", lambda case: case):
+        return xd.audit(*given, label="y", progress=False, rng=seed, **options)
 
 
-def acts(course: Course, until: int | None = None) -> bool:
-    course.follow(until=until)
-    return any(each.signal.action == "act" for each in course.episodes)
+def actions(case: Case, ends: Iterable[int]) -> dict[str, bool]:
+    """Whether each question says act, in an audit at the end of any of these windows."""
+    kinds = [kind for kind in QUESTIONS if kind.name not in ONLY_WATCHED and kind.applies(case)]
+    histories = [History(kind(case)) for kind in kinds]
+    numbers = case.windows.number_of_row
+    acted = {}
+    for history in histories:
+        timelines = [Timeline(history, case.mended | (numbers > end)) for end in ends]
+        episodes = [episode for each in timelines for episode in each.episodes]
+        acted[history.question.name] = any(
+            each.measurement.action == "act" or each.found.action == "act" for each in episodes
+        )
+    return acted
 
 
 def false_actions(case: str, seed: int) -> Outcomes:
     """Each window's own test, and the pooled tests of an audit at the end of every window."""
     period = "week" if "weekly" in case else "month"
-    asked = courses(quiet_year(case, seed), seed, period, "date", score="p", segments=["channel"])
-    ends = [span.last for span in asked[0].windows.tested]
-    by_question = {course.question.name: any(acts(course, end) for end in ends) for course in asked}
+    year = case_of(quiet_year(case, seed), seed, windows=period, time="date", score="p", segments=["channel"])
+    by_question = actions(year, [span.last for span in year.windows.tested])
     return {"any `act` in a year of audits": any(by_question.values())} | {
         f"by `{name}`": acted for name, acted in by_question.items()
     }
@@ -127,7 +115,9 @@ def false_actions(case: str, seed: int) -> Outcomes:
 def power(case: str, seed: int) -> Outcomes:
     columns = {"one SD in a used column": "x1", "one SD in an ignored column": "x8", "no drift": None}
     return {
-        f"`act`, {name}": any(map(acts, courses(world(case, seed, WINDOW, moved), seed, 1)))
+        f"`act`, {name}": any(
+            actions(case_of(world(case, seed, WINDOW, moved), seed, windows=1), [0]).values()
+        )
         for name, moved in columns.items()
     }
 

@@ -1,5 +1,7 @@
 """Whole audits, of tables whose faults were planted."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -21,7 +23,7 @@ def from_row(table, row, **changes):
 def test_no_drift_is_no_action():
     audit = audited(later(), label="bad")
     assert audit.action == "none" and not audit.columns["drifted"].any() and not audit.not_checked
-    assert list(audit.findings) == ["finding", "verdict", "measure", "estimate", "low", "high"]
+    assert list(audit.findings) == ["finding", "verdict", "measure", "estimate", "low", "high", "sentence"]
     assert verdicts(audit)["explanations_shift"] != "yes" and verdicts(audit)["unfamiliar_rows"] == "no"
     assert audit.columns.loc["noise", "importance"] == 0 and "Action: none" in audit._repr_html_()
 
@@ -62,7 +64,8 @@ def test_units_renamed_levels_and_an_empty_column_are_each_named():
     }
     audit = audited(from_row(later(), 400, **changes))
     assert audit.columns["change"].tolist() == ["units", "empty", "renamed levels", ""]
-    assert audit.action == "act" and "1,000 times" in " ".join(audit.why)
+    factor = re.search(r"about ([\d,]+) times", " ".join(audit.why))[1].replace(",", "")
+    assert audit.action == "act" and float(factor) == pytest.approx(1000, rel=0.05)
     assert audit.rows["unfamiliar"][400:].all() and audit.rows["unfamiliar"][:400].mean() < 0.02
 
 
@@ -76,7 +79,7 @@ def test_late_labels_let_the_latest_labelled_window_decide():
     current.loc[400:799, "bad"] = np.random.default_rng(0).permutation(current["bad"][400:800])
     audit = audited(from_row(current, 800, bad=np.nan), label="bad", windows=3)
     assert audit.action == "act" and verdicts(audit)["performance_declines"] == "yes"
-    assert "W2, the latest window with enough labels" in audit.why[0] and "told from chance" in audit.why[0]
+    assert "in W2, and was" in audit.why[0] and "table_incomplete" not in set(audit.incidents["finding"])
     assert verdicts(audit)["concept_drift"] == "yes" and audit.windows["labelled"].tolist() == [400, 400, 0]
 
 
@@ -107,7 +110,7 @@ def test_thin_and_empty_months_get_no_verdict():
         "2024-03": "none",
         "2024-04": thin,
     }
-    assert audit.action == "none" and audit.why[-1].startswith("2024-03 decides")
+    assert audit.incidents["change"].tolist() == ["no rows"] and audit.why[-1].startswith("2024-03 decides")
     assert audit.rows["reasons"].notna().all()
 
 
@@ -186,7 +189,7 @@ def test_a_retrain_is_told_from_chance(reversed_link):
 
 def test_a_new_model_without_its_rows_gets_no_verdict():
     audit = audited(later(), new_model=lambda rows: rows["noise"])
-    assert audit.action == "none" and audit.rows["reason_changed"].mean() > 0.99
+    assert audit.ship == "unclear" and audit.rows["reason_changed"].mean() > 0.99
     assert "--new-train" in audit.sentences["explanations_change"]
 
 

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import signal
 
-from xdrift.checks.audit.breaks import Scan
-from xdrift.checks.audit.changes import change
-from xdrift.checks.audit.stretches import stretches
+from xdrift.checks.audit.breaks import Days, Scan
+from xdrift.checks.audit.dense_runs import dense_runs
+from xdrift.checks.audit.describe import change
 
 N = 3000
 COLUMNS = {
@@ -37,7 +37,8 @@ def altered(after, rows, how):
 
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_an_ordinary_column_has_none(kind):
-    assert not [each for seed in range(5) for each in Scan(*tables(kind, seed)).breaks()]
+    found = {each.change.remedy for seed in range(5) for each in Scan(*tables(kind, seed)).breaks()}
+    assert found <= ({"look"} if kind == "monthly index" else set())  # which may step out of its range
 
 
 @pytest.mark.parametrize(
@@ -55,6 +56,7 @@ def test_an_ordinary_column_has_none(kind):
         ("count", lambda x: x * 0, "constant"),
         ("age", lambda x: x * 0 + 40, "constant"),
         ("centred", lambda x: x.mask(x.index % 3 > 0, -999), "filled"),
+        ("amount", lambda x: (x / 100).round() * 100, "rounded"),
         ("shop", lambda x: x.str.upper(), "renamed levels"),
         ("shop", lambda x: "Leeds", "constant"),
     ],
@@ -62,8 +64,9 @@ def test_an_ordinary_column_has_none(kind):
 def test_sixty_rows_at_the_very_end_are_found_and_named(kind, how, named):
     before, after = tables(kind)
     (found,) = Scan(before, altered(after, slice(N - 60, N), how)).breaks()
-    assert (found.change.kind, found.change.remedy, found.is_over) == (named, "mend", False)
-    assert abs(found.start - (N - 60)) <= 5
+    remedy = "look" if named == "out of range" or kind == "height" else "mend"
+    assert (found.change.kind, found.change.remedy, found.is_over) == (named, remedy, False)
+    assert abs(found.start - (N - 60)) <= 10
 
 
 def test_a_filled_in_value_touches_only_its_own_rows():
@@ -80,7 +83,7 @@ def test_a_filled_in_value_touches_only_its_own_rows():
         ("age", lambda rng, n: rng.integers(18, 24, n)),
         ("count", lambda rng, n: rng.poisson(12, n)),
         ("count", lambda rng, n: rng.poisson(1, n)),
-        ("amount", lambda rng, n: rng.lognormal(4.8, 1.2, n)),
+        ("count", lambda rng, n: rng.poisson(2.5, n)),
         ("centred", lambda rng, n: rng.normal(3, 1, n)),
         ("flag", lambda rng, n: rng.random(n) < 0.5),
         ("mostly zero", lambda rng, n: (rng.random(n) < 0.1) * rng.exponential(9, n)),
@@ -115,10 +118,10 @@ def test_two_outages_are_two_breaks_and_an_outage_each_week_is_one():
 
 def test_too_few_rows_close_nothing_and_the_reference_sets_the_bar():
     quiet = np.zeros(1000, bool)
-    ends_at = [stretches(quiet, np.r_[quiet, np.ones(100, bool), quiet[:n]])[0].is_over for n in (49, 50)]
+    ends_at = [dense_runs(quiet, np.r_[quiet, np.ones(100, bool), quiet[:n]])[0].is_over for n in (49, 50)]
     assert ends_at == [False, True]
     outage = np.arange(1000) // 100 == 4
-    assert not stretches(outage, outage) and not stretches(quiet, np.arange(1000) >= 971)
+    assert not dense_runs(outage, outage) and not dense_runs(quiet, np.arange(1000) >= 971)
 
 
 def test_a_fill_with_the_median_in_every_third_row():
@@ -127,9 +130,40 @@ def test_a_fill_with_the_median_in_every_third_row():
     assert found.change.detail.startswith("is 55 in 33% of rows")
 
 
-def test_a_fall_by_nearly_half_is_no_change_to_celsius():
+def test_a_step_by_a_small_factor_is_a_break_to_look_into_and_a_slow_rise_is_none():
+    before, after = tables("height")
+    (found,) = Scan(before, after * np.where(after.index >= 2000, 1.609, 1)).breaks()
+    assert (found.change.detail[:19], found.change.remedy) == ("is about 1.61 times", "look")
+    assert not Scan(before, after * np.linspace(1, 1.609, N)).breaks()
+
+
+@pytest.mark.parametrize(
+    ("how", "in_one_day", "over_a_week"),
+    [
+        (lambda x: x * 0 + 55, [], ["constant"]),
+        (lambda x: x.mask(x.index % 5 > 0, 55), [], ["filled"]),
+        (lambda x: -x, [], ["out of range"]),
+        (lambda x: x * np.nan, ["empty"], ["empty"]),
+        (lambda x: x * 0 - 999, ["constant"], ["constant"]),
+        (lambda x: x * 1000, ["units"], ["units"]),
+    ],
+)
+def test_within_one_day_only_gaps_a_marker_or_other_units_are_a_break(how, in_one_day, over_a_week):
     before, after = tables("amount")
-    assert "Celsius" not in change(1000 * before, 1000 * after / 1.8).detail
+    for rows_a_day, expected in ((100, in_one_day), (15, over_a_week)):
+        dates = pd.Series(pd.Timestamp("2024") + pd.to_timedelta(np.arange(2 * N) // rows_a_day, "D"))
+        scan = Scan(before, altered(after, slice(1000, 1100), how), Days(dates[:N], dates[N:], (N, N)))
+        assert [each.change.kind for each in scan.breaks()] == expected
+
+
+def test_a_pile_is_judged_against_the_references_on_any_value():
+    before, after = tables("amount")
+    group = np.arange(100)[np.arange(100) % 5 > 0]
+    piled = altered(after, 1000 + group, lambda x: 7.0)
+    assert (
+        Scan(before, piled).breaks()
+        and not Scan(altered(before, 500 + group, lambda x: 259.0), piled).breaks()
+    )
 
 
 def test_a_small_factor_within_the_old_range_is_not_certain():

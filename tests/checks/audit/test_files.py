@@ -36,7 +36,7 @@ def marked_up():
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def test_users_words_stay_text(marked_up, tmp_path):
@@ -67,6 +67,29 @@ def test_everything_in_format_1_is_still_written(marked_up):
         stored["format_version"] == written["format_version"] == 1 and stored["action"] == written["action"]
     )
     assert keys(stored) <= keys(written)
+
+
+def test_each_earlier_page_and_record_is_kept_in_a_dated_folder(marked_up, tmp_path):
+    saved = []
+    for title in ("January", "February", "March", "March"):
+        marked_up.save(tmp_path, title=title)
+        saved.append({name: (tmp_path / name).read_bytes() for name in ("audit.html", "audit.json")})
+    day = marked_up.about["created"][:10]
+    kept = {path.name: contents(path) for path in tmp_path.iterdir() if path.is_dir()}
+    assert kept == {day: saved[0], f"{day}-2": saved[1]}
+
+
+def test_the_page_opens_on_the_decisions_explains_its_terms_and_pictures_each_incident(marked_up, tmp_path):
+    page = BeautifulSoup(marked_up.save(tmp_path).read_text(encoding="utf-8"), "html.parser")
+    first, second = (each.text for each in page.select("h2")[:2])
+    assert (
+        first == "Ship the new model: no" and second.startswith("Action: act") and "W2" not in page.title.text
+    )
+    cards = page.select(".card")
+    assert len(cards) == len(marked_up.incidents) and all(len(each.select("svg")) == 2 for each in cards[:8])
+    for term in {*marked_up.incidents["status"], *marked_up.incidents["remedy"]}:
+        assert page.text.count(f"{term} (") >= 1
+    assert "Signature" in page.select_one(".sign").text
 
 
 @pytest.mark.parametrize("step", ["write_text", "replace"])
@@ -217,14 +240,18 @@ def test_a_job_reads_its_settings_from_a_file_and_a_flag_overrides_them(command,
         title = "Loans <2024>"
         out = "review"
         quiet = true
+        baseline = 0.6
+        accepted = "known.csv"
         [thresholds]
         score_shift = 9
         shift = 9
     """
     job.write_text(settings)
+    Path("job/known.csv").write_text("finding,column,until,why\nbreaks,noise,2030-01-01,a trial\n")
     assert main(["audit", "--config", str(job), "--shift", "0.2"]) == 3
     record = json.loads(Path("job/review/audit.json").read_text())
     assert (record["thresholds"]["shift"], record["thresholds"]["score_shift"]) == (0.2, 9)
+    assert record["about"]["approved"] == 0.6 and "breaks/noise matches no incident" in record["warnings"][-1]
     assert {level["level"] for level in record["segments"]} == {"007", "7", "A1"}
     assert "Loans &lt;2024&gt;" in Path("job/review/audit.html").read_text(encoding="utf-8")
     earlier = contents(Path("job/review"))

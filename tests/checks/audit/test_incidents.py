@@ -4,13 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import xdrift as xd
 from tests.checks.audit.loans import audited, later, loans, risk, verdicts
-from xdrift.checks.audit import incidents, questions
-from xdrift.checks.audit.breaks import Break
-from xdrift.checks.audit.changes import Change
-from xdrift.checks.audit.question import Answer, Question, Signal, action_for
-from xdrift.checks.audit.thresholds import Threshold
-from xdrift.intervals import Estimate, Interval
+from xdrift.checks.audit import questions
+from xdrift.checks.audit.question import Measurement, Question
+from xdrift.intervals import Estimate
 
 
 def relabelled(rows, chance, seed=5):
@@ -58,13 +56,16 @@ def test_a_few_rows_do_not_close_an_incident_and_many_do():
     assert (full.action, set(full.incidents["status"])) == ("watch", {"over"})
 
 
-def test_a_lasting_change_in_the_world_points_to_a_retrain():
+def test_a_change_of_inputs_is_looked_into_and_calls_for_a_retrain_only_beside_a_loss():
     current = later(1200)
     current.loc[400:, "debt"] += 1
     audit = audited(current, windows=3)
     debt = audit.incidents.query("column == 'debt'").iloc[0]
-    assert debt[["change", "status", "remedy"]].tolist() == ["higher", "continuing", "retrain"]
-    assert "xd.retrain" in audit.advice[0]
+    assert debt[["change", "status", "remedy"]].tolist() == ["higher", "continuing", "look"]
+    assert "retrain" not in str(audit)
+    worse = audited(relabelled(current, 0.5), label="bad", windows=3)
+    assert worse.incidents.query("column == 'debt'")["remedy"].item() == "retrain"
+    assert "xd.retrain" in worse.advice[0]
     described = current.loc[current["date"] >= debt["began"], "debt"]
     assert len(described) == debt["rows"] and debt["detail"].endswith(f"to {described.mean():.3g}")
 
@@ -109,7 +110,7 @@ def test_events_that_stop_call_for_action_though_no_roc_auc_is_left():
         "below the predictions" in audit.windows.loc["W3", "cause"]
         and "cannot tell a fault" in audit.advice[0]
     )
-    assert "1 of the 3 windows has too few labels for ROC-AUC: W3." in audit.not_checked
+    assert "There are too few labels for ROC-AUC in W3." in audit.not_checked
 
 
 def test_not_enough_evidence_is_never_a_denial():
@@ -122,36 +123,136 @@ def test_not_enough_evidence_is_never_a_denial():
         )
 
 
+def with_loss(current, start=0):
+    """From row `start` on, the labels have nothing to do with the features."""
+    return pd.concat([current[:start], relabelled(current[start:], 0.5)])
+
+
+def remedies(audit):
+    return audit.incidents.groupby("finding")["remedy"].first().to_dict()
+
+
+@pytest.mark.parametrize(
+    ("is_lost", "fault", "remedy"),
+    [
+        (False, {"start": 0, "size": 0.4}, "mend"),  # the other rows are as good as ever
+        (False, {"start": 0.5}, "look"),  # none is left to tell
+        (True, {"start": 0.5}, "retrain"),  # the loss came first
+        (True, {"start": 0, "size": 0.4}, "retrain"),
+        (True, {"start": 0}, "look"),
+    ],
+)
+def test_the_remedy_of_a_loss_is_measured_on_the_unbroken_rows(is_lost, fault, remedy):
+    current = xd.plant(with_loss(later(1600)) if is_lost else later(1600), "empty", "debt", **fault, rng=0)
+    audit = audited(current, label="bad")
+    assert (remedies(audit)["breaks"], remedies(audit)["performance_declines"]) == ("mend", remedy)
+    assert ("Retrain on recent unbroken rows" in " ".join(audit.advice)) == (remedy == "retrain")
+    assert audit.rows["broken"].sum() == pytest.approx(current["debt"].isna().sum(), abs=3)
+
+
+def test_a_segments_loss_goes_on_when_a_fault_starts():
+    current = later(3000)
+    current["bad"] = current["bad"].mask(current["branch"] == "west", with_loss(current)["bad"])
+    audit = audited(xd.plant(current, "empty", "debt"), label="bad", segments="branch")
+    west = audit.incidents.set_index("id").loc["segments_decline//branch = west"]
+    assert (west["status"], west["remedy"]) == ("continuing", "retrain")
+
+
+def test_an_incident_keeps_its_id_and_its_start_and_is_new_once():
+    current = with_loss(later(2184), start=720)  # from March to June
+    current.loc[1200:, "income"] += 15  # from the tenth of April
+    months = [current[current["date"].dt.month <= month] for month in (3, 4, 5, 6)]
+    history = pd.concat([audited(each, label="bad", windows="month").incidents for each in months])
+    for name, month, n_audits in (("performance_declines", 3, 4), ("explanations_shift/income", 4, 3)):
+        own = history[history["id"] == name]
+        assert own["status"].tolist() == ["new"] + ["continuing"] * (n_audits - 1)
+        assert own["began"].nunique() == 1 and own["began"].iloc[0].month == month
+    assert history.groupby("id")["began"].nunique().max() == 1
+
+
+def test_a_loss_beyond_the_threshold_whose_interval_excludes_zero_is_never_silent():
+    strict = {"label": "bad", "windows": 1, "thresholds": {"level": 0.000001}}
+    audit = audited(relabelled(later(), 0.8 * risk(later()) + 0.1), **strict)
+    assert audit.windows["loss_p_value"].item() > 0.000001 and audit.windows["loss_low"].item() > 0
+    assert (audit.action, verdicts(audit)["performance_declines"]) == ("watch", "unclear")
+
+
+def test_a_quiet_year_is_judged_on_all_its_rows():
+    audit = audited(later(4380), risk, loans(4380), label="bad", windows="month")
+    judged = [
+        "performance_declines",
+        "calibration_shifts",
+        "explanations_shift",
+        "scores_shift",
+        "unfamiliar_rows",
+    ]
+    assert set(verdicts(audit)[judged]) == {"no"} and "2024-01 to 2024-12" in audit.sentences["scores_shift"]
+
+
+@pytest.mark.parametrize(
+    ("terms", "action", "words"),
+    [
+        ({}, "watch", "accepted until 2024-03-07: a new product"),
+        ({"size": 5}, "watch", "accepted until"),
+        ({"size": 0.11}, "act", "outgrown the accepted size of 0.11"),
+        ({"until": "2024-03-06"}, "act", "accepted only until 2024-03-06"),
+        ({"column": "income"}, "act", "explanations_shift/income matches no incident"),
+    ],
+)
+def test_an_accepted_change_is_watched_until_its_date_or_its_size(terms, action, words, tmp_path):
+    current = xd.plant(later(), "shift", "debt")  # its last row is of 7 March
+    known = {"finding": "explanations_shift", "column": "debt", "until": "2024-03-07", "why": "a new product"}
+    pd.DataFrame([known | terms]).to_csv(tmp_path / "accepted.csv", index=False)
+    audit = audited(current, accepted=tmp_path / "accepted.csv", thresholds={"score_shift": 9})
+    assert audit.action == action and words in audit.save(tmp_path / "audit").read_text(encoding="utf-8")
+    until = audit.incidents.set_index("id").loc["explanations_shift/debt", "accepted_until"]
+    assert until == pd.Timestamp("2024-03-07") if action == "watch" else pd.isna(until)
+
+
+def test_the_incidents_themselves_can_be_accepted_and_an_accepted_move_hides_no_loss():
+    current = with_loss(later().assign(debt=later()["debt"] + 12))
+    first = audited(current, label="bad")
+    assert remedies(first)["breaks"] == remedies(first)["performance_declines"] == "look"
+    everything = first.incidents.assign(until=pd.Timestamp("2025"))
+    assert audited(current, label="bad", accepted=everything.drop(columns="size")).action == "watch"
+    second = audited(current, label="bad", accepted=everything.query("finding == 'breaks'"))
+    assert remedies(second)["performance_declines"] == "retrain"
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"finding": "break", "until": "2025-01-01"}, "Did you mean 'breaks'"),
+        ({"finding": "breaks"}, "Give a date"),
+        ({"finding": "breaks", "until": "01/02/2025"}, "Give a date"),
+        ({"finding": "breaks", "until": "2025-01-01", "size": "large"}, "Give a number"),
+        ({"finding": "breaks", "until": "2025-01-01", "colum": "debt"}, "Did you mean 'column'"),
+        ({"until": "2025-01-01"}, "needs a column called finding"),
+    ],
+)
+def test_a_faulty_table_of_acceptances_gets_one_message(row, message):
+    with pytest.raises(xd.InputError, match=message):
+        audited(later(), accepted=pd.DataFrame([row]))
+
+
 def test_a_new_question_needs_its_class_and_its_place_in_the_list(monkeypatch, tmp_path):
     class HighScores(Question):
         name = "high_scores"
         title = "High scores"
-        asks = "Are more scores high?"
+        claim = "more scores are high"
+        denial = "no more scores are high"
         measure = "rise in their share"
-        thresholds = (Threshold("high_scores", 0.1, "rise in the share of high scores"),)
 
-        def answer(self, span):
-            before, after = self.context.scores
-            rise = Estimate.mean(after[span.rows] > 0.9, span.name) - Estimate.mean(before > 0.9, "reference")
-            action = action_for(
-                rise.p_above_zero(), span.level, rise.value > self.context.thresholds.high_scores
+        def ask(self, span):
+            before = Estimate.mean(self.case.reference.scores > 0.9, "reference")
+            rise = Estimate.mean(self.case.current.scores[span.rows] > 0.9, span.name) - before
+            found = Measurement(
+                span, rise.interval(), self.claim, f"their share rose by {rise.value:.0%} in {span}"
             )
-            signal = Signal(rise.interval(), rise.p_above_zero(), action, "more scores were high")
-            return Answer(span, f"High scores rose in {span}.", "yes", rise.interval(), [signal])
+            return [found.judged(rise.p_above_zero(), margin=0.05)]
 
     monkeypatch.setattr(questions, "QUESTIONS", [*questions.QUESTIONS, HighScores])
-    lenient = {"shift": 9, "score_shift": 9, "unfamiliar": 1, "high_scores": 0.05}
+    lenient = {"shift": 9, "score_shift": 9, "unfamiliar": 1}
     audit = audited(later().assign(debt=later()["debt"] + 1), thresholds=lenient)
     assert audit.action == "act" and audit.incidents["finding"][0] == "high_scores"
-    assert "Are more scores high?" in audit.save(tmp_path).read_text(encoding="utf-8")
-
-
-def test_a_watched_break_that_another_question_acts_on_is_one_incident():
-    def incident(finding, action, start, evidence=None):
-        signal = Signal(Interval(1.0), 0.0, action, "", column="heat", change="units", evidence=evidence)
-        return incidents.Incident(finding, signal, "", np.arange(start, 100), "new")
-
-    a_break = Break("heat", Change("units", "", "mend"), np.arange(60, 100), is_over=False)
-    both = [incident("unfamiliar_rows", "act", 55), incident("breaks", "watch", 60, a_break)]
-    (only,) = incidents._with_breaks_told_once(both)
-    assert (only.finding, only.action, only.start) == ("unfamiliar_rows", "act", 60)
+    assert "more scores are high: their share rose" in audit.save(tmp_path).read_text(encoding="utf-8")

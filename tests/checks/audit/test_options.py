@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit, logit
 from scipy.stats import wasserstein_distance
 from sklearn import metrics
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -89,6 +90,8 @@ def test_a_loss_in_a_segment_is_named_and_a_small_level_is_not(tmp_path):
     assert phone["performance"] == pytest.approx(metrics.roc_auc_score(current["bad"][by_phone], scores))
     assert phone[["rows", "share", "mean_score"]].tolist() == pytest.approx([300, 0.1, scores.mean()])
     assert audit.action == "act" and "channel = <b>phone</b>" in audit.incidents["segment"].tolist()
+    is_marked = audit.rows["incidents"].astype(str).str.contains("phone")
+    assert is_marked.equals(current["channel"] == "<b>phone</b>") and audit.incidents["rows"].min() == 300
     page = audit.save(tmp_path).read_text(encoding="utf-8")
     assert "<b>phone" not in page and "Jones" not in page + (tmp_path / "audit.json").read_text()
 
@@ -154,16 +157,66 @@ def test_a_worse_model_is_not_shipped():
     assert audit.advice[0].startswith("Do not ship") and audit.rows["reason_reversed"].mean() > 0.99
 
 
-def test_a_new_model_is_not_cleared_on_rows_that_it_learnt_from():
-    reference, current = loans(300), later(300)
-    old, new = (LogisticRegression().fit(rows[NUMBERS], rows["bad"]) for rows in (reference, current[:150]))
-    retrain = {"new_model": new, "new_train": current[:150], "n_shuffles": 19}
-    audit = audited(current, old, reference, label="bad", windows=1, **retrain)
-    assert (
-        verdicts(audit)["new_model_worse"] == "unclear"
-        and "learnt from 50%" in audit.sentences["new_model_worse"]
+def retrained(current, training, change=lambda scores, rows: scores, **options):
+    """The audit of a fitted old model beside the true one, whose scores `change` may spoil."""
+    old = LogisticRegression().fit(loans(500, 9)[NUMBERS], loans(500, 9)["bad"])
+    segments = {"segments": "branch"} | options
+    return audited(
+        current,
+        old,
+        label="bad",
+        new_model=lambda rows: change(risk(rows), rows),
+        new_train=training,
+        **segments,
     )
-    assert audit.about["baseline"] == "reference" and not audit.about["reference_is_training"]
+
+
+@pytest.mark.parametrize(
+    ("training", "ship", "words"),
+    [
+        (None, "unclear", "give its training rows"),
+        (loans(500, 8), "yes", "in W1 to W2"),
+        (later(3000)[:1000], "yes", "the later rows of"),
+        (later(3000), "unclear", "Judge it on later ones"),
+    ],
+)
+def test_a_new_model_is_cleared_only_on_rows_that_it_has_not_learnt_from(training, ship, words):
+    audit = retrained(later(3000), training)
+    assert (audit.ship, audit.action) == (ship, "none" if ship == "yes" else "watch")
+    assert verdicts(audit)["new_model_worse"] == {"yes": "no"}.get(ship, ship)
+    assert words in audit.sentences["new_model_worse"] and str(audit).startswith(
+        f"Ship the new model: {ship}"
+    )
+    assert audit.advice[0].startswith("Ship" if ship == "yes" else "Do not ship")
+
+
+def test_a_new_model_that_fails_one_segment_is_not_shipped_and_the_table_shows_both():
+    current = later(3000)
+    is_west = current["branch"] == "west"
+
+    def spoilt(scores, rows):
+        return scores.mask(rows["branch"] == "west", expit(logit(scores) / 2 + rows["noise"]))
+
+    audit = retrained(current, loans(500, 8), spoilt, windows=1)
+    assert audit.ship == "no" and "branch = west" in set(audit.incidents["segment"])
+    west = audit.segments.set_index("level").loc["west"]
+    expected = metrics.roc_auc_score(current["bad"][is_west], spoilt(risk(current), current)[is_west])
+    assert west["new_performance"] == pytest.approx(expected) and west["performance"] > expected
+
+
+def test_a_new_model_that_is_worse_calibrated_or_doubles_the_decisions_is_not_cleared():
+    assert retrained(later(3000), loans(500, 8), lambda scores, rows: scores**2).ship == "no"
+    keener = retrained(
+        later(3000), loans(500, 8), lambda scores, rows: expit(1.6 * logit(scores)), cutoff=0.995
+    )
+    assert keener.ship == "unclear" and "share of decisions" in keener.sentences["new_model_worse"]
+
+
+def test_a_cutoff_off_the_scale_of_the_scores_is_a_warning():
+    assert (
+        "cutoff of 30" in audited(later(), cutoff=30).warnings[0]
+        and not audited(later(), cutoff=0.3).warnings
+    )
 
 
 def test_the_printed_result_is_safe_and_says_what_could_mislead():

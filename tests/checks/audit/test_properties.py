@@ -88,7 +88,7 @@ def test_true_sentences_or_one_refusal(seed, tmp_path):
     try:
         audit = xd.audit(model, reference, current, time="t", label="y", rng=seed, **options)
     except xd.InputError as error:
-        assert re.search("too few|need dates", str(error)) and "\n" not in str(error)
+        assert re.search("too few|need dates|is empty", str(error)) and "\n" not in str(error)
         return
     page = BeautifulSoup(audit.save(tmp_path, show_rows=2).read_text(encoding="utf-8"), "html.parser")
     record = json.loads((tmp_path / "audit.json").read_text())

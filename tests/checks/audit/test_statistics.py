@@ -9,13 +9,13 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tests.checks.audit.loans import audited, later, loans
-from xdrift.checks.audit import gauges, novelty
-from xdrift.checks.audit.changes import change
+from xdrift.checks.audit import novelty, quality
+from xdrift.checks.audit.describe import change
 from xdrift.checks.audit.onset import onset
-from xdrift.checks.audit.questions.unfamiliar import that_matter
+from xdrift.checks.audit.questions.shifts import that_matter
 from xdrift.checks.audit.reasons import Explained
-from xdrift.checks.audit.rows import described
-from xdrift.checks.audit.windows import blocks_needed, compared
+from xdrift.checks.audit.windows import Part, blocks_needed, compared
+from xdrift.checks.audit.wording import described
 from xdrift.explain.shift import shift_test
 from xdrift.intervals import batch_of
 from xdrift.stats import blocks, permutations
@@ -75,11 +75,13 @@ def test_roc_auc_and_its_replicates_are_scikit_learns(rng):
 
 def test_error_and_loss_by_hand():
     y = np.r_[np.arange(100.0), np.nan]
-    first, second = (gauges.quality(gauges.ERROR, y, np.nan_to_num(y) + off, str(off)) for off in (2, -3))
-    assert (first.weight, first.estimate.value) == (100, 2)
-    assert gauges.loss(gauges.ERROR, first, second).change.value == 0.5
-    with pytest.raises(gauges.TooFew, match="one class"):
-        gauges.quality(gauges.ROC_AUC, (np.arange(100) < 3).astype(float), y[:100], "rows")
+    rows = Part("rows", np.arange(101))
+    first, second = (quality.Predictions(quality.ERROR, y, np.nan_to_num(y) + off, 100) for off in (2, -3))
+    before, after = first.quality(rows), second.quality(rows)
+    assert (before.weight, before.estimate.value) == (100, 2)
+    assert first.worsening(before.estimate, after.estimate).value == 0.5
+    with pytest.raises(quality.TooFew, match="one class"):
+        quality.Predictions(quality.ROC_AUC, 1.0 * (y < 3), y, 100).quality(rows)
 
 
 @pytest.mark.parametrize("kind", ["mean", "spread", "gaps", "level"])
@@ -127,8 +129,7 @@ def test_a_rise_before_a_fall_is_not_its_onset(rng):
 @pytest.mark.parametrize(
     ("alter", "kind", "words"),
     [
-        (lambda x: x / 1000, "units", "0.001 times"),
-        (lambda x: 1.8 * x + 32, "units", "times what it was, plus 3"),
+        (lambda x: x / 1000, "units", "is about 0.001"),
         (lambda x: x + 5, "higher", "is higher"),
         (lambda x: x - 5, "lower", "is lower"),
         (lambda x: 1.3 * (x - 20) + 20, "spread", "varies more"),

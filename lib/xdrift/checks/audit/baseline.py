@@ -14,7 +14,7 @@ from xdrift.checks.audit.settings import Settings
 from xdrift.checks.audit.windows import Part, Span, Windows, typical_rows
 from xdrift.checks.audit.wording import number
 from xdrift.errors import InputError
-from xdrift.intervals import Estimate, batch_of
+from xdrift.intervals import BATCHES, Estimate, batch_of
 from xdrift.models.training import quantile_of
 from xdrift.stats.estimation import coded, small_model
 from xdrift.stats.samples import evenly
@@ -90,7 +90,7 @@ class Baseline:
 
     def approved_figures(self, span: Span) -> list[Measured]:
         """The approved figure, which has no noise of its own, scaled as the reference's is by the season."""
-        exact = Estimate(1.0, {"approval": np.ones(2)}) * self.approved
+        exact = Estimate(1.0, {"approval": np.ones(3 * BATCHES)}) * self.approved
         if not self._serves:
             return [Measured(exact, 1.0)]
         main = self.reference.predictions[0]
@@ -166,7 +166,10 @@ class Baseline:
         bias = abs(means.bias.estimate)
         y = reference.targets[:, 0]
         deviation = np.nanstd(y) or np.inf
-        if bias.value < rules.SMALL_MISS * min(deviation, np.nanmean(np.abs(y))) or bias.p_above_zero() > rules.CLEAR:
+        if (
+            bias.value < rules.SMALL_MISS * min(deviation, np.nanmean(np.abs(y)))
+            or bias.p_above_zero() > rules.CLEAR
+        ):
             return 0.0, ""
         return bias.value / deviation, (
             f"The model misses the reference's own labels: it predicts {number(means.predicted)} on average, where "

@@ -52,10 +52,10 @@ class Days:
         # The table is of months, and its dates are of days.
         self._has_clumps = self.are_dates and np.ptp(dates) >= 56 and np.median(np.diff(dates)) < 7
 
-    def is_one_day(self, rows: np.ndarray) -> bool:
-        """Whether some current rows could be one clump, such as a tour group's bookings or a storm's flights."""
-        dates = np.floor(self.after[rows])
-        return bool(self._has_clumps and np.mean(dates == np.median(dates)) >= 0.9)
+    def is_a_clump(self, rows: np.ndarray, n_days: int = 1) -> bool:
+        """Whether nearly all of some current rows lie in `n_days`, as a tour group's bookings or a storm's do."""
+        _, counts = np.unique(np.floor(self.after[rows]), return_counts=True)
+        return bool(self._has_clumps and np.sort(counts)[-n_days:].sum() >= 0.9 * len(rows))
 
 
 class Scan:
@@ -132,9 +132,7 @@ class Scan:
                     rows = places[run.rows]
                     change = unit_change(self.known, _sample(self.new, rows))
                     change = change and change._replace(detail=f"{change.detail}, in {run.share:.0%} of rows")
-                if not change or not _is_sudden(np.log(old), np.log(new), run):
-                    continue
-                if change.remedy == "mend" or not self.days.is_one_day(rows):
+                if change and _is_sudden(np.log(old), np.log(new), run) and not self._could_be_weather(rows):
                     yield Break(self.after.name, change, rows, run.is_over)
 
     def rounded(self) -> Iterator[Break]:
@@ -147,7 +145,7 @@ class Scan:
             if (
                 are_few
                 and 2 * np.isin(between, values).sum() < len(between)
-                and not self.days.is_one_day(rows)
+                and not self.days.is_a_clump(rows)
             ):
                 detail = f"has lost most of its distinct values, as by rounding: {len(values):,} are left"
                 yield Break(self.after.name, Change("rounded", detail, "mend"), rows, run.is_over)
@@ -170,7 +168,7 @@ class Scan:
             is_far = np.mean(self._is_far(self.new[run.rows])) > 0.5
             if (is_far or run.share >= 0.5) and _is_sudden(self.old, self.new, run):
                 rows = run.rows if run.share < 0.5 else np.arange(run.start, run.stop)
-                if not self.days.is_one_day(rows):
+                if not self.days.is_a_clump(rows):
                     detail = f"has left the reference's range, in {run.share:.0%} of rows"
                     yield Break(self.after.name, Change("out of range", detail), rows, run.is_over)
 
@@ -184,7 +182,7 @@ class Scan:
                 change = Change(
                     "new levels", f"has levels that the reference lacks in {run.share:.0%} of rows"
                 )
-            if not self.days.is_one_day(run.rows):
+            if not self.days.is_a_clump(run.rows):
                 yield Break(self.after.name, change, run.rows, run.is_over)
 
     def _is_far(self, values: Any) -> Any:
@@ -204,12 +202,20 @@ class Scan:
         rest = self.new[row:][self.new[row:] != value][:AROUND]
         _, starts, stops = _equal_runs(self.old)
         is_alone = 2 * self._is_far(rest).sum() <= len(rest) and (stops - starts).max() < rules.SHORTEST
-        return bool(is_alone and self._is_far(value))
+        return bool(is_alone and self._is_far(value) and value == np.round(value))
+
+    def _could_be_weather(self, rows: np.ndarray) -> bool:
+        """A few days can be far from usual. They are in other units only if many values leave the range."""
+        rows = rows[np.abs(self.new[rows]) > 0]
+        values = _sample(self.new, rows)
+        is_varied = len(np.unique(values)) >= min(rules.FEW_VALUES, len(np.unique(self.known)) - 1)
+        is_outside = not self.low <= np.median(values) <= self.high
+        return self.days.is_a_clump(rows, rules.SPELL) and not (is_varied and is_outside)
 
     def _outlasts(self, rows: np.ndarray) -> bool:
         places, starts, stops = _equal_runs(self.old)
         longest = (stops - starts).max()
-        if len(rows) < rules.OUTDOES * longest or self.days.is_one_day(rows):
+        if len(rows) < rules.OUTDOES * longest or self.days.is_a_clump(rows):
             return False
         if longest < rules.SHORTEST:
             return True
@@ -222,8 +228,10 @@ class Scan:
         """The rows that a pile on an ordinary number has broken; none, if it could be real."""
         no_rows = run.rows[:0]
         is_plain = is_category(self.after) or len(np.unique(self.known)) < rules.FEW_VALUES
-        excess = run.share - np.mean(self.known == value)
-        if is_plain or self.days.is_one_day(run.rows) or excess < rules.OUTDOES * self._worst_pile(run):
+        usual = np.mean(self.known == value)
+        excess = run.share - usual
+        is_plain |= run.share < rules.OUTDOES * usual
+        if is_plain or self.days.is_a_clump(run.rows) or excess < rules.OUTDOES * self._worst_pile(run):
             return no_rows
         spanned = np.arange(run.start, run.stop)
         others = _sample(self.new, np.setdiff1d(spanned, run.rows))

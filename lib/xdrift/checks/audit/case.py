@@ -81,12 +81,13 @@ class Case:
             for level in column.cat.categories[column.value_counts(sort=False) >= rules.LEAST_ROWS]
         }
 
-        self.reference, self.current = scored(inputs, current)
+        window_size = max(map(len, windows.tested))
+        self.reference, self.current = scored(inputs, current, window_size)
         check_markers(self.reference)
         self.new_current = None
         if new:
             new_reference, self.new_current = scored(
-                new.inputs, new.inputs.read(current, "current"), self.current
+                new.inputs, new.inputs.read(current, "current"), window_size, self.current
             )
             check_markers(new_reference)
 

@@ -18,6 +18,8 @@ TRACED_ROWS = 200_000
 
 def began(case: Case, column: Any, showing: Span) -> Onset:
     """The onset of the change that the rows of `showing` have. It depends on no later row."""
+    if np.count_nonzero(~case.mended[showing.rows]) >= rules.FEWEST_ROWS:
+        showing = showing.without(case.mended)
     earlier = evenly(np.flatnonzero(~case.mended[: showing.start]), TRACED_ROWS)
     rate = len(earlier) / max(showing.start, 1) or TRACED_ROWS / len(showing)
     rows = np.r_[earlier, evenly(showing.rows, max(round(rate * len(showing)), 1000))]

@@ -32,6 +32,7 @@ class Episode:
         """Whether other rows show less of it, and their interval lies below the size that it had.
 
         A change is likelier to be found when chance has made it look large, so its size is taken a little low.
+        What many windows show together is taken lower still, since a few of them can look quiet by chance.
         """
         own = self.measurement
         later = same_subject(own, answer)
@@ -39,7 +40,10 @@ class Episode:
             return False
         # A change within its threshold is small beside any interval, so it is over once half of it is gone.
         has_faded = own.action == "watch" and later.size.value < own.size.value / 2
-        return later.size.high < (own.size.value + own.size.low) / 2 or has_faded
+        least = (own.size.value + own.size.low) / 2
+        if own.span.first < own.span.last:
+            least = min(own.size.low, own.size.value / 2)
+        return later.size.high < least or has_faded
 
 
 class History:
@@ -237,29 +241,33 @@ class Timeline:
         return next((span.first for span in self.windows.tested if span.last == first), first)
 
     def _pool(self) -> None:
-        """The pooled spans leave out the windows of changes that are over, which would show in them again."""
-        case = self.question.case
-        is_usable = ~self._skipped & (case.current.has_label | (not self.question.needs_labels))
-        if not is_usable.any():
-            return
+        """A shift that is over would show again in a pooled span, so its windows are left out.
+
+        A loss's are not: one noisy window may have ended it, and its batches allow for a burst.
+        """
+        question = self.question
+        case = question.case
         numbers = self.windows.number_of_row
-        earliest, last = numbers[is_usable][[0, -1]].tolist()
-        if self.question.needs_labels and case.baseline.first_window and case.baseline.approved is None:
+        usable = numbers[~self._skipped & (case.current.has_label | (not question.needs_labels))]
+        if not len(usable):
+            return
+        earliest, last = usable[[0, -1]].tolist()
+        if question.needs_labels and case.baseline.first_window and case.baseline.approved is None:
             earliest = min(max(earliest, case.baseline.first_window.last + 1), last)
         is_past = np.zeros(len(numbers), bool)
         for each in self.episodes:
-            if each.is_over and each.measurement.action == "act":
+            if each.is_over and each.measurement.action == "act" and not question.needs_labels:
                 is_past |= (numbers >= each.first) & (numbers <= each.last)
-        spans = self.windows.pooled(earliest, last)
+        spans = self.windows.pooled(earliest, last, question.is_main)
         later = list(self.by_window.values())[-1:]
-        for span in spans[max(len(spans) - self.question.n_pooled, 0) :]:
+        for span in spans[max(len(spans) - question.n_pooled, 0) :]:
             if answer := self._ask(span.without(is_past, "other")):
                 self._open(answer, [*later, *self.pooled])
                 self.pooled.append(answer)
-        if self.question.minds_recent:
+        if question.is_main:
             deciding = [span for span in self.windows.tested if span.last in self.by_window][-1:]
-            for span in (*deciding, self.windows.quarter(earliest, last)):
-                self._open(self._ask(replace(span.without(is_past, "other"), is_recent=True)), [])
+            for span in deciding or [self.windows.span(last, last)]:
+                self._open(self._ask(replace(span, is_recent=True)), [])
 
 
 def same_subject(measurement: Measurement, answer: Answer) -> Measurement | None:

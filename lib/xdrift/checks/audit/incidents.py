@@ -114,8 +114,8 @@ def _precedence(episode: Episode) -> tuple[Any, ...]:
     """Of the findings about one column, the first to show names the incident, so next month's has the same ``id``."""
     found = episode.found
     if found.column is None or found.rows is not None:
-        return -1, -episode.measurement.urgency, episode.is_over
-    return episode.first, -found.urgency, False
+        return -1, -episode.measurement.urgency, episode.is_over, found.change != "chance"
+    return episode.first, -found.urgency
 
 
 def _covers(incident: Incident, finding: str, episode: Episode, case: Case) -> bool:
@@ -154,10 +154,10 @@ def _dated(case: Case, finding: str, episode: Episode) -> tuple[np.ndarray, Chan
     """The rows of a column's change, and what it is. With calendar windows it begins in the first that shows it."""
     column = episode.measurement.column
     windows = case.windows
-    first = windows.span(episode.first, max(episode.first, episode.found.span.last))
-    start = dating.began(case, column, first.without(case.mended)).start
+    first = next(span for span in windows.tested if span.last >= episode.first)
+    start = dating.began(case, column, first).start
     if windows.period:
-        start = np.clip(start, first.start, max(windows.all[episode.first].stop - 1, first.start))
+        start = max(start, first.start)
     showing = windows.span(episode.first, episode.last)
     rows = np.arange(start, dating.ended(case, column, showing) if episode.is_over else windows.whole.stop)
     if len(rows) < 2 * rules.LEAST_ROWS:

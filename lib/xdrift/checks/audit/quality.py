@@ -9,7 +9,7 @@ import numpy as np
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.windows import Part
 from xdrift.checks.audit.wording import number, quoted
-from xdrift.intervals import BATCHES, Estimate, p_above_zero
+from xdrift.intervals import BATCHES, Estimate, batch_of, p_above_zero
 from xdrift.stats.metrics import roc_auc_estimate
 
 ROC_AUC = "ROC-AUC"
@@ -57,12 +57,14 @@ class Predictions:
     """The labels and the scores of one table, as one `metric` takes them. Either may have gaps.
 
     A higher score stands for a positive. For accuracy, both are the positions of classes. Scores that only rank the
-    rows are not `on_scale`: their mean says nothing of the labels' mean.
+    rows are not `on_scale`: their mean says nothing of the labels' mean. An interval rests on ten batches for each
+    `window_size` rows, and on thirty at most.
     """
 
     metric: str
     y: np.ndarray
     scores: np.ndarray
+    window_size: int
     on_scale: bool = False
     of_class: Any = None
     _known: dict[Any, Measured] = field(default_factory=dict)
@@ -91,14 +93,14 @@ class Predictions:
     def quality(self, part: Part) -> Measured:
         """The metric on some rows. It raises `TooFew` without enough labels."""
         if part.key not in self._known:
-            self._known[part.key] = self._quality(*self._labelled(part), part.name)
+            self._known[part.key] = self._quality(part)
         return self._known[part.key]
 
     def means(self, part: Part) -> Means:
         if not self.on_scale:
             raise TooFew("the score is no probability of the label")
         y, scores = self._labelled(part)
-        return Means(y.mean(), scores.mean(), Measured(Estimate.mean(scores - y, part.name), len(y)))
+        return Means(y.mean(), scores.mean(), self._mean(scores - y, part))
 
     def worsening(self, before: Estimate, after: Estimate) -> Estimate:
         """The relative rise in error, or the fall in ROC-AUC or accuracy."""
@@ -116,17 +118,25 @@ class Predictions:
             raise TooFew(f"{part} has {known.sum()} labelled rows, and {rules.FEWEST_LABELS} are needed")
         return y[known], scores[known]
 
-    def _quality(self, y: np.ndarray, scores: np.ndarray, source: str) -> Measured:
+    def _batches(self, part: Part) -> int:
+        return BATCHES * int(np.clip(len(part) // self.window_size, 1, 3))
+
+    def _mean(self, values: np.ndarray, part: Part, *bounds: float) -> Measured:
+        mean = Estimate.mean(values, part.name, batches=self._batches(part))
+        return Measured(mean.within(*bounds) if bounds else mean, len(values))
+
+    def _quality(self, part: Part) -> Measured:
+        y, scores = self._labelled(part)
         if self.metric == ERROR:
-            return Measured(Estimate.mean(np.abs(scores - y), source).within(0, np.inf), len(y))
+            return self._mean(np.abs(scores - y), part, 0, np.inf)
         if self.metric == ACCURACY:
-            return Measured(Estimate.mean(scores == y, source).within(0, 1), len(y))
+            return self._mean(scores == y, part, 0, 1)
         rarer = int(min(y.sum(), len(y) - y.sum()))
         if rarer < rules.FEWEST_EVENTS:
-            raise TooFew(f"{source} has {rarer} rows of one class, and {rules.FEWEST_EVENTS} are needed")
-        auc = roc_auc_estimate(y, scores, source)
+            raise TooFew(f"{part} has {rarer} rows of one class, and {rules.FEWEST_EVENTS} are needed")
+        auc = roc_auc_estimate(y, scores, part.name, batch=batch_of(len(y), self._batches(part)))
         if np.isnan(auc.standard_error):
-            raise TooFew(f"in {source}, all the rows of one class lie in one short stretch")
+            raise TooFew(f"in {part}, all the rows of one class lie close together")
         return Measured(auc, rarer * (1 - rarer / len(y)))
 
 
@@ -139,6 +149,7 @@ def p_of_rise(before: Measured, after: Measured) -> float:
     variances = np.array([side.estimate.standard_error**2 for side in (before, after)])
     weights = np.array([before.weight, after.weight])
     of_a_row = variances * weights
-    least = np.array([of_a_row.mean(), of_a_row.max()]) / weights
+    n_batches = np.array([min(map(len, side.estimate.replicates.values())) for side in (before, after)])
+    least = np.array([of_a_row.mean(), of_a_row.max()]) / weights * (n_batches <= BATCHES)
     error = np.sqrt(np.maximum(least, variances).sum())
-    return p_above_zero(after.estimate.value - before.estimate.value, error, 2 * (BATCHES - 1))
+    return p_above_zero(after.estimate.value - before.estimate.value, error, 2 * (n_batches.min() - 1))

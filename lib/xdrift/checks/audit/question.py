@@ -98,8 +98,9 @@ class Question:
     n_pooled : int
         Of how many pooled spans it is asked too, counted from the longest.
     needs_labels : bool
-    minds_recent : bool
-        Whether it is asked again of the deciding window and of its quarter, as spans that are recent.
+    is_main : bool
+        The question that matters most has more pooled spans, each at the full level. They and the deciding
+        window are recent.
     """
 
     name: ClassVar[str]
@@ -110,7 +111,7 @@ class Question:
     asked: ClassVar[Literal["each", "latest", "once"]] = "each"
     n_pooled: ClassVar[int] = ALL_SPANS
     needs_labels: ClassVar[bool] = False
-    minds_recent: ClassVar[bool] = False
+    is_main: ClassVar[bool] = False
 
     def __init__(self, case: Case) -> None:
         self.case = case

@@ -24,7 +24,9 @@ FEWEST_ROWS = 50  # for any test; a window with fewer is thin
 FEWEST_LABELS = 40  # for any figure of performance
 FEWEST_EVENTS = 10  # of each class
 POOLED_SHARE = 0.5  # of the level, for all the pooled spans together
-SCORES_SHARE = 0.25  # of the level: scores move with the explanations, so their test adds little
+MINOR_SHARE = (
+    0.25  # of the level, for the tests of scores, columns and the estimate, which add little to the others
+)
 SEGMENTS_SHARE = 0.5  # of the level, for all the segments together
 NEW_MODEL_LEVEL = 0.025  # a new model is judged once, and not every month
 CLEAR = 0.001  # the level of a test that adds a warning or a refusal
@@ -48,6 +50,7 @@ WHOLE = 0.99  # a share that counts as all
 OUTDOES = 3  # a break is this many times as long or as dense as anything in the reference
 LEAST_FACTOR = 1.5  # for a change of units
 SURE_FACTOR = 5  # no population changes as much
+SPELL = 3  # days that can be unlike all others by chance
 FEW_VALUES = 6  # any of so few can really become common
 LEAST_PAUSE = 7  # days without a row
 LABEL_DELAY = 31  # days without a label

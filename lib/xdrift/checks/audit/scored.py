@@ -25,7 +25,7 @@ class Scored:
     """`outputs` has a row for each of the table's: its score, and then its score for each of `classes`.
 
     There are `classes` only if the model has three or more, and none was named as the positive one. `sign` is -1
-    if a lower score stands for a positive, and `on_scale` is as for `Predictions`.
+    if a lower score stands for a positive, and `window_size` and `on_scale` are as for `Predictions`.
     """
 
     source: Source
@@ -33,6 +33,7 @@ class Scored:
     classes: list[Any]
     outputs: np.ndarray
     metric: str
+    window_size: int
     sign: int = 1
     on_scale: bool = False
 
@@ -62,7 +63,8 @@ class Scored:
     @cached_property
     def predictions(self) -> list[Predictions]:
         """The score's own; and with `classes`, accuracy and then each other class against the rest."""
-        main = Predictions(self.metric, self.targets[:, 0], self.sign * self.scores, self.on_scale)
+        size = self.window_size
+        main = Predictions(self.metric, self.targets[:, 0], self.sign * self.scores, size, self.on_scale)
         if not self.classes:
             return [main]
         assert self.model is not None
@@ -70,11 +72,11 @@ class Scored:
         is_known = ~np.isnan(self.targets[:, 1] + self.scores)
         y = np.where(is_known, self.targets[:, 1:].argmax(axis=1), np.nan)
         others = [
-            Predictions(ROC_AUC, self.targets[:, place], self.outputs[:, place], self.on_scale, name)
+            Predictions(ROC_AUC, self.targets[:, place], self.outputs[:, place], size, self.on_scale, name)
             for place, name in enumerate(self.classes, 1)
             if name != main.of_class
         ]
-        return [main, Predictions(ACCURACY, y, self.predicted_classes), *others]
+        return [main, Predictions(ACCURACY, y, self.predicted_classes, size), *others]
 
     def everything(self, name: str = "the reference") -> Part:
         return Part(name, np.arange(len(self.outputs)))
@@ -108,7 +110,9 @@ class Scored:
         return figures
 
 
-def scored(inputs: Inputs, current: Source, like: Scored | None = None) -> tuple[Scored, Scored]:
+def scored(
+    inputs: Inputs, current: Source, window_size: int, like: Scored | None = None
+) -> tuple[Scored, Scored]:
     """The reference and the current table. A new model's probabilities run the way of the old one's, `like`."""
     model = inputs.model
     sources = inputs.reference, current
@@ -117,7 +121,8 @@ def scored(inputs: Inputs, current: Source, like: Scored | None = None) -> tuple
     are_flags = all(np.isin(each.labels[~np.isnan(each.labels)], (0, 1)).all() for each in sources)
     metric = ERROR if any(each.data.numeric_label for each in sources) and not are_flags else ROC_AUC
     before, after = (
-        Scored(each, model, classes, outputs_of(model, classes, each), metric) for each in sources
+        Scored(each, model, classes, outputs_of(model, classes, each), metric, window_size)
+        for each in sources
     )
     sign = _sign(before, after)
     if like and model.is_probability:

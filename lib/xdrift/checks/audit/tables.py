@@ -123,7 +123,7 @@ def _causes(histories: Histories, window: Span) -> list[Measurement]:
 
 def _touches(found: Measurement, span: Span) -> bool:
     """Whether a span holds enough of a break's rows to show it. An edge that is a row off does not count."""
-    if found.rows is None or not len(span):
+    if found.rows is None or not len(span) or found.change == "no rows":
         return False
     first, last = np.searchsorted(found.rows, [span.start, span.stop])
     return bool(last - first >= min(rules.SHORTEST, len(found.rows), len(span)) / 2)

@@ -93,8 +93,8 @@ class Windows:
         self.all: list[Window] = cut(data, _usual_count(data) if asked is None else asked)
         self.number_of_row = np.repeat(np.arange(len(self.all)), [window.size for window in self.all])
         self.period = calendar_word(asked, data.time) if isinstance(asked, str) else None
-        self.a_year = WINDOWS_A_YEAR.get(self.period, 12) if self.period else max(len(self.all), 12)
-        self.level = level * 12 / self.a_year if scale_level else level
+        a_year = WINDOWS_A_YEAR.get(self.period, 12) if self.period else max(len(self.all), 12)
+        self.level = level * 12 / a_year if scale_level else level
         self.tested = [span for number in range(len(self.all)) if (span := self._tested_span(number))]
         self.latest = self.tested[-1]
         self.whole = self.span(0, len(self.all) - 1)
@@ -107,15 +107,19 @@ class Windows:
         rows = np.arange(self.all[first].start, self.all[last].stop)
         return Span(name, rows, first, last, self.level * share)
 
-    def pooled(self, earliest: int, last: int) -> list[Span]:
-        """The last 2 windows up to number `last`, the last 4 and so on, and all from number `earliest`."""
-        n_windows = last - earliest + 1
-        counts = [min(2 * 2**power, n_windows) for power in range((n_windows - 1).bit_length())]
-        return [self.span(last - count + 1, last, rules.POOLED_SHARE / len(counts)) for count in counts]
+    def pooled(self, earliest: int, last: int, is_fine: bool = False) -> list[Span]:
+        """The last 2 windows up to number `last`, the last 4 and so on, and all from number `earliest`.
 
-    def quarter(self, earliest: int, last: int) -> Span:
-        """The three months, or three windows, up to number `last`. It gets no share of the level."""
-        return self.span(max(last + 1 - self.a_year // 4, earliest), last, share=0)
+        They share a part of the level. If `is_fine`, the last 3, 6 and so on are among them, and each has all of it
+        and is recent.
+        """
+        n_windows = last - earliest + 1
+        lengths = {
+            base * 2**power for base in (2, 3)[: 1 + is_fine] for power in range(n_windows.bit_length())
+        }
+        counts = sorted({min(length, n_windows) for length in lengths} - {1})
+        share = 1 if is_fine else rules.POOLED_SHARE / max(len(counts), 1)
+        return [replace(self.span(last - count + 1, last, share), is_recent=is_fine) for count in counts]
 
     def time_of(self, row: int) -> Any:
         """A current row's time, or without a time column its number, counted from 1."""

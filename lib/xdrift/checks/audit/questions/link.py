@@ -107,7 +107,7 @@ class Estimated(Question):
             change="estimated loss",
             doubt="The estimate assumes that the link to the label holds, so it can warn, and can never clear a model.",
             evidence=after.estimate.value,
-        ).judged(main.p_of_loss(before, after), case.threshold, is_large=False)
+        ).judged(main.p_of_loss(before, after) / rules.MINOR_SHARE, case.threshold, is_large=False)
         return [found if found.verdict == "yes" else found._replace(action="none", verdict="unclear")]
 
     @cached_property

@@ -51,7 +51,7 @@ class Performance(LabelledQuestion):
     title = "Performance"
     claim = "performance fell"
     denial = "performance did not fall by the threshold"
-    minds_recent = True
+    is_main = True
 
     def __init__(self, case: Case) -> None:
         super().__init__(case)
@@ -145,7 +145,7 @@ def _no_better_than_chance(now: Predictions, span: Span) -> list[Measurement]:
     if now.metric == ERROR:
         y = np.where(np.isnan(y), np.nan, y > np.nanmedian(y))
     with suppress(TooFew):
-        auc = Predictions(ROC_AUC, y, now.scores).quality(span).estimate.interval()
+        auc = Predictions(ROC_AUC, y, now.scores, now.window_size).quality(span).estimate.interval()
         if auc.low <= 0.5 and auc.high < rules.NO_SKILL:
             detail = f"in {span} its ROC-AUC is {auc:.2f}, and that of chance is 0.5"
             cause = "the model cannot be told from chance"

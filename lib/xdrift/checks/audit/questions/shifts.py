@@ -153,7 +153,7 @@ class ScoreShift(Question):
     ) -> list[Measurement]:
         case = self.case
         threshold = case.settings.thresholds.score_shift
-        stricter = replace(span, level=span.level * rules.SCORES_SHARE)
+        stricter = replace(span, level=span.level * rules.MINOR_SHARE)
         table = shifts(case, stricter, self.pattern, (before.__getitem__, after), 1.0, True)
         names = ["the scores", *(f"the scores of the class {quoted(each)}" for each in case.current.classes)]
         answer = []
@@ -167,7 +167,7 @@ class ScoreShift(Question):
             found = Measurement(
                 span, Interval(size, low, high), f"{name} shifted", detail, subject=name, change="score shift"
             )
-            answer.append(found.judged(min(p_value / rules.SCORES_SHARE, 1.0), threshold))
+            answer.append(found.judged(min(p_value / rules.MINOR_SHARE, 1.0), threshold))
         return answer
 
 
@@ -204,7 +204,7 @@ class Columns(Question):
             found = Measurement(
                 span, Interval(size, low, high), f"{column} moved", detail, subject=str(name), column=name
             )
-            found = found.judged(p_value, rules.NO_DISTANCE)
+            found = found.judged(min(p_value / rules.MINOR_SHARE, 1.0), rules.NO_DISTANCE)
             has_moved = found.action != "none" or novel[place] > rules.NOVEL
             answer.append(found._replace(action="watch", verdict="yes") if has_moved else found)
         return answer
@@ -217,7 +217,7 @@ class Columns(Question):
             return table
         rows = compared(baseline.rows, span.rows)
         old, new = (source.view.take(each).loc[:, tested] for source, each in zip(case.sources, rows))
-        n_blocks = blocks_needed(len(old), len(new), span.level)
+        n_blocks = blocks_needed(len(old), len(new), span.level * rules.MINOR_SHARE)
         count = int(np.clip(PERMUTED_COLUMNS // old.shape[1], 149, 999))
         alarm = alarm_of([old, new], count, n_blocks, case.rng(span), others_only=True)
         p_values = permutations.extrapolated_p_values((alarm.ks / alarm.spread).to_numpy(), alarm.null_scores)
