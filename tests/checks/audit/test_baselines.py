@@ -55,7 +55,7 @@ def test_daily_windows_allow_for_the_week_and_share_out_the_level():
     current.loc[current["date"] >= "2023-03-09", "heat"] += 8  # a Thursday like a Sunday
     audit = checked(reference, current, windows="day")
     assert audit.windows["action"].eq("act").tolist() == [False] * 8 + [True]
-    assert audit.about["cycles"] == ["week"] and audit.thresholds.level == pytest.approx(0.0025 * 12 / 365)
+    assert audit.about["cycles"] == ["week"] and audit.thresholds.level == pytest.approx(0.0025 * 12 / 730)
 
 
 def test_wide_swings_in_one_feature_hide_no_step_in_another():

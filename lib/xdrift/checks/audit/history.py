@@ -130,7 +130,8 @@ class History:
         breaks = [each for each in case.open_breaks if np.isin(each.rows, own.span.rows).any()]
         if not breaks or own.column is not None or self.question.asked == "once":
             return episode
-        answer = self.ask(case.windows.span(episode.first, episode.last).without(case.broken))
+        span = case.windows.span(episode.first, episode.last).without(case.broken)
+        answer = self.ask(span)
         unbroken = same_subject(own, answer)
         columns = case.features.listed(dict.fromkeys(each.column for each in breaks))
         if unbroken and unbroken.urgency >= own.urgency:
@@ -221,7 +222,9 @@ class Timeline:
                     other for other in self.episodes if other not in earlier or other.last < new.first
                 ]
                 self.episodes.append(new)
-            elif each.urgency > episode.measurement.urgency - (later is None):
+            elif each.urgency > episode.measurement.urgency or (
+                later is None and each.urgency == episode.measurement.urgency
+            ):
                 episode.measurement = each
                 episode.last = each.span.last
 

@@ -155,15 +155,15 @@ def _dated(case: Case, finding: str, episode: Episode) -> tuple[np.ndarray, Chan
     column = episode.measurement.column
     windows = case.windows
     first = next(span for span in windows.tested if span.last >= episode.first)
-    start = dating.began(case, column, first).start
+    start = min(dating.began(case, column, first).start, first.stop - 2 * rules.LEAST_ROWS)
     if windows.period:
         start = max(start, first.start)
-    showing = windows.span(episode.first, episode.last)
-    rows = np.arange(start, dating.ended(case, column, showing) if episode.is_over else windows.whole.stop)
-    if len(rows) < 2 * rules.LEAST_ROWS:
-        rows = showing.rows
+    showing = windows.span(first.first, max(episode.last, first.last))
+    stop = dating.ended(case, column, showing) if episode.is_over else windows.whole.stop
+    rows = np.arange(start, max(stop, start + 2 * rules.LEAST_ROWS))
     change = dating.change_in(case, column, rows)
     if finding == "explanations_shift" and change.distance < NOT_MOVED + 1 / np.sqrt(len(rows)):
+        rows = np.arange(first.start, showing.stop if episode.is_over else stop)
         change = Change("importance", "has a new importance, though its own values have hardly moved")
     return rows, change._replace(remedy="look")  # only a break is sure enough to be mended
 

@@ -59,8 +59,9 @@ class Measurement(NamedTuple):
     evidence: Any = None
 
     @property
-    def urgency(self) -> int:
-        return ACTIONS.index(self.action)
+    def urgency(self) -> float:
+        """Which of two about one thing counts. A loss that is sure enough for a retrain outranks any other."""
+        return ACTIONS.index(self.action) + 1.5 * (self.remedy == "retrain")
 
     def judged(self, p_value: float, margin: float, is_large: bool | None = None) -> "Measurement":
         """Act on a change that is significant and large, and watch one that is only significant.
@@ -99,7 +100,7 @@ class Question:
         Of how many pooled spans it is asked too, counted from the longest.
     needs_labels : bool
     is_main : bool
-        The question that matters most has more pooled spans, each at the full level. They and the deciding
+        The question that matters most has more pooled spans. They and the deciding
         window are recent.
     """
 

@@ -18,7 +18,8 @@ USUAL_WINDOWS = 4
 USUAL_ROWS = 500
 TESTED_RATIO = 20
 """A permutation test takes at most this many times more rows of the longer table than of the shorter."""
-WINDOWS_A_YEAR = {"hour": 8760, "day": 365, "week": 52}
+TESTS_A_YEAR = {"hour": 2 * 8760, "day": 2 * 365, "week": 2 * 52}
+"""A short window counts twice: its blocks resemble their neighbours, which makes its p-values too small."""
 
 
 class Bounded:
@@ -93,7 +94,7 @@ class Windows:
         self.all: list[Window] = cut(data, _usual_count(data) if asked is None else asked)
         self.number_of_row = np.repeat(np.arange(len(self.all)), [window.size for window in self.all])
         self.period = calendar_word(asked, data.time) if isinstance(asked, str) else None
-        a_year = WINDOWS_A_YEAR.get(self.period, 12) if self.period else max(len(self.all), 12)
+        a_year = TESTS_A_YEAR.get(self.period, 12) if self.period else max(len(self.all), 12)
         self.level = level * 12 / a_year if scale_level else level
         self.tested = [span for number in range(len(self.all)) if (span := self._tested_span(number))]
         self.latest = self.tested[-1]
@@ -110,15 +111,14 @@ class Windows:
     def pooled(self, earliest: int, last: int, is_fine: bool = False) -> list[Span]:
         """The last 2 windows up to number `last`, the last 4 and so on, and all from number `earliest`.
 
-        They share a part of the level. If `is_fine`, the last 3, 6 and so on are among them, and each has all of it
-        and is recent.
+        They share a part of the level. If `is_fine`, the last 3, 6 and so on are among them, and all are recent.
         """
         n_windows = last - earliest + 1
         lengths = {
             base * 2**power for base in (2, 3)[: 1 + is_fine] for power in range(n_windows.bit_length())
         }
         counts = sorted({min(length, n_windows) for length in lengths} - {1})
-        share = 1 if is_fine else rules.POOLED_SHARE / max(len(counts), 1)
+        share = rules.POOLED_SHARE / max(len(counts), 1)
         return [replace(self.span(last - count + 1, last, share), is_recent=is_fine) for count in counts]
 
     def time_of(self, row: int) -> Any:

@@ -79,7 +79,10 @@ class Performance(LabelledQuestion):
             return chance
         answer = [each for metric in by_metric for each in metric]
         if span.is_recent:
-            answer = [_never_silent(each) if place < 2 else each for place, each in enumerate(answer)]
+            answer = [
+                _never_silent(each, case.windows.level) if place < 2 else each
+                for place, each in enumerate(answer)
+            ]
         if len(by_metric) < count and answer[0].verdict == "no":
             answer[0] = answer[0]._replace(verdict="unclear")
         return answer + chance
@@ -134,9 +137,18 @@ def _is_plain(found: Measurement) -> bool:
     return found.size.value > found.margin and found.size.low > 0
 
 
-def _never_silent(found: Measurement) -> Measurement:
-    doubt = "That is beyond the threshold, and its 95% interval excludes 0, but it is not yet sure enough to act on."
-    return found.doubted(doubt) if found.action == "none" and _is_plain(found) else found
+def _never_silent(found: Measurement, level: float) -> Measurement:
+    """A loss beyond the threshold is watched. At a single window's `level` it is sure enough to retrain for."""
+    if found.action != "none" or not _is_plain(found):
+        return found
+    if found.p_value <= level:
+        doubt = (
+            "That is significant, though not at the stricter level at which pooled windows call for action."
+        )
+        return found._replace(action="watch", verdict="yes", remedy="retrain", doubt=doubt)
+    return found.doubted(
+        "That is beyond the threshold, and its 95% interval excludes 0, but it may be chance."
+    )
 
 
 def _no_better_than_chance(now: Predictions, span: Span) -> list[Measurement]:
