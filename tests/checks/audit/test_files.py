@@ -86,7 +86,7 @@ def test_the_page_opens_on_the_decisions_explains_its_terms_and_pictures_each_in
         first == "Ship the new model: no" and second.startswith("Action: act") and "W2" not in page.title.text
     )
     cards = page.select(".card")
-    assert len(cards) == len(marked_up.incidents) and all(len(each.select("svg")) == 2 for each in cards[:8])
+    assert len(cards) == len(marked_up.incidents) and all(len(each.select("svg")) == 2 for each in cards[:6])
     for term in {*marked_up.incidents["status"], *marked_up.incidents["remedy"]}:
         assert page.text.count(f"{term} (") >= 1
     assert "Signature" in page.select_one(".sign").text

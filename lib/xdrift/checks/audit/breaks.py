@@ -49,13 +49,16 @@ class Days:
             for time, size in zip((before, after), sizes)
         )
         dates = np.unique(np.floor(np.r_[self.before, self.after]))
-        # The table is of months, and its dates are of days.
-        self._has_clumps = self.are_dates and np.ptp(dates) >= 56 and np.median(np.diff(dates)) < 7
+        self._spans_months = self.are_dates and np.ptp(dates) >= 56
+        # Where rows are dated by the week or the month, a day is known only by its number of rows.
+        is_coarse = self._spans_months and np.median(np.diff(dates)) >= 7
+        self._largest_clump = rules.SPELL * sum(sizes) / np.ptp(dates) if is_coarse else np.inf
 
     def is_a_clump(self, rows: np.ndarray, n_days: int = 1) -> bool:
         """Whether nearly all of some current rows lie in `n_days`, as a tour group's bookings or a storm's do."""
         _, counts = np.unique(np.floor(self.after[rows]), return_counts=True)
-        return bool(self._has_clumps and np.sort(counts)[-n_days:].sum() >= 0.9 * len(rows))
+        lie_together = np.sort(counts)[-n_days:].sum() >= 0.9 * len(rows)
+        return bool(self._spans_months and lie_together and len(rows) <= self._largest_clump)
 
 
 class Scan:
@@ -127,10 +130,10 @@ class Scan:
         for cut, beyond in zip(cuts, [np.greater, np.less] * 2):
             for run in dense_runs(beyond(old, cut), beyond(new, cut)):
                 rows = np.arange(places[run.start], places[run.stop - 1] + 1)
-                change = unit_change(self.known, _sample(self.new, rows)) if run.share >= 0.3 else None
+                change = self._unit_change(rows) if run.share >= 0.3 else None
                 if not change and abs(np.log(np.median(new[run.rows]) / cut)) > np.log(rules.OUTDOES):
                     rows = places[run.rows]
-                    change = unit_change(self.known, _sample(self.new, rows))
+                    change = self._unit_change(rows)
                     change = change and change._replace(detail=f"{change.detail}, in {run.share:.0%} of rows")
                 if change and _is_sudden(np.log(old), np.log(new), run) and not self._could_be_weather(rows):
                     yield Break(self.after.name, change, rows, run.is_over)
@@ -203,6 +206,15 @@ class Scan:
         _, starts, stops = _equal_runs(self.old)
         is_alone = 2 * self._is_far(rest).sum() <= len(rest) and (stops - starts).max() < rules.SHORTEST
         return bool(is_alone and self._is_far(value) and value == np.round(value))
+
+    def _unit_change(self, rows: np.ndarray) -> Change | None:
+        """In a season that is unlike the whole reference, the factor is measured from the rows just before."""
+        values = _sample(self.new, rows)
+        change = unit_change(self.known, values)
+        just_before = _sample(self.new, np.arange(max(rows[0] - max(len(rows), AROUND), 0), rows[0]))
+        if change and len(just_before) >= AROUND and ks_distance(self.known, just_before) > rules.NOVEL:
+            return unit_change(just_before, values) or change
+        return change
 
     def _could_be_weather(self, rows: np.ndarray) -> bool:
         """A few days can be far from usual. They are in other units only if many values leave the range."""

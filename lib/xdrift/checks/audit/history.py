@@ -131,12 +131,11 @@ class History:
         if not breaks or own.column is not None or self.question.asked == "once":
             return episode
         span = case.windows.span(episode.first, episode.last).without(case.broken)
-        answer = self.ask(span)
-        unbroken = same_subject(own, answer)
+        unbroken = same_subject(own, self.ask(span))
         columns = case.features.listed(dict.fromkeys(each.column for each in breaks))
         if unbroken and unbroken.urgency >= own.urgency:
             return replace(episode, measurement=unbroken)
-        if episode.is_ruled_out_by(answer):
+        if episode.is_ruled_out_by(self.ask(own.span.without(case.broken))):
             remedy: Any = "mend" if any(each.change.remedy == "mend" for each in breaks) else "look"
             doubt = f"The unbroken rows rule that out, so it is put down to the break in {columns}."
         else:

@@ -182,7 +182,9 @@ def _with_measured_remedy(incident: Incident, others: list[Incident]) -> Inciden
     if not incident.is_open:
         return incident.with_remedy("look") if incident.change.remedy == "retrain" else incident
     has_loss = any(each.is_open and each.change.remedy == "retrain" for each in others)
-    may_be_real = incident.change.kind in MAY_BE_REAL and not incident.measurement.doubt
+    broken = [each.measurement.column for each in others if each.is_open and each.finding == "breaks"]
+    found = incident.measurement
+    may_be_real = incident.change.kind in MAY_BE_REAL and not found.doubt and found.column not in broken
     return (
         incident.with_remedy("retrain") if has_loss and may_be_real and incident.action == "act" else incident
     )

@@ -15,7 +15,7 @@ from xdrift.checks.audit.wording import number, quoted
 from xdrift.columns import is_category
 from xdrift.stats.samples import evenly
 
-MOST_PICTURES = 8
+MOST_PICTURES = 6
 POINTS = (8, 16)
 """On the line, for the reference and for the current table, where each has `ROWS_A_POINT` for them."""
 ROWS_A_POINT = 100

@@ -107,7 +107,7 @@ class Question:
     name: ClassVar[str]
     title: ClassVar[str]
     claim: ClassVar[str]
-    denial: ClassVar[str]
+    denial: str
     measure: str
     asked: ClassVar[Literal["each", "latest", "once"]] = "each"
     n_pooled: ClassVar[int] = ALL_SPANS

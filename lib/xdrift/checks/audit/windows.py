@@ -78,7 +78,8 @@ class Span(Part):
         """The same span, less some rows. `kept` is the word for the others."""
         if not is_left_out[self.rows].any():
             return self
-        return replace(self.where(~is_left_out), name=f"the {kept} rows of {self.name}")
+        windows = self.name.rpartition(" rows of ")[2]
+        return replace(self.where(~is_left_out), name=f"the {kept} rows of {windows}")
 
 
 class Windows:

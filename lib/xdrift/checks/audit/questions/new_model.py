@@ -68,6 +68,8 @@ class NewPerformance(AboutNewModel):
         case = self.case
         whole = replace(self.span, level=rules.NEW_MODEL_LEVEL)
         answer = list(self._tests(whole, 1))
+        if answer and answer[0].size.high < 0:
+            self.denial = "the new model is better"
         if not answer:
             detail = f"{whole} has too few labels to compare the two"
             answer = [Measurement(whole, Interval(np.nan), self.claim, detail, verdict="unclear")]

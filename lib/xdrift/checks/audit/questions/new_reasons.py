@@ -13,6 +13,7 @@ from xdrift.checks.audit.question import Measurement
 from xdrift.checks.audit.questions.new_model import AboutNewModel
 from xdrift.checks.audit.reasons import Explained
 from xdrift.checks.audit.windows import Span
+from xdrift.checks.audit.wording import capitalised
 from xdrift.checks.retraining.check import RetrainingCheck, check_retraining
 from xdrift.explain.history import MOST_EXPLAINED
 from xdrift.stats.samples import evenly
@@ -64,12 +65,12 @@ class NewReasons(AboutNewModel):
             history = self._history(span)
         except TooFew as error:
             raise TooFew(f"{str(error).rstrip('.')}. Chance apart, {detail}") from None
+        evidence = history.sentence(name=self.case.features.quoted).partition(": ")[2]
+        cause = "the new model's reasons differ from the old one's"
         found = Measurement(
-            span, history.excess, self.claim, detail, verdict=history.verdict, p_value=history.p_value
+            span, history.excess, cause, detail, verdict=history.verdict, p_value=history.p_value
         )
-        found = found._replace(
-            change="new reasons", advice=ADVICE, doubt=history.sentence(name=self.case.features.quoted)
-        )
+        found = found._replace(change="new reasons", advice=ADVICE, doubt=capitalised(evidence))
         if history.p_value <= max(rules.NEW_MODEL_LEVEL, 1 / len(history.measures)):
             return [found._replace(action="act" if history.verdict == "yes" else "watch")]
         if history.verdict == "yes":
