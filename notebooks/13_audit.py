@@ -28,7 +28,6 @@ export_dir = None  # a folder for the figures and tables
 import numpy as np
 import pandas as pd
 from scipy.stats import wasserstein_distance
-from sklearn.metrics import roc_auc_score
 from xgboost import XGBClassifier
 
 import xdrift as xd
@@ -45,12 +44,13 @@ pd.set_option("display.max_colwidth", None)
 #
 # - measure how far a model's explanations have shifted;
 # - tell a broken export from a changed world, and date either;
-# - decide what a retrain has mended.
+# - decide whether to ship a retrained model.
 
 # %% [markdown] tags=["lab"]
 # The data is a Portuguese bank's telemarketing calls {cite:p}`moro2014`, and the label says whether the client
 # opened a deposit. We train on May to July 2008, just before the financial crisis, and keep the model running until
-# June 2009. The audit lists each change that it finds as an **incident**, with a remedy.
+# June 2009. The audit lists each change that it finds as an **incident**, with a remedy: `mend` a fault in the
+# export, `retrain` a model that has lost, or `look`, where the rows cannot tell a fault from a real change.
 
 # %% tags=["lab"]
 calls = bank.table.assign(month=bank.time, opened=bank.y)
@@ -68,6 +68,7 @@ def fitted(rows, features):
 
 model = fitted(reference, features)
 options = {"time": "month", "label": "opened", "progress": False, "rng": seed}
+options |= {"reference_is_training": True}
 audit = xd.audit(model, reference, current, windows="month", **options)
 audit.incidents.query("action == 'act'")[["remedy", "began", "detail"]]
 
@@ -83,7 +84,7 @@ page.store("incidents", audit.incidents)
 page.answer(
     f"**The audit says *act* in {(tested['action'] == 'act').sum()} of the {len(tested)} months with enough "
     f"calls.** In June 2009, {text.counted(len(urgent), 'large incident')} remain open, and "
-    f"{(urgent['remedy'] == 'mend').sum() or 'none'} of them is a fault in the export."
+    f"it finds {text.counted((audit.incidents['remedy'] == 'mend').sum(), 'fault')} in the export."
 )
 
 # %% [markdown] tags=["lab"]
@@ -144,18 +145,19 @@ audit.windows.query("rows >= 50")[shown]
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
+remedies = urgent.set_index("id")["remedy"]
 page.comment(
-    f"Performance never calls for action, and that is no comfort. ROC-AUC was "
-    f"{audit.about['reference']['performance']:.2f} on the reference, but the audit notices that the model learnt "
-    f"from those rows, and lowers the baseline. In August it is already {months.loc['2008-08', 'performance']:.2f}, "
-    f"so the model had nothing to lose. Calibration does raise the alarm: in June "
-    f"{months.loc['2009-06', 'observed']:.0%} open a deposit, where {months.loc['2009-06', 'predicted']:.0%} are "
-    "predicted.",
+    f"ROC-AUC was {audit.about['reference']['performance']:.2f} on the reference, but the model learnt from those "
+    f"rows. So the audit refits the learner, and takes what that reaches out of fold: "
+    f"{months.loc['2008-08', ['performance', 'loss']].sum():.2f}. August is already at "
+    f"{months.loc['2008-08', 'performance']:.2f}, which is chance. That loss comes before any break, so its remedy is "
+    f"`retrain`. In June {months.loc['2009-06', 'observed']:.0%} open a deposit, where "
+    f"{months.loc['2009-06', 'predicted']:.0%} are predicted. By then the interest rate has left its range in every "
+    "row. No sound row is left to compare, so that remedy is `look`.",
     only_if=months.loc["2008-08", "performance_low"] < 0.5
-    and audit.about["reference_is_flattered"]
-    and "performance_declines" not in set(audit.incidents["finding"])
-    and "calibration_shifts" in set(urgent["finding"])
-    and "above the predictions" in months.loc["2009-06", "cause"],
+    and remedies.get("performance_declines") == "retrain"
+    and remedies.get("calibration_shifts") == "look"
+    and remedies.get("breaks/euribor3m") == "look",
 )
 leading = audit.shifts.max().nlargest(3).index
 page.figure(
@@ -204,15 +206,29 @@ page.figure(
 )
 
 # %% [markdown]
-# A fault in the export looks different. A **break** is a stretch of 30 or more rows in which a column is empty,
-# stuck, or in other units or levels, as no stretch of the reference is. It needs no window, so it shows however late
-# it starts. Here we draw 1,000 calls from the reference, and give the last 60 their ages in months.
+# A **break** is a run of 30 or more rows in which a column does what it never does in the reference. The interest
+# rate's fall is one, and the audit cannot know that it is real. We do know, so we accept it until a date. Its rows
+# then count as sound, and the loss in them gets its remedy.
+
+# %%
+known = pd.DataFrame([{"finding": "breaks", "column": "euribor3m"}])
+known = known.assign(until="2009-12-31", why="The central bank cut its rates.")
+informed = xd.audit(
+    model, reference, current, windows="month", accepted=known, **options
+)
+by_id = informed.incidents.drop_duplicates("id").set_index("id")
+by_id.loc[["breaks/euribor3m", "calibration_shifts"], ["action", "remedy"]]
+
+# %% [markdown]
+# Other breaks can only be faults: a column that is empty, stuck, or in units that no population could reach. A break
+# needs no window, so it shows however late it starts. Here we draw 1,000 calls from the reference, and plant a fault
+# in the last 60: their ages are multiplied by 100.
 
 # %%
 drawn = reference[features].sample(1000, random_state=seed)
-drawn.loc[drawn.index[-60:], "age"] *= 12
-late = xd.audit(model, reference[features], drawn, rng=seed)
-late.incidents.query("action == 'act'")[["remedy", "began", "rows", "detail"]]
+faulty = xd.plant(drawn, "units", "age", start=0.94)
+late = xd.audit(model, reference[features], faulty, rng=seed)
+late.incidents[["remedy", "began", "rows", "detail"]]
 
 # %% [markdown]
 # ## Retrain, and decide
@@ -238,10 +254,17 @@ page.store("swaps", review.swaps)
 page.say(text.plain(review.sentences["explanations_change"]))
 
 # %% [markdown]
-# The new model learnt from June, so only later calls can show how good it is.
+# The new model learnt from June, so those calls cannot clear it. Later ones can.
 
 # %%
 later = calls[calls["month"] >= "2009-07"]
+decision = xd.audit(model, reference, later, windows=1, **retrain, **options)
+review.ship, decision.ship
+
+# %% [markdown]
+# From then on it is the new model that is audited, against its own training rows.
+
+# %%
 follow_up = xd.audit(new_model, spring, later, windows="quarter", **options)
 follow_up.windows[shown]
 
@@ -249,10 +272,8 @@ follow_up.windows[shown]
 # Comments on the result
 quarters = follow_up.windows
 page.store("follow_up", quarters.reset_index())
-old_auc, new_auc = (
-    roc_auc_score(later["opened"], each.predict_proba(later[features])[:, 1])
-    for each in (model, new_model)
-)
+old_auc, new_auc = decision.comparison.loc["performance", ["old", "new"]]
+page.say(text.plain(decision.sentences["new_model_worse"]))
 top = review.swaps.iloc[0]
 economy = features[-5:]
 page.comment(
@@ -276,7 +297,7 @@ page.comment(
 #
 # ## Take-aways
 #
-# - Mend a break, and retrain for a lasting change. Never retrain on broken rows.
+# - Mend a fault, and retrain for a loss that sound rows show. Never retrain on broken rows.
 # - A tree's explanations stop moving where its training range ends, so count the unfamiliar rows too.
 # - "Performance did not fall" is worth only as much as the baseline.
 #

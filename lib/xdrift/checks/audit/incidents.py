@@ -169,12 +169,19 @@ def _dated(case: Case, finding: str, episode: Episode) -> tuple[np.ndarray, Chan
 
 
 def _is_side_effect(incident: Incident, others: list[Incident]) -> bool:
-    """Where features interact, a column that moves also shifts the others' importance a little."""
-    moved = [
-        each for each in others if each.measurement.column is not None and each.change.kind != "importance"
-    ]
-    is_small = incident.change.kind == "importance" and incident.measurement.action == "watch"
-    return is_small and any(map(incident.overlaps, moved))
+    """Where features interact, a column that moves shifts the others' importance a little, and a break far."""
+    if incident.change.kind != "importance":
+        return False
+    if incident.measurement.action == "watch":
+        causes = [each for each in others if each.measurement.column is not None]
+    else:
+        first_shown = incident.episode.found.span
+        causes = [
+            each
+            for each in others
+            if each.finding == "breaks" and each.is_open and each.overlaps(first_shown)
+        ]
+    return any(each.change.kind != "importance" and each.overlaps(incident) for each in causes)
 
 
 def _with_measured_remedy(incident: Incident, others: list[Incident]) -> Incident:

@@ -65,7 +65,7 @@ class NewReasons(AboutNewModel):
             history = self._history(span)
         except TooFew as error:
             raise TooFew(f"{str(error).rstrip('.')}. Chance apart, {detail}") from None
-        evidence = history.sentence(name=self.case.features.quoted).partition(": ")[2]
+        evidence = history.evidence(name=self.case.features.quoted)
         cause = "the new model's reasons differ from the old one's"
         found = Measurement(
             span, history.excess, cause, detail, verdict=history.verdict, p_value=history.p_value
@@ -74,7 +74,6 @@ class NewReasons(AboutNewModel):
         if history.p_value <= max(rules.NEW_MODEL_LEVEL, 1 / len(history.measures)):
             return [found._replace(action="act" if history.verdict == "yes" else "watch")]
         if history.verdict == "yes":
-            evidence = history.evidence(name=self.case.features.quoted)
             found = found._replace(
                 verdict="unclear", doubt=f"An audit needs p of at most {rules.NEW_MODEL_LEVEL}: {evidence}"
             )
