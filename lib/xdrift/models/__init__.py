@@ -38,7 +38,7 @@ def adapt(
         Columns whose numbers are codes and not quantities, where the model does not say so itself.
     refit : function, optional
         Takes rows, labels and a seed, and returns the same learner fitted on them. It is needed where a
-        plain ``fit`` will not do, as with sample weights.
+        plain ``fit`` will not do, as with an offset or the groups of a ranking.
 
     Returns
     -------
@@ -65,6 +65,12 @@ def wrap(estimator: Any) -> Model:
     """The adapter of `estimator`, with nothing settled. An adapter is its own."""
     if isinstance(estimator, Model):
         return estimator
+    adapter = _adapter_of(estimator)
+    adapter.given = estimator
+    return adapter
+
+
+def _adapter_of(estimator: Any) -> Model:
     if isinstance(estimator, type):
         raise InputError(f"model is the class {estimator.__name__}. Make one, fit it, and pass that.")
     if is_forest(estimator):

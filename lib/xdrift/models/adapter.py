@@ -13,7 +13,7 @@ import pandas as pd
 from xdrift.data.kinds import Kind
 from xdrift.errors import InputError
 from xdrift.models.exactness import Route
-from xdrift.models.training import Growth, seeded_clone
+from xdrift.models.training import Growth, Weights, seeded_clone, weighed, with_part_replaced
 
 EXIFFI = "ExIFFI"
 TREESHAP = "TreeSHAP"
@@ -41,11 +41,13 @@ class Adapter:
     explainer = OCCLUSION
     why_no_refit: str | None = None
     forgets_marker = False  # it may have been told of a number that marks gaps, and has not kept it
+    extension_caveat = ""  # what further trees do for want of its settings, as a sentence
     _takes_numbers = True  # every feature but its categories is a number
     _numbers_its_classes = False  # it has kept their positions, and not their names
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+        self.given = estimator  # with any wrapper around it that changes no score, such as a threshold
         # Those of each category, by its position. The list is empty if the model has not kept them.
         self._levels: dict[int, list[Any]] = {}
 
@@ -109,20 +111,30 @@ class Adapter:
         """An unfitted copy of the estimator, with `seed` in every part that takes one."""
         return seeded_clone(self.estimator, seed)
 
-    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int) -> Any:
+    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights) -> Any:
         raise NotImplementedError
 
-    def _fit_arguments(self) -> dict[str, Any]:
-        """What the estimator's ``fit`` must be told again when a pipeline calls it."""
-        return {}
+    def _fit_arguments(self, weights: Weights) -> dict[str, Any]:
+        """What the estimator's ``fit`` must be told beside rows and labels, also when a pipeline calls it."""
+        return weighed(weights)
 
     def why_no_extension(self) -> str:
         """Why it cannot take further trees, as a clause. It is empty if it can."""
         return f"a {self.name} is no model of boosted trees"
 
-    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth) -> Any:
+    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
         """A copy of the estimator with further trees, and with the user's own settings for any later fit."""
         raise NotImplementedError
+
+    def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
+        """A copy of the estimator with every leaf multiplied by `scale`, and a shift added to each margin."""
+        raise NotImplementedError
+
+    def handed_down(self, fitted: Any) -> Any:
+        """A newly `fitted` estimator, with what this one has and no fit learns: its wrappers, threshold and guards."""
+        if type(fitted) is type(self.given) or self.given is self.estimator:
+            return fitted
+        return with_part_replaced(self.given, self.estimator, fitted)
 
     def levels_refused(self, table: pd.DataFrame) -> list[Any]:
         """The columns with a new level, if the estimator's own ``predict`` stops at one."""

@@ -21,7 +21,7 @@ from xdrift.models import levels
 from xdrift.models.adapter import EXIFFI, OWN_REFIT, POINTS, SAMPLED_SHAP, TREESHAP, Adapter, failing
 from xdrift.models.agnostic import Anchor, chunks, first, not_anchored, replaced, sampled_shap
 from xdrift.models.exactness import Shap, first_that_adds_up
-from xdrift.models.training import Growth
+from xdrift.models.training import Growth, Weights
 from xdrift.models.trees import tree_shap
 
 Refit = Callable[[pd.DataFrame, Any, int], Any]
@@ -72,14 +72,24 @@ class Model(Adapter):
         return len(self.outputs) - 1 if self.output is None else self.outputs.index(self.output)
 
     @property
+    def scored_outputs(self) -> Sequence[Any]:
+        """The outputs that say all there is: of two classes, only the second."""
+        return self.outputs[1:] if self.kind == "classifier" and len(self.outputs) == 2 else self.outputs
+
+    @property
     def explains_by_shap(self) -> bool:
         """Whether `explain` gives SHAP values, which add up. A linear model's exact points are such values."""
         return self.explainer in (TREESHAP, POINTS, SAMPLED_SHAP)
 
     @property
+    def has_own_refit(self) -> bool:
+        """Whether `refit` calls a function of the user's."""
+        return self._own_refit is not None
+
+    @property
     def can_refit(self) -> bool:
         """Whether `refit` works. If not, `why_no_refit` has the cause and the remedy."""
-        return self._own_refit is not None or self.why_no_refit is None
+        return self.has_own_refit or self.why_no_refit is None
 
     # Tables and labels.
 
@@ -163,6 +173,12 @@ class Model(Adapter):
         table = self.table(X)
         return self._score(table) if len(table) else np.empty(0)
 
+    def all_scores(self, X: Table, raw: bool = False) -> np.ndarray:
+        """Rows by `scored_outputs`. With `raw`, they are the margins that SHAP values add up to."""
+        table = self.table(X)
+        views = [self.settled(output, (), None) for output in self.scored_outputs]
+        return np.column_stack([each._raw(table) if raw else each._score(table) for each in views])
+
     def scores_like(self, other: "Model", X: Table) -> bool:
         """Whether both models give `X` the same scores, but for rounding. Two refits do if the seed is ignored."""
         own = self.score(X)
@@ -210,7 +226,7 @@ class Model(Adapter):
 
     # Other models from this one.
 
-    def refit(self, rows: Table, labels: Any, seed: int) -> "Model":
+    def refit(self, rows: Table, labels: Any, seed: int, weights: Weights = None) -> "Model":
         """An equal learner fitted afresh on `rows`. One that stopped early keeps the length that it reached.
 
         It has this model's anchor. If there is none and it needs one, it is anchored to `rows`.
@@ -221,20 +237,47 @@ class Model(Adapter):
         if labels is not None and len(labels) != len(table):
             raise InputError(f"There are {len(labels):,} labels for {len(table):,} rows. Give one for each.")
         if self._own_refit:
-            return self._heir(self._own_refit(levels.as_given(table), labels, int(seed)))
+            return self.heir(self._own_refit(levels.as_given(table), labels, int(seed)))
         in_order = None if labels is None else columns.row_values(labels, rows, "train_y")
-        training = (table, in_order) if self.kind == "detector" else self._labelled(table, in_order)
+        learnt = table
+        if self.kind != "detector":
+            learnt, in_order, weights = self._labelled(table, in_order, weights)
         with failing(f"The {self.name} could not be refitted", OWN_REFIT):
-            fitted = self._fit(*training, int(seed))
-        heir = self._heir(fitted)
+            fitted = self._fit(learnt, in_order, int(seed), weights)
+        heir = self.heir(fitted)
         lacks_anchor = heir._anchor is None and heir.explainer not in (EXIFFI, TREESHAP)
         return heir.anchored(table) if lacks_anchor else heir
 
-    def extended(self, rows: Table, labels: np.ndarray, growth: Growth) -> "Model":
+    def extended(self, rows: Table, labels: np.ndarray, growth: Growth, weights: Weights = None) -> "Model":
         """A copy with further trees, fitted to its errors on `rows`. A pipeline's other steps stay as they are."""
         with failing(f"The {self.name} could not take further trees", "Fit it afresh instead."):
-            estimator = self._extend(self.table(rows), labels, growth)
-        return self._heir(estimator)
+            estimator = self._extend(self.table(rows), labels, growth, weights)
+        return self.heir(estimator)
+
+    def rescaled(self, scale: float, shifts: np.ndarray) -> "Model":
+        """A copy of a model of boosted trees, with every leaf multiplied by `scale` and each margin shifted."""
+        return self.heir(self._rescaled(scale, shifts))
+
+    def heir(self, fitted: Any) -> "Model":
+        """A newly `fitted` model, with this one's output, names, categories, anchor and way to refit."""
+        from xdrift.models import wrap
+
+        heir = copy(wrap(fitted))
+        if self.output in heir.outputs:
+            heir.output = self.output
+        elif len(heir.outputs) == len(self.outputs):
+            heir.output = heir.outputs[self.position]
+        else:
+            raise InputError(f"The rows to refit on have no label {self.output!r}. Pass rows of every class.")
+        heir._own_refit = self._own_refit
+        if self._has_columns_of(heir):
+            heir.features = self.features
+            learnt = {j: known for j, known in heir._levels.items() if known}
+            heir._levels = heir._levels | self._levels | learnt
+            heir._declared = heir._declared or self._declared
+            if self._anchor is not None:
+                heir._set_anchor(self._anchor)
+        return heir
 
     def settled(
         self, output: Any, categories: Iterable[Any] | Mapping[Any, Any], refit: Refit | None
@@ -378,8 +421,10 @@ class Model(Adapter):
             )
         return values, base
 
-    def _labelled(self, table: pd.DataFrame, labels: np.ndarray | None) -> tuple[pd.DataFrame, np.ndarray]:
-        """The rows that have a label, and those labels as the model was taught them."""
+    def _labelled(
+        self, table: pd.DataFrame, labels: np.ndarray | None, weights: Weights
+    ) -> tuple[pd.DataFrame, np.ndarray, Weights]:
+        """The rows that have a label, those labels as the model was taught them, and those rows' weights."""
         if labels is None:
             raise InputError(
                 "Refitting the model needs labels. Pass them with the training rows, as train_y."
@@ -391,28 +436,9 @@ class Model(Adapter):
         else:
             labels = self.target(labels) if labels.ndim == 1 else labels
             has_label = ~pd.isna(labels).reshape(len(table), -1).any(axis=1)
-        return (table, labels) if has_label.all() else (table[has_label], labels[has_label])
-
-    def _heir(self, fitted: Any) -> "Model":
-        """A newly `fitted` model, with this one's output, names, categories, anchor and way to refit."""
-        from xdrift.models import wrap
-
-        heir = copy(wrap(fitted))
-        if self.output in heir.outputs:
-            heir.output = self.output
-        elif len(heir.outputs) == len(self.outputs):
-            heir.output = heir.outputs[self.position]
-        else:
-            raise InputError(f"The rows to refit on have no label {self.output!r}. Pass rows of every class.")
-        heir._own_refit = self._own_refit
-        if self._has_columns_of(heir):
-            heir.features = self.features
-            learnt = {j: known for j, known in heir._levels.items() if known}
-            heir._levels = heir._levels | self._levels | learnt
-            heir._declared = heir._declared or self._declared
-            if self._anchor is not None:
-                heir._set_anchor(self._anchor)
-        return heir
+        if has_label.all():
+            return table, labels, weights
+        return table[has_label], labels[has_label], None if weights is None else weights[has_label]
 
     def _has_columns_of(self, other: "Model") -> bool:
         if other.features is None:

@@ -94,7 +94,9 @@ class Coded(Boosted):
         if self._names or coding:
             rows = pd.DataFrame(rows, columns=self._names)
         for j, known in coding.items():
-            rows.isetitem(j, pd.Categorical.from_codes(rows.iloc[:, j].fillna(-1).astype(int), known))
+            own = levels.codes_of(table.iloc[:, j])[1].dtype  # XGBoost tells int32 levels from int64 ones
+            named = pd.Index(known, own if isinstance(own, np.dtype) and own.kind in "iu" else None)
+            rows.isetitem(j, pd.Categorical.from_codes(rows.iloc[:, j].fillna(-1).astype(int), named))
         if self.kind == "classifier":
             labels = as_taught(labels, self.outputs, self._numbers_its_classes).astype(int)
         return rows, labels

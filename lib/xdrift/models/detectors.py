@@ -19,6 +19,7 @@ from xdrift.models.adapter import EXIFFI
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
 from xdrift.models.exactness import Route, Shap
+from xdrift.models.training import Weights
 from xdrift.models.trees import tree_shap
 
 ORDERS = 16
@@ -76,9 +77,9 @@ class IsolationTrees(Estimator):
             typical[j] = shares.idxmax()
         return pd.DataFrame([typical] * ORDERS, columns=self.features)
 
-    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int) -> Any:
-        if self.estimator is not self._forest and not self._samples_as_ours():
-            return super()._fit(table, labels, seed)
+    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights) -> Any:
+        if weights is not None or (self.estimator is not self._forest and not self._samples_as_ours()):
+            return super()._fit(table, labels, seed, weights)
         # Only what this forest sees by frequency stays a category, and `grow_forest` goes by dtype.
         rows = pd.DataFrame(self._forest.numbers(table), columns=table.columns) if self.categories else table
         for j in self._forest.frequencies:
@@ -178,5 +179,7 @@ class Mahalanobis(Model):
     def _exact_values(self, table: pd.DataFrame) -> Shap:
         return -self._importance(table), 0.0
 
-    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int) -> "Mahalanobis":
+    def _fit(
+        self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights
+    ) -> "Mahalanobis":
         return self.fit(table)

@@ -11,6 +11,7 @@ from xdrift.errors import InputError
 from xdrift.models.adapter import AS_IN_TRAINING, OWN_REFIT, failing
 from xdrift.models.base import Model
 from xdrift.models.levels import as_given
+from xdrift.models.training import Weights
 
 METHODS = ("score_samples", "predict_proba", "decision_function", "predict")
 OF_NUMBERS = ("sklearn", "pyod", "xdrift")
@@ -78,12 +79,14 @@ class Estimator(Model):
     def _score(self, table: pd.DataFrame) -> np.ndarray:
         return self._apply(self.method, self._input(table), len(table))
 
-    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int) -> Any:
-        fresh = self.unfitted(seed)
+    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights) -> Any:
+        return self._fitted(self.unfitted(seed), table, labels, weights)
+
+    def _fitted(self, fresh: Any, table: pd.DataFrame, labels: np.ndarray | None, weights: Weights) -> Any:
         if self.kind == "detector":
-            fresh.fit(self._input(table))
+            fresh.fit(self._input(table), **self._fit_arguments(weights))
         else:
-            fresh.fit(self._input(table), labels, **self._fit_arguments())
+            fresh.fit(self._input(table), labels, **self._fit_arguments(weights))
         return fresh
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from xdrift.models.estimator import Estimator
 from xdrift.models.exactness import Route, Shap
 from xdrift.models.lineage import Lineage, trace
 from xdrift.models.linear import Linear, Points, as_terms
-from xdrift.models.training import Growth, parts_of, seeded_clone, with_part_replaced
+from xdrift.models.training import Growth, Weights, copy_of, parts_of, seeded_clone, with_part_replaced
 from xdrift.models.wrappers import Wrapper
 
 UNTRACED = Lineage(None, [], {}, {})
@@ -142,7 +143,7 @@ class Piped(Wrapper):
     def unfitted(self, seed: int) -> Any:
         """An unfitted copy. Its encoders let pass a level that their rows lack, as a refit's often do."""
         fresh = seeded_clone(self._steps, seed)
-        fitted_parts = parts_of(self._steps)
+        fitted_parts = parts_of(self._steps) | _fitted_steps(self._steps)
         for name, part in parts_of(fresh).items():
             _allow_new_levels(part)
             _keep_columns(part, fitted_parts[name])
@@ -150,12 +151,16 @@ class Piped(Wrapper):
         fresh.steps.append((last_name, self._last.unfitted(seed)))
         return fresh
 
-    def _fit_arguments(self) -> dict[str, Any]:
+    def _fit_arguments(self, weights: Weights) -> dict[str, Any]:
         last_name, _ = self.estimator.steps[-1]
-        return {f"{last_name}__{name}": value for name, value in self._last._fit_arguments().items()}
+        return {f"{last_name}__{name}": value for name, value in self._last._fit_arguments(weights).items()}
 
-    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int) -> Any:
-        heir = piped(super()._fit(table, labels, seed))
+    def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights) -> Any:
+        fresh = self.unfitted(seed)
+        if not self._new_levels(table):  # so that a level which these rows lack is not forgotten
+            for encoder, own in _encoders(parts_of(fresh), _fitted_steps(self._steps)):
+                encoder.set_params(categories=own.categories_)
+        heir = piped(self._fitted(fresh, table, labels, weights))
         if _category_sources(heir) != _category_sources(self):
             raise InputError(
                 "The pipeline cannot be refitted: its last step knows its categories by position, and these "
@@ -163,14 +168,43 @@ class Piped(Wrapper):
             )
         return heir
 
+    def _new_levels(self, table: pd.DataFrame) -> bool:
+        """Whether a column holds a level, or a gap, that its encoder has not learnt. An untraced one may."""
+        return self._lineage.sources is None or not all(
+            pd.Index(known).get_indexer(self._native(table.iloc[:, j], j).unique()).min() >= 0
+            for j, known in self._lineage.levels.items()
+        )
+
+    def handed_down(self, fitted: Any) -> Any:
+        from xdrift.models import wrap
+
+        if type(fitted) is type(self.estimator) and not self.has_own_refit:
+            fitted = copy_of(fitted)
+            name, last = fitted.steps[-1]
+            fitted.steps[-1] = name, self._last.handed_down(wrap(last).estimator)
+            for parts in (parts_of, _fitted_steps):
+                for encoder, own in _encoders(parts(fitted), parts(self.estimator)):
+                    encoder.set_params(**own.get_params())
+        return super().handed_down(fitted)
+
+    @property
+    def extension_caveat(self) -> str:  # type: ignore[override]
+        return self._last.extension_caveat
+
     def why_no_extension(self) -> str:
         if any(hasattr(step, "fit_resample") for _, step in self.estimator.steps):
             return "its pipeline resamples the rows that it learns from"
         return self._last.why_no_extension()
 
-    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth) -> Any:
-        last = self._last._extend(self._inner(table), labels, growth)
+    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
+        if growth.columns is not None:
+            inner = np.flatnonzero(np.isin(self._lineage.sources or [], growth.columns))
+            growth = growth._replace(columns=tuple(inner.tolist()))
+        last = self._last._extend(self._inner(table), labels, growth, weights)
         return with_part_replaced(self.estimator, self._last.estimator, last)
+
+    def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
+        return with_part_replaced(self.estimator, self._last.estimator, self._last._rescaled(scale, shifts))
 
     def levels_refused(self, table: pd.DataFrame) -> list[Any]:
         return self._last.levels_refused(self._inner(table))
@@ -200,6 +234,23 @@ def _category_sources(model: Any) -> list[int]:
     """The pipeline's columns that its last step takes for categories, as far as they can be traced."""
     sources = model._lineage.sources
     return [sources[j] for j in sorted(model._last._levels)] if sources else []
+
+
+def _fitted_steps(step: Any, prefix: str = "") -> dict[str, Any]:
+    """The fitted transformers inside `step`, under the names that ``get_params`` gives their templates."""
+    lists = (getattr(step, name, ()) for name in ("steps", "transformer_list", "transformers_"))
+    found: dict[str, Any] = {}
+    for name, inner, *_ in chain(*lists):
+        found |= {prefix + name: inner} | _fitted_steps(inner, f"{prefix}{name}__")
+    return found
+
+
+def _encoders(parts: dict[str, Any], own_parts: dict[str, Any]) -> list[tuple[Any, Any]]:
+    """Each encoder among a copy's `parts`, with the original's."""
+    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
+
+    encoders = [name for name, part in parts.items() if isinstance(part, OneHotEncoder | OrdinalEncoder)]
+    return [(parts[name], own_parts[name]) for name in encoders if name in own_parts]
 
 
 def _allow_new_levels(step: Any) -> None:

@@ -19,12 +19,20 @@ PENALTY = 10
 """On the squares of the leaves' values."""
 
 
+Weights = np.ndarray | None
+
+
 class Growth(NamedTuple):
-    """How many further trees to grow. They are held back, so that they follow a real change and not the noise."""
+    """Further trees to grow. They are held back, so that they follow a real change and not the noise.
+
+    `columns` has the positions of the only columns that they may split on, or is None for all.
+    """
 
     n_trees: int
     depth: int
-    seed: int
+    seed: int = 0
+    rate: float = 0.1
+    columns: tuple[int, ...] | None = None
 
     def restrained(self, depth: Any, leaf_weight: Any = 0, penalty: Any = 0) -> tuple[int, float, float]:
         """A model's own settings, each made at least as strict as ours. A depth of None, 0 or -1 is no limit."""
@@ -32,17 +40,46 @@ class Growth(NamedTuple):
         shallower = own if 0 < own < self.depth else self.depth
         return shallower, max(float(leaf_weight), LEAF_WEIGHT), max(float(penalty), PENALTY)
 
+    def barred(self, width: int) -> list[int]:
+        """The positions of the columns that the trees must leave alone."""
+        return [] if self.columns is None else [j for j in range(width) if j not in self.columns]
 
-def fit_once_with(settings: dict[str, Any], estimator: Any, *data: Any, **arguments: Any) -> Any:
-    """`estimator`, fitted with these `settings`, and with its own again for any later fit."""
-    own = estimator.get_params()
-    estimator.set_params(**settings).fit(*data, **arguments)
-    return estimator.set_params(**{name: own[name] for name in settings})
+    def blanked(self, rows: Any) -> Any:
+        """A table or an array with one value throughout each barred column, so that no tree can split on it."""
+        blank = rows.copy()
+        for j in self.barred(rows.shape[1]):
+            if isinstance(rows, np.ndarray):
+                blank[:, j] = rows[0, j]
+            else:
+                blank.isetitem(j, rows.iloc[:, j].array.take(np.zeros(len(rows), int)))
+        return blank
+
+
+def weighed(weights: Weights, name: str = "sample_weight") -> dict[str, Any]:
+    """The argument of a ``fit`` that hands over `weights`. Without any, a learner that takes none is not asked to."""
+    return {} if weights is None else {name: weights}
 
 
 def with_part_replaced(whole: Any, part: Any, replacement: Any) -> Any:
     """A copy of a pipeline or another wrapper, with `replacement` wherever it held the estimator `part`."""
-    return deepcopy(whole, memo={id(part): replacement})
+    return copy_of(whole, {id(part): replacement})
+
+
+def copy_of(estimator: Any, memo: dict[int, Any] | None = None) -> Any:
+    """``deepcopy``, which would let a frozen CatBoost model copy itself in the place of its wrapper."""
+    memo = memo or {}
+    for frozen in _frozen_in(estimator):
+        memo.setdefault(id(frozen), type(frozen)(deepcopy(frozen.estimator, memo)))
+    return deepcopy(estimator, memo)
+
+
+def _frozen_in(value: Any) -> list[Any]:
+    """Each ``FrozenEstimator``, after any that it holds."""
+    inside = value if isinstance(value, list | tuple) else []
+    if hasattr(type(value), "get_params"):
+        inside = list(vars(value).values())
+    found = [frozen for each in inside for frozen in _frozen_in(each)]
+    return [*found, value] if type(value).__name__ == "FrozenEstimator" else found
 
 
 def row_weights(model: "Model", labels: np.ndarray) -> np.ndarray:
@@ -60,12 +97,16 @@ def row_weights(model: "Model", labels: np.ndarray) -> np.ndarray:
     return np.array([by_class.get(label, 1.0) for label in labels.tolist()])
 
 
+def objective_of(model: "Model") -> str:
+    """What the model was trained to minimise, as its library names it, in lower case."""
+    settings = model.settings
+    return str(settings.get("objective") or settings.get("loss_function") or settings.get("loss")).lower()
+
+
 def quantile_of(model: "Model") -> float | None:
     """The quantile of the label that a regressor predicts, or None if it predicts the mean."""
     settings = model.settings
-    objective = str(
-        settings.get("objective") or settings.get("loss_function") or settings.get("loss")
-    ).lower()
+    objective = objective_of(model)
     if objective in MEDIAN_OBJECTIVES:
         return 0.5
     if "quantile" not in objective and "quantile" not in model.name.lower():

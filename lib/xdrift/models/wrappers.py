@@ -9,7 +9,7 @@ from xdrift.data.kinds import Kind
 from xdrift.models.adapter import OWN_REFIT
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
-from xdrift.models.levels import as_given
+from xdrift.models.levels import as_given, codes_of
 
 Member = tuple[Model, dict[int, int]]
 """A model inside another, and the outer position of each of its columns that reaches it unchanged."""
@@ -58,8 +58,17 @@ class Wrapper(Estimator):
         return known
 
     def _native(self, column: pd.Series, j: int) -> pd.Series:
-        """A booster has the last word: an encoder beside it was fitted on the very type that it needs."""
-        for member, inner, _ in sorted(self._readers(j), key=lambda reader: not _only_encodes(*reader[:2])):
+        """A booster has the last word: an encoder beside it was fitted on the very type that it needs.
+
+        Likewise, if one encoder learnt a column as numbers, it came as numbers, whatever an imputer made of it.
+        """
+        readers = [reader[:2] for reader in self._readers(j)]
+        encoders = [reader for reader in readers if _only_encodes(*reader)]
+        learners = [reader for reader in readers if not _only_encodes(*reader)]
+        holds_numbers = codes_of(column)[1].dtype.kind in "biuf"
+        if holds_numbers and any(member._native(column, inner).dtype != object for member, inner in encoders):
+            encoders = []
+        for member, inner in encoders + learners:
             column = member._native(column, inner)
         return column
 

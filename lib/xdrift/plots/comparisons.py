@@ -159,22 +159,19 @@ def _name_methods(figure: Plot, rows: pd.DataFrame) -> None:
 def candidates(
     table: pd.DataFrame, extensions: pd.DataFrame, choice: str, measure: str, accurate: tuple[float, float]
 ) -> Plot:
-    """A retrain's losses against its moved shares. Those that are `accurate` are shaded, and the `choice` is ringed."""
+    """A retrain's losses against its moved shares. The `accurate` losses are shaded, and the `choice` is ringed."""
     figure, (ax,) = style.panels(1, 3.2)
-    for _, path in extensions.groupby("depth"):
-        ax.plot(
-            path["moved"],
-            path["loss"],
-            ".-",
-            color=style.PURPLE,
-            lw=0.8,
-            alpha=0.5,
-            label="further trees that were tried",
-        )
+    ax.plot(
+        extensions["moved"],
+        extensions["loss"],
+        ".",
+        color=style.PURPLE,
+        label="further trees that were tried",
+    )
     for name, look in with_markers(table.index).items():
         ax.plot(*table.loc[name, ["moved", "loss"]], ls="", ms=8, **look)
     ax.plot(*table.loc[choice, ["moved", "loss"]], label="chosen", **style.RING)
-    ax.axhspan(*accurate, label="accurate enough", **style.BAND)
+    ax.axhspan(*accurate, label="within the tolerance of the best", **style.BAND)
     ax.margins(0.07)
     ax.set(xlabel="share of the importance that moves", ylabel=f"{measure} on held-out rows")
     style.scale(ax.xaxis, percent=True)

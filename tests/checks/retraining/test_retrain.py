@@ -184,7 +184,7 @@ def test_the_model_that_comes_back_scores_a_new_level(name):
     assert steady.choice == ("extend" if name == "xgboost" else "keep")  # XGBoost refuses a new level
     known, _ = rows(2)
     assert metrics.roc_auc_score(y, output(steady.model, X)[:, 1]) > 0.9
-    assert np.abs(output(steady.model, known) - output(model, known)).max() < 0.2
+    assert np.abs(output(steady.model, known) - output(model, known)).mean() < 0.05
 
 
 def test_the_order_of_the_rows_and_of_their_labels_and_rows_without_a_label_change_nothing():

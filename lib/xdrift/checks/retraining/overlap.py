@@ -71,7 +71,9 @@ def pooled(
     seen_by_old = matched(RECENT, OLD, values)
     seen_by_new = matched(RECENT, NEW, values)
     new = np.where(in_old >= 0, in_old, new)
-    recent = np.select([seen_by_new >= 0, seen_by_old >= 0], [new[seen_by_new], seen_by_old], recent)
+    recent = np.select(
+        [seen_by_new >= 0, seen_by_old >= 0], [np.append(new, -1)[seen_by_new], seen_by_old], recent
+    )
     kept = np.unique(np.r_[old, new, recent])
     if labels is not None:
         # A row that only X has is never fitted, so any label will do in its place.

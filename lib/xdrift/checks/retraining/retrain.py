@@ -1,48 +1,36 @@
-"""Trying the candidates, choosing one, and fitting it on all the new rows."""
+"""A retrain from end to end: read the rows, try the candidates, choose one, and fit it on all the new rows."""
 
 import math
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Iterable
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.retraining.judge import Judge
+from xdrift import columns
+from xdrift.checks.retraining import duties
+from xdrift.checks.retraining.choice import Trials, chosen, few_features
+from xdrift.checks.retraining.recipes import BOLD, CUMULATIVE, FRESH, KEEP, USUAL, Learner, Recipe, on_columns
 from xdrift.checks.retraining.result import SteadyRetrain
 from xdrift.checks.retraining.rows import (
     Labelled,
     TooFewRows,
     absent_classes,
-    held_out_last,
-    joined,
+    check_unseen,
     labelled,
+    stretches,
 )
 from xdrift.columns import Table
 from xdrift.data.options import Options
 from xdrift.data.reader import Reader
 from xdrift.errors import InputError, some
 from xdrift.models import Model, adapt, wrap
-from xdrift.models.training import Growth, with_part_replaced
+from xdrift.models.adapter import TREESHAP
+from xdrift.models.training import copy_of
 
-DEPTHS = (1, 2, 4)
-"""Shallow trees mend a change in one feature and leave the others alone. Deeper ones can mend an interaction."""
-FURTHER_TREES = (5, 10, 20, 40, 80, 160, 320, 640)
-PATIENCE = 2
-"""The search for a number of trees stops after this many steps that do not lower the loss."""
 QUIET_SECONDS = 2
 """Work that ends sooner shows no progress bar."""
-
-
-class Trial(NamedTuple):
-    """One candidate on the held-out rows."""
-
-    candidate: str
-    loss: float
-    moved: float
-    further_trees: int = 0
-    depth: int = 0
 
 
 def retrain(
@@ -54,37 +42,58 @@ def retrain(
     tolerance: float = 0.01,
     rng: Any = None,
     *,
+    sample_weight: Any = None,
+    train_weight: Any = None,
+    features: Iterable[Any] | None = None,
     progress: bool = True,
     **options: Any,
 ) -> SteadyRetrain:
-    """Learn from new rows, and change the explanations no more than accuracy requires.
+    """Learn from new rows, and change only the reasons that have changed.
 
-    The candidates are the model as it is (``keep``), the model with further trees that are fitted to its
-    errors (``extend``), a ``fresh`` fit on the new rows, and a ``cumulative`` fit on the old and new rows.
-    Each learns from the first three quarters of the new rows, and is scored on the latest quarter. Of those
-    whose loss is within `tolerance` of the best, the one that moves the explanations least is chosen. That
-    kind is then fitted again on all the new rows. Your own model is never changed.
+    The third and the fourth quarter of the new rows are held out in turn, and each candidate learns from the rows
+    before them. A candidate is *ahead* of another on a quarter if its loss is lower by more than `tolerance`. From
+    the steadiest to the boldest, the candidates are:
+
+    1. ``keep``: the model as it is.
+    2. ``extend``, on a few features: 30 further trees on up to three features, which are found one at a time. Each
+       must put the model ahead on both quarters, beyond doubt. Every other feature's SHAP values stay as they were.
+    3. ``extend``, as usual: all the old trees are scaled by one factor between a half and 1, and their level is
+       shifted, to suit the new rows. Then 10 further trees learn from the old and the new rows.
+    4. ``extend``, boldly: the same with 40 trees, which learn from the new rows alone.
+    5. ``cumulative``: a refit on all rows.
+    6. ``fresh``: a refit on the new rows.
+
+    The choice starts at the steadiest that changes the model, or at ``keep`` if that one is ahead on neither
+    quarter. It gives way only to a bolder candidate that is ahead on both, and whose lead is over 5% beyond doubt.
+    The chosen recipe is then followed on all the new rows. Your own model is never changed.
 
     The loss is the log loss of a probability, with the model's own class weights. For a number it is the
     root mean squared error, or the pinball loss if the model predicts a quantile. For any other score it is
     1 − ROC-AUC.
 
+    The new model has the old one's settings, constraints, threshold and wrappers. A search is not run again. If the
+    new model would refuse your table, or turn scores into classes by another rule, the retrain is refused.
+
     Parameters
     ----------
     model : fitted model, or the result of `adapt`
         XGBoost, LightGBM, CatBoost and scikit-learn's gradient boosting can be extended, alone or at the end
-        of a pipeline, by up to 640 trees of depth 1, 2 or 4. Any other learner is kept or fitted afresh.
-        A search, or a wrapper that sets a threshold, comes back around the new model, and is not tuned again.
-        XGBoost's model files keep no settings, such as monotone constraints, and further trees then ignore
-        them. If you rely on any, pass the model as it was fitted.
+        of a pipeline. Any other learner is kept or refitted.
     X, y : table and labels
         New rows that the model has not seen, at least 200. They are put in time order as `xdrift.load` does
         it. Without dates, the last row is the latest. A row without a label is left out. `y` may name a column.
     train, train_y : table and labels, optional
-        What `model` was fitted on. They add the cumulative candidate.
+        What `model` was fitted on. They add the cumulative candidate, and steady the usual further trees.
     tolerance : float
-        How much larger than the best a loss may be, as a share of it.
+        The share of the loss that is too small a gain to count.
     rng : int, numpy.random.Generator or None
+    sample_weight, train_weight : array, column name or number, optional
+        The weights of the rows of `X` and of `train`. No model records that it had weights or an offset, so one
+        whose mean score is far from its labels' is refused until you say. ``sample_weight=1`` says that it had
+        neither. A model with an offset cannot be retrained. Without `train`, only a gross gap is noticed.
+    features : list, optional
+        The only features whose reasons may change. The choice is then between ``keep`` and further trees on
+        these, and the result's ``cost`` says what that gives up. It needs a model that can be extended.
     progress : bool
         Show a progress bar if the work takes more than two seconds.
     **options
@@ -102,54 +111,72 @@ def retrain(
     >>> old, new = periods.train, periods.windows[0]
     >>> model = XGBClassifier(n_estimators=30, max_depth=3).fit(old.X, old.y)
     >>> steady = xd.retrain(model, new.X, new.y, rng=0, progress=False)
-    >>> steady.choice, type(steady.model).__name__
-    ('keep', 'XGBClassifier')
+    >>> steady.choice, steady.changed, type(steady.model).__name__
+    ('keep', [], 'XGBClassifier')
     """
     from tqdm import tqdm
 
-    _check_arguments(train, train_y, tolerance)
+    _check_arguments(train, train_y, tolerance, sample_weight, train_weight)
     old = _adapted(model)
-    reader = Reader(
-        Options.of(**options), old, reserved=[name for name in (y, train_y) if isinstance(name, str)]
-    )
-    new_rows, notes = labelled(reader, X, y, "X")
-    old_rows = None if train is None else labelled(reader, train, train_y, "train")[0]
+    named = [each for each in (y, train_y, sample_weight, train_weight) if isinstance(each, str)]
+    reader = Reader(Options.of(**options), old, reserved=named)
+    new_rows, notes = labelled(reader, X, y, sample_weight, "X")
+    old_rows = None
+    if train is not None:
+        old_rows, _ = labelled(
+            reader, train, train_y, sample_weight if train_weight is None else train_weight, "train"
+        )
     reader.check_names()
-    earlier, latest = held_out_last(old, new_rows)
-    old = old.anchored(earlier.table)
+    earlier, latest = stretches(old, new_rows)
+    _check_rows(old, earlier.learnt, latest.held_out, old_rows)
+    old = old.anchored(latest.learnt.table)
+    why_no_extension = _why_no_extension(old, sample_weight)
+    allowed = None if features is None else _allowed(old, features, why_no_extension)
     seed = int(np.random.default_rng(rng).integers(2**31))
+    if old.kind != "detector" and not old.has_own_refit and not isinstance(sample_weight, Real):
+        notes += duties.check_level(old, old_rows or new_rows, old_rows is not None, seed)
 
-    obstacles = _obstacles(old, new_rows, earlier, old_rows)
-    judge = Judge(old, latest)
-    trials = _trials(judge, earlier, old_rows, obstacles, seed)
-    shown = tqdm(trials, "Trying candidates", disable=not progress, delay=QUIET_SECONDS, leave=False)
-    tried = pd.DataFrame(list(shown)).rename(columns={"further_trees": "further trees"})
+    with tqdm(desc="Trying candidates", disable=not progress, delay=QUIET_SECONDS, leave=False) as bar:
+        trials = Trials(old, [earlier, latest], old_rows, seed, tolerance, bar.update)
+        ladder = _ladder(trials, allowed, can_extend=not why_no_extension)
+    refused = old.levels_refused(new_rows.table)
+    recipe = chosen(trials, ladder if allowed is None else ladder[:1], may_keep=not refused)
 
-    best_loss = tried["loss"].min()
-    tried["accurate"] = tried["loss"] <= (1 + tolerance) * best_loss
-    table = _one_row_each(tried)
-    choice = table[table["accurate"]]["moved"].idxmin()
-    growth = Growth(int(table.loc[choice, "further trees"]), int(table.loc[choice, "depth"]), seed)
-    fitted = _fitted(choice, growth, old, new_rows, old_rows)
-    given = model.estimator if isinstance(model, Model) else model
+    judge = trials.judges[-1]
+    heir = _heir(old, recipe, Learner(old, new_rows, old_rows, seed))
+    changed = _features(old, recipe)
+    duties.check_heir(old, heir, X, new_rows)
+    if recipe.growth.columns is not None:
+        duties.check_reasons(judge, heir, changed)
+
+    candidates = ladder if refused else [KEEP, *ladder]
+    rival = min(candidates, key=lambda each: sum(loss.value for loss in trials.tried[each].losses))
+    table, extensions = _tables(trials, candidates, recipe)
     return SteadyRetrain(
-        model=with_part_replaced(given, old.estimator, fitted),
-        choice=choice,
+        model=heir.given,
+        choice=recipe.kind,
+        changed=changed,
+        cost=None if rival == recipe else trials.excess(recipe, rival),
         table=table,
-        extensions=tried.query("candidate == 'extend'").drop(columns="candidate").reset_index(drop=True),
+        extensions=extensions,
         measure=judge.measure,
-        best_loss=best_loss,
+        best_loss=table["loss"].min(),
         tolerance=tolerance,
-        n_held_out=len(latest.table),
-        notes=[*notes, *dict.fromkeys(obstacles.values())],
+        n_held_out=len(latest.held_out.table),
+        rival=rival.kind,
+        notes=[*notes, *_notes(trials, old, ladder, refused, why_no_extension)],
     )
 
 
-def _check_arguments(train: Any, train_y: Any, tolerance: Any) -> None:
+def _check_arguments(train: Any, train_y: Any, tolerance: Any, sample_weight: Any, train_weight: Any) -> None:
     if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf:
-        raise InputError(f"tolerance is {tolerance!r}. Give a share of the best loss, such as 0.01.")
+        raise InputError(f"tolerance is {tolerance!r}. Give a share of the loss, such as 0.01.")
     if (train is None) != (train_y is None):
         raise InputError("Only one of train and train_y was given. Pass both, or neither.")
+    if train_weight is not None and (train is None or sample_weight is None):
+        raise InputError("train_weight goes with train and sample_weight. Pass those too.")
+    if train is not None and train_weight is None and not isinstance(sample_weight, Real | str | None):
+        raise InputError("The rows of X have weights, and those of train have none. Pass train_weight too.")
 
 
 def _adapted(model: Any) -> Model:
@@ -159,80 +186,119 @@ def _adapted(model: Any) -> Model:
         raise InputError(
             f"The {adapter.name} predicts several numbers for a row. Retrain one model for each."
         )
+    if adapter.why_no_extension() and not adapter.can_refit:
+        raise InputError(
+            f"The model cannot be extended, since {adapter.why_no_extension()}. It cannot be fitted afresh: "
+            f"{adapter.why_no_refit}"
+        )
     return adapt(adapter, adapter.outputs[adapter.position])
 
 
-def _obstacles(
-    old: Model, new_rows: Labelled, earlier: Labelled, old_rows: Labelled | None
-) -> dict[str, str]:
-    """A sentence for each candidate that cannot be tried."""
-    obstacles = {}
-    if columns := old.levels_refused(new_rows.table):
-        obstacles["keep"] = (
-            f"The model cannot be kept, since it refuses the new levels of {some(map(repr, columns))}."
+def _check_rows(old: Model, first_half: Labelled, latest: Labelled, old_rows: Labelled | None) -> None:
+    if old_rows is not None:
+        check_unseen(old_rows, latest)
+    if absent := absent_classes(old, first_half, old_rows):
+        raise TooFewRows(
+            f"The first half of X has no row of the class {some(map(repr, absent))}, so a new model would forget "
+            "it. Pass a longer stretch of rows, or train too."
         )
-    if reason := old.why_no_extension():
-        obstacles["extend"] = f"The model cannot be extended, since {reason}."
-    if not old.can_refit:
-        obstacles["fresh"] = f"The model cannot be fitted afresh: {old.why_no_refit}"
-    if {"extend", "fresh"} <= obstacles.keys():
-        raise InputError(f"{obstacles['extend']} {obstacles['fresh']}")
-    if absent := absent_classes(old, earlier):
-        cause = f"The first three quarters of X have no row of the class {some(map(repr, absent))}"
-        if absent_classes(old, earlier, old_rows) or not old.can_refit:
-            raise TooFewRows(
-                f"{cause}, so a new model would forget it. Pass a longer stretch of rows, or train too."
-            )
-        obstacles["fresh"] = obstacles["extend"] = (
-            f"{cause}, so the model is neither extended nor fitted on them alone."
+
+
+def _why_no_extension(old: Model, sample_weight: Any) -> str:
+    if old.has_own_refit and sample_weight is None:
+        return "its refit function may weigh the rows, and no sample_weight says how"
+    return old.why_no_extension()
+
+
+def _allowed(old: Model, features: Iterable[Any], why_no_extension: str) -> tuple[int, ...]:
+    if why_no_extension or old.explainer != TREESHAP:
+        reason = why_no_extension or "it has no exact SHAP values"
+        raise InputError(
+            f"This model's changes cannot be held to some features, since {reason}. Leave features out."
         )
-    return obstacles
+    known = old.features or []
+    names = [features] if isinstance(features, str) else list(features)
+    if not names:
+        raise InputError("features is empty, so nothing could change. Name at least one, or leave it out.")
+    return tuple(dict.fromkeys(known.index(columns.find(name, known, "feature")) for name in names))
 
 
-def _trials(
-    judge: Judge, rows: Labelled, old_rows: Labelled | None, obstacles: dict[str, str], seed: int
-) -> Iterator[Trial]:
-    old = judge.old
-    all_rows = None if old_rows is None else joined(old_rows, rows, held_out=judge.rows)
-    if "keep" not in obstacles:
-        yield Trial("keep", judge.loss(old), 0.0)
-    if "extend" not in obstacles:
-        for depth in DEPTHS:
-            yield from _extensions(judge, rows, depth, seed)
-    for candidate, training in (("fresh", (rows.table, rows.labels)), ("cumulative", all_rows)):
-        if training is not None and old.can_refit and candidate not in obstacles:
-            fitted = old.refit(*training, seed)
-            yield Trial(candidate, judge.loss(fitted), judge.moved(fitted))
+def _ladder(trials: Trials, allowed: tuple[int, ...] | None, can_extend: bool) -> list[Recipe]:
+    """The recipes that change the model and could be followed, with the steadiest first."""
+    learner = trials.learners[0]
+    needed = [KEEP] if allowed is None else [KEEP, on_columns(allowed)]
+    for recipe in needed:
+        if not trials.run(recipe):
+            raise InputError(trials.failures[recipe])
+    ladder = needed[1:]
+    if not ladder and can_extend and learner.old.explainer == TREESHAP and (few := few_features(trials)):
+        ladder = [few]
+    recipes = [USUAL, BOLD] if can_extend else []
+    if learner.old.can_refit:
+        recipes += [FRESH] if learner.old_rows is None else [CUMULATIVE, FRESH]
+    ladder += [recipe for recipe in recipes if trials.run(recipe)]
+    if not ladder:
+        raise InputError(trials.failures[recipes[-1]])
+    return ladder
 
 
-def _extensions(judge: Judge, rows: Labelled, depth: int, seed: int) -> Iterator[Trial]:
-    """Ever more further trees, until the held-out loss stops falling."""
-    model = judge.old
-    losses: list[float] = []
-    for n_trees, n_added in zip(FURTHER_TREES, np.diff(FURTHER_TREES, prepend=0).tolist()):
-        model = model.extended(rows.table, rows.labels, Growth(n_added, depth, seed))
-        losses.append(judge.loss(model))
-        yield Trial("extend", losses[-1], judge.moved(model), n_trees, depth)
-        if np.argmin(losses) < len(losses) - PATIENCE:
-            return
+def _heir(old: Model, recipe: Recipe, learner: Learner) -> Model:
+    """The model that comes back, inside the old one's wrappers."""
+    fitted = copy_of(old.given) if recipe == KEEP else old.handed_down(learner.follow(recipe).estimator)
+    return old.heir(fitted)
 
 
-def _one_row_each(tried: pd.DataFrame) -> pd.DataFrame:
-    """For each candidate, its accurate trial that moves least, or its lowest loss if none is accurate."""
+def _features(old: Model, recipe: Recipe) -> list[Any]:
+    """Those whose SHAP values the recipe may change."""
+    names = [] if recipe == KEEP else list(old.features or ())
+    return names if recipe.growth.columns is None else [names[j] for j in recipe.growth.columns]
+
+
+def _tables(trials: Trials, candidates: list[Recipe], choice: Recipe) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A row for each kind of candidate, and one for each kind of further trees."""
+    judge = trials.judges[-1]
     rows = []
-    for _, trials in tried.groupby("candidate", sort=False):
-        accurate = trials[trials["accurate"]]
-        rows.append(accurate["moved"].idxmin() if len(accurate) else trials["loss"].idxmin())
-    return tried.loc[rows].set_index("candidate")
+    for recipe in candidates:
+        models, (earlier, latest) = trials.tried[recipe]
+        uses_all = recipe != KEEP and recipe.growth.columns is None
+        row = {
+            "candidate": recipe.kind,
+            "loss": latest.value,
+            "earlier loss": earlier.value,
+            "moved": judge.moved(models[-1]),
+            "further trees": recipe.growth.n_trees,
+            "depth": recipe.growth.depth,
+            "features": "all" if uses_all else ", ".join(map(str, _features(judge.old, recipe))),
+        }
+        rows.append(row)
+    tried = pd.DataFrame(rows)
+    standing = tried["loss"].mask(tried.index == candidates.index(choice), -np.inf).fillna(np.inf)
+    shown = standing.groupby(tried["candidate"], sort=False).idxmin()
+    tried["accurate"] = tried["loss"] <= (1 + trials.tolerance) * tried["loss"][shown].min()
+    extensions = tried[tried["candidate"] == "extend"].drop(columns="candidate").reset_index(drop=True)
+    return tried.loc[shown].set_index("candidate"), extensions
 
 
-def _fitted(choice: str, growth: Growth, old: Model, new_rows: Labelled, old_rows: Labelled | None) -> Any:
-    """The chosen kind of model, fitted with all the new rows."""
-    if choice == "keep":
-        return deepcopy(old.estimator)
-    training = new_rows.table, new_rows.labels
-    if choice == "extend":
-        return old.extended(*training, growth).estimator
-    if choice == "cumulative" and old_rows:
-        training = joined(old_rows, new_rows)
-    return old.refit(*training, growth.seed).estimator
+def _notes(
+    trials: Trials, old: Model, ladder: list[Recipe], refused: list[Any], why_no_extension: str
+) -> list[str]:
+    """Why a candidate is missing, and what else bears on the choice."""
+    notes = []
+    if refused:
+        notes.append(
+            f"The model cannot be kept, since it refuses the new levels of {some(map(repr, refused))}."
+        )
+    if why_no_extension:
+        notes.append(
+            f"The model cannot be extended, since {why_no_extension}. So a change reaches every feature's reasons."
+        )
+    elif old.extension_caveat:
+        notes.append(old.extension_caveat)
+    if not old.can_refit:
+        notes.append(f"The model cannot be fitted afresh: {old.why_no_refit}")
+    failures = {recipe.kind: failure for recipe, failure in trials.failures.items()}
+    for kind in sorted(failures.keys() - {recipe.kind for recipe in ladder}):
+        notes.append(f"There is no candidate {kind!r}. {failures[kind]}")
+    if not trials.can_compare:
+        notes.append("The third quarter has too few rows outside its commonest class to show a lead.")
+    return notes

@@ -1,5 +1,6 @@
 """The labelled rows of a retrain: checked, in time order, and cut into those to learn from and those held out."""
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,10 +9,10 @@ import pandas as pd
 from xdrift.checks.retraining.overlap import pooled, read_rows
 from xdrift.columns import Table
 from xdrift.data.reader import Reader
+from xdrift.data.sources import Cells
 from xdrift.errors import InputError
 from xdrift.models import Model
 
-HELD_OUT_SHARE = 0.25
 FEWEST_HELD_OUT, FEWEST_OF_A_CLASS = 50, 5
 
 
@@ -20,19 +21,44 @@ class TooFewRows(InputError):
 
 
 class Labelled(NamedTuple):
-    """Rows as the model takes them, each with a label, and with its marks from `read_rows`."""
+    """Rows as the model takes them, each with a label, a weight, and its marks from `read_rows`."""
 
     table: pd.DataFrame
     labels: np.ndarray
+    weights: np.ndarray
     marks: pd.DataFrame
 
     def take(self, positions: Any) -> "Labelled":
-        return Labelled(self.table.iloc[positions], self.labels[positions], self.marks.iloc[positions])
+        return Labelled(
+            self.table.iloc[positions],
+            self.labels[positions],
+            self.weights[positions],
+            self.marks.iloc[positions],
+        )
+
+    @property
+    def weights_to_fit(self) -> np.ndarray | None:
+        """None if all are 1, so that a learner which takes no weights is not given any."""
+        return None if (self.weights == 1).all() else self.weights
+
+    @property
+    def n_rarer(self) -> int:
+        """How many rows are outside the commonest class."""
+        return len(self.labels) - pd.Series(self.labels).value_counts().max()
 
 
-def labelled(reader: Reader, X: Table, y: Any, what: str) -> tuple[Labelled, list[str]]:
-    """The rows that have a label, in time order, and what the reader has to say of them."""
-    data, marks = read_rows(reader, X, what, y)
+class Stretch(NamedTuple):
+    """Rows that judge a candidate, and the new rows before them, from which it learns."""
+
+    name: str
+    learnt: Labelled
+    held_out: Labelled
+
+
+def labelled(reader: Reader, X: Table, y: Any, weights: Any, what: str) -> tuple[Labelled, list[str]]:
+    """The rows that have a label, in time order, and what there is to say of how they were read."""
+    cells = reader.open(X, what)
+    data, marks = read_rows(reader, cells, what, y)
     assert data.y is not None and data.inputs is not None
     labels = data.y if data.classes is None else data.classes
     if n_strays := (labels.isna() & data.y.notna()).sum():
@@ -41,24 +67,57 @@ def labelled(reader: Reader, X: Table, y: Any, what: str) -> tuple[Labelled, lis
             "in training."
         )
     has_label = labels.notna().to_numpy()
-    return Labelled(
-        data.inputs[has_label], np.array(labels[has_label].tolist()), marks[has_label]
-    ), data.notes
+    positions = marks["position"].to_numpy()[has_label]
+    rows = Labelled(
+        data.inputs[has_label],
+        np.array(labels[has_label].tolist()),
+        _weights(cells, weights, positions, "sample_weight" if what == "X" else "train_weight"),
+        marks[has_label],
+    )
+    order = (
+        [] if reader.options.time is None else [f"The rows were put in the order of {reader.options.time!r}."]
+    )
+    return rows.take(rows.weights > 0), [*order, *data.notes]
 
 
-def held_out_last(model: Model, rows: Labelled) -> tuple[Labelled, Labelled]:
-    """The rows that the candidates learn from, and the latest quarter, on which they are scored."""
-    n_held_out = int(HELD_OUT_SHARE * len(rows.table))
-    if n_held_out < FEWEST_HELD_OUT:
-        raise TooFewRows(
-            f"X has {len(rows.table):,} labelled rows, which is too few to hold a quarter out. Pass at least "
-            f"{FEWEST_HELD_OUT / HELD_OUT_SHARE:.0f}."
+def _weights(cells: Cells, given: Any, positions: np.ndarray, what: str) -> np.ndarray:
+    if given is None or isinstance(given, Real):
+        values = np.full(len(cells.table), 1 if given is None else given)
+    else:
+        values = cells.beside(given, what)
+    if values.size != len(cells.table):
+        raise InputError(f"{what} has shape {values.shape}. Give one weight for each of the table's rows.")
+    weights = pd.to_numeric(pd.Series(values.ravel()[positions]), errors="coerce").to_numpy(
+        float, na_value=np.nan
+    )
+    if n_bad := np.sum(~np.isfinite(weights) | (weights < 0)):
+        raise InputError(
+            f"{what} has {n_bad:,} value(s) that are missing, negative or no finite number. Give each labelled "
+            "row a weight of 0 or more."
         )
-    earlier = rows.take(slice(-n_held_out))
-    latest = rows.take(slice(-n_held_out, None))
-    if model.kind == "classifier":
-        _check_classes(latest.labels)
-    return earlier, latest
+    return weights
+
+
+def stretches(model: Model, rows: Labelled) -> list[Stretch]:
+    """The third quarter of the rows and the fourth, each with all the rows before it."""
+    n_rows = len(rows.table)
+    quarter = n_rows // 4
+    if quarter < FEWEST_HELD_OUT:
+        raise TooFewRows(
+            f"X has {n_rows:,} labelled rows, which is too few to hold a quarter out. Pass at least "
+            f"{4 * FEWEST_HELD_OUT}."
+        )
+    starts = {"earlier": n_rows - 2 * quarter, "latest": n_rows - quarter}
+    both = [
+        Stretch(name, rows.take(slice(start)), rows.take(slice(start, start + quarter)))
+        for name, start in starts.items()
+    ]
+    if model.kind == "classifier" and (n_rarer := both[-1].held_out.n_rarer) < FEWEST_OF_A_CLASS:
+        raise TooFewRows(
+            f"The latest quarter of X, which judges the candidates, has {n_rarer} rows outside its commonest "
+            f"class, and needs {FEWEST_OF_A_CLASS}. Pass a longer stretch of rows."
+        )
+    return both
 
 
 def absent_classes(model: Model, *training: Labelled | None) -> list[Any]:
@@ -67,26 +126,26 @@ def absent_classes(model: Model, *training: Labelled | None) -> list[Any]:
     return [each for each in model.outputs if each not in labels] if model.kind == "classifier" else []
 
 
-def joined(old: Labelled, new: Labelled, held_out: Labelled | None = None) -> tuple[pd.DataFrame, np.ndarray]:
-    """The old rows and then the new, with a row that both have standing once; and their labels."""
-    scored = new if held_out is None else held_out
-    marks = [old.marks, new.marks, scored.marks]
-    pool = pooled(old.table, new.table, scored.table, old.labels, new.labels, marks)
-    if held_out is not None and np.isin(pool.explained, pool.old).any():
+def joined(old: Labelled, new: Labelled) -> Labelled:
+    """The old rows and then the new, with a row that both have standing once, at its newer weight."""
+    pool = pooled(
+        old.table, new.table, new.table[:0], old.labels, new.labels, [old.marks, new.marks, new.marks[:0]]
+    )
+    assert pool.labels is not None
+    weights = np.empty(len(pool.rows))
+    weights[pool.old] = old.weights
+    weights[pool.new] = new.weights
+    return Labelled(pool.rows, pool.labels, weights, pool.rows[[]])
+
+
+def check_unseen(old: Labelled, held_out: Labelled) -> None:
+    """Refuse to judge by rows that the old model was fitted on."""
+    nothing = held_out.take(slice(0))
+    pool = pooled(
+        old.table, nothing.table, held_out.table, None, None, [old.marks, nothing.marks, held_out.marks]
+    )
+    if np.isin(pool.explained, pool.old).any():
         raise InputError(
             "The latest rows of X are in train too, so the old model has seen the rows that judge it. Pass as X "
             "only rows that came after its training."
-        )
-    assert pool.labels is not None
-    learnt = np.union1d(pool.old, pool.new)
-    return pool.rows.iloc[learnt], pool.labels[learnt]
-
-
-def _check_classes(latest: np.ndarray) -> None:
-    counts = pd.Series(latest).value_counts()
-    n_rarer = len(latest) - counts.max()
-    if n_rarer < FEWEST_OF_A_CLASS:
-        raise TooFewRows(
-            f"The latest quarter of X, which judges the candidates, has {n_rarer} rows outside its commonest "
-            f"class, and needs {FEWEST_OF_A_CLASS}. Pass a longer stretch of rows."
         )

@@ -26,7 +26,7 @@ from xdrift.models.libraries import (
     require,
     tried_apart,
 )
-from xdrift.models.training import Growth
+from xdrift.models.training import Growth, Weights
 
 OF_ONE_FIT = {
     *("iterations", "n_estimators", "num_boost_round", "num_trees", "learning_rate", "eta"),
@@ -41,6 +41,15 @@ OF_THE_LENGTH = ("leaf_estimation_iterations", "max_ctr_complexity")
 
 OF_CLASSES = ("Logloss", "CrossEntropy", "Focal", "MultiClass", "MultiClassOneVsAll")
 OF_SEVERAL_FLAGS = ("MultiLogloss", "MultiCrossEntropy")
+OF_A_WHOLE_FIT = {
+    *("max_depth", "reg_lambda", "rsm", "colsample_bylevel", "boost_from_average"),
+    *("posterior_sampling", "langevin", "diffusion_temperature", "model_shrink_mode"),
+}
+"""Parameters that further trees do without: aliases of theirs, and those that would alter or skip a column's trees."""
+
+MOST_LEVELS = 255
+"""CatBoost splits on no more single levels. Further trees leave a category with more alone."""
+THRESHOLD = "binclass_probability_threshold"
 NO_LEVEL = "\x01no such level"
 PROBE_ROWS = 32
 
@@ -211,30 +220,64 @@ class CatBoost(Boosted):
         settings |= {"logging_level": "Silent", "allow_writing_files": False}
         return catboost.CatBoost(settings) if type(fitted) is catboost.CatBoost else type(fitted)(**settings)
 
-    def _fit(self, table: pd.DataFrame, labels: Any, seed: int) -> Any:
-        return self.unfitted(seed).fit(self._input(table), labels)
+    def _fit(self, table: pd.DataFrame, labels: Any, seed: int, weights: Weights) -> Any:
+        return self.unfitted(seed).fit(self._input(table), labels, sample_weight=weights)
+
+    def handed_down(self, fitted: Any) -> Any:
+        own = dict(self.estimator.get_metadata())
+        if THRESHOLD in own and type(fitted) is type(self.estimator):
+            fitted.get_metadata()[THRESHOLD] = own[THRESHOLD]
+        return super().handed_down(fitted)
 
     def why_no_extension(self) -> str:
         if self._special["text_features"] or self._special["embedding_features"]:
             return "CatBoost cannot add to a model with text or embedding features"
         return super().why_no_extension()
 
-    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth) -> Any:
+    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
+        """The further trees split on single levels. With statistics of their own, they would alter the old trees'."""
+        import catboost
+
         depth, _, penalty = growth.restrained(self.settings["depth"], penalty=self.settings["l2_leaf_reg"])
-        changed = {
+        own = self.unfitted(growth.seed).get_params()
+        settings = {name: own[name] for name in own.keys() - OF_A_WHOLE_FIT} | {
             "iterations": growth.n_trees,
             "depth": depth,
+            "learning_rate": growth.rate,
             "l2_leaf_reg": penalty,
-            "boost_from_average": False,
+            "model_shrink_rate": 0,
+            "one_hot_max_size": MOST_LEVELS,
         }
-        estimator = self.unfitted(growth.seed)
-        own = estimator.get_params()
-        # CatBoost refuses a setting under two names, and `set_params` once it is fitted.
-        estimator._init_params = {
-            name: own[name] for name in own.keys() - {"max_depth", "reg_lambda"}
-        } | changed
-        estimator.fit(self._input(table), labels, init_model=self.estimator)
-        estimator._init_params = own
+        rows = self._input(table)
+        too_many = [j for j in self._special["cat_features"] if rows.iloc[:, j].nunique() > MOST_LEVELS]
+        if ignored := [*own.get("ignored_features", ()), *growth.barred(rows.shape[1]), *too_many]:
+            settings["ignored_features"] = [
+                each if isinstance(each, str) else rows.columns[each] for each in ignored
+            ]
+        data = catboost.Pool(
+            rows, labels, weight=weights, baseline=self._predict(rows, raw=True), **self._special
+        )
+        further = catboost.CatBoost(settings).fit(data)
+        return self._holding(catboost.sum_models([self.estimator, further]))
+
+    def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
+        import catboost
+
+        scaled = catboost.sum_models([self.estimator], [scale])
+        unit, bias = scaled.get_scale_and_bias()
+        scaled.set_scale_and_bias(unit, (bias + shifts).tolist())
+        return self._holding(scaled)
+
+    def _holding(self, summed: Any) -> Any:
+        """An estimator with the trees of a sum of models, and with this one's settings, classes and threshold."""
+        metadata = summed.get_metadata()
+        for name in list(metadata):
+            del metadata[name]
+        for name, value in self.estimator.get_metadata().items():
+            metadata[name] = value
+        estimator = self.estimator.copy()
+        estimator._deserialize_model(summed._serialize_model())
+        estimator._set_trained_model_attributes()
         return estimator
 
 

@@ -23,7 +23,7 @@ from xdrift.models.libraries import (
     require,
     tried_apart,
 )
-from xdrift.models.training import Growth, fit_once_with
+from xdrift.models.training import Growth, Weights, weighed, with_part_replaced
 from xdrift.models.trees import entries
 
 ROUNDS = "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds num_boost_round max_iter"
@@ -40,12 +40,7 @@ DEFAULTS = {
 }
 """Of the parameters that are read here. A file from an older LightGBM lacks some."""
 
-RESTRAINED = {
-    "max_depth": "max_depth",
-    "min_sum_hessian_in_leaf": "min_child_weight",
-    "lambda_l2": "reg_lambda",
-}
-"""As a Booster names them, and as a scikit-learn class does."""
+RESTRAINED = ("max_depth", "min_sum_hessian_in_leaf", "lambda_l2")
 PARAMETERS = re.compile(r"^parameters:$.*^end of parameters$", re.DOTALL | re.MULTILINE)
 
 CLASSIFYING = ("binary", "multiclass", "multiclassova")
@@ -173,53 +168,90 @@ class LightGBM(Coded):
     def settings(self) -> dict[str, Any]:
         return super().settings | self._settings
 
+    @property
+    def _length(self) -> int:
+        return self._rounds if self._booster.best_iteration > 0 else self._settings["num_iterations"]
+
     def unfitted(self, seed: int) -> Any:
         """An unfitted copy of a scikit-learn class, for as many rounds as this one predicts with."""
-        rounds = self._rounds if self._booster.best_iteration > 0 else self._settings["num_iterations"]
-        settings = _reusable(self.estimator.get_params()) | {"random_state": seed, "n_estimators": rounds}
+        settings = _reusable(self.estimator.get_params()) | {
+            "random_state": seed,
+            "n_estimators": self._length,
+        }
         return type(self.estimator)(**settings)
 
-    def _fit_arguments(self) -> dict[str, Any]:
-        """Nothing, if its categories are the pandas categories, which it finds by itself."""
+    def _fit_arguments(self, weights: Weights) -> dict[str, Any]:
+        """If its categories are the pandas categories, it finds them by itself."""
         finds_them = self._stored is not None and list(self._stored) == self._split_by_level
-        return {} if finds_them else {"categorical_feature": self._split_by_level}
+        return weighed(weights) | ({} if finds_them else {"categorical_feature": self._split_by_level})
 
-    def _fit(self, table: pd.DataFrame, labels: Any, seed: int) -> Any:
-        rows, numbered = self._training_data(table, labels)
-        if self._bare:
-            return self._train(rows, numbered, seed, self._rounds)
-        return self.unfitted(seed).fit(rows, labels, categorical_feature=self._split_by_level)
+    def _fit(self, table: pd.DataFrame, labels: Any, seed: int, weights: Weights) -> Any:
+        return self._train(table, labels, weights, seed, self._rounds if self._bare else self._length)
 
     def _train(
-        self, rows: Any, labels: Any, seed: int, n_rounds: int, start: Any = None, **changed: Any
+        self,
+        table: pd.DataFrame,
+        labels: Any,
+        weights: Weights,
+        seed: int,
+        n_rounds: int,
+        start: Any = None,
+        **changed: Any,
     ) -> Any:
-        """A bare Booster with this one's settings."""
+        """An estimator with this one's settings. Those `changed` go by their main names, which overrule any alias."""
         import lightgbm
 
-        data = lightgbm.Dataset(rows, labels, categorical_feature=self._split_by_level)
-        settings = _reusable(self._settings) | changed | {"seed": seed, "verbosity": -1}
-        return lightgbm.train(settings, data, n_rounds, init_model=start)
+        rows, numbered = self._training_data(table, labels)
+        if self._bare:
+            data = lightgbm.Dataset(rows, numbered, weight=weights, categorical_feature=self._split_by_level)
+            settings = _reusable(self._settings) | changed | {"seed": seed, "verbosity": -1}
+            return lightgbm.train(settings, data, n_rounds, init_model=start)
+        learner = self.unfitted(seed).set_params(**changed, n_estimators=n_rounds)
+        return learner.fit(rows, labels, weights, categorical_feature=self._split_by_level, init_model=start)
 
     def why_no_extension(self) -> str:
         if self._settings["boosting"] == "rf":
             return "it averages its trees, as a random forest does"
         return super().why_no_extension()
 
-    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth) -> Any:
-        restrained = growth.restrained(*map(self._settings.get, RESTRAINED))
-        rows, numbered = self._training_data(table, labels)
-        old_text = self._booster.model_to_string(num_iteration=self._rounds)
-        start = type(self._booster)(model_str=old_text)
-        if self._bare:
-            changed = dict(zip(RESTRAINED, restrained))
-            booster = self._train(rows, numbered, growth.seed, growth.n_trees, start, **changed)
-            return _with_parameters_of(old_text, booster)
-        changed = dict(zip(RESTRAINED.values(), restrained), n_estimators=growth.n_trees)
-        estimator = self.unfitted(growth.seed)
-        fit_once_with(
-            changed, estimator, rows, labels, categorical_feature=self._split_by_level, init_model=start
+    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
+        gains = np.array(self._settings.get("feature_contri") or np.ones(table.shape[1]), float)
+        gains[growth.barred(len(gains))] = 0
+        changed = dict(
+            zip(RESTRAINED, growth.restrained(*map(self._settings.get, RESTRAINED))),
+            learning_rate=growth.rate,
+            feature_contri=gains.tolist(),
+            feature_fraction=1,
+            feature_fraction_bynode=1,
+            boosting="gbdt",  # a dart would rescale the old trees
+            verbosity=-1,
         )
-        estimator._Booster = _with_parameters_of(old_text, estimator.booster_, estimator.n_estimators)
+        longer = self._train(table, labels, weights, growth.seed, growth.n_trees, self._trees(), **changed)
+        return self._holding(longer if self._bare else longer.booster_)
+
+    def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
+        booster = self._trees()
+        for tree, n_leaves in enumerate(
+            re.findall(r"^num_leaves=(\d+)", booster.model_to_string(), re.MULTILINE)
+        ):
+            shift = shifts[tree] if tree < len(shifts) else 0
+            for leaf in range(int(n_leaves)):
+                booster.set_leaf_output(tree, leaf, scale * booster.get_leaf_output(tree, leaf) + shift)
+        return self._holding(booster)
+
+    def _trees(self) -> Any:
+        """A copy of the booster, with the trees that it predicts with."""
+        return type(self._booster)(model_str=self._booster.model_to_string(num_iteration=self._rounds))
+
+    def _holding(self, booster: Any) -> Any:
+        """A copy of the estimator with the trees of `booster`, and with its own record of its settings."""
+        (own,) = PARAMETERS.findall(self._booster.model_to_string(num_iteration=1))
+        own = re.sub(r"\[num_iterations: \d+\]", f"[num_iterations: {self._length}]", own)
+        booster = type(booster)(model_str=PARAMETERS.sub(lambda _: own, booster.model_to_string()))
+        if self._bare:
+            return booster
+        estimator = with_part_replaced(self.estimator, self._booster, booster)
+        estimator._best_iteration = 0
         return estimator
 
 
@@ -233,14 +265,6 @@ def _reusable(settings: dict[str, Any]) -> dict[str, Any]:
         for name, value in settings.items()
         if name not in OF_ONE_FIT and not name.endswith("seed")
     }
-
-
-def _with_parameters_of(old_text: str, booster: Any, rounds: int | None = None) -> Any:
-    """`booster` with the old model's record of its settings, which is what a later refit reads."""
-    (parameters,) = PARAMETERS.findall(old_text)
-    if rounds:
-        parameters = re.sub(r"\[num_iterations: \d+\]", f"[num_iterations: {rounds}]", parameters)
-    return type(booster)(model_str=PARAMETERS.sub(lambda _: parameters, booster.model_to_string()))
 
 
 # Files.

@@ -9,7 +9,8 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from importlib import import_module
-from typing import Any
+from itertools import chain
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ from xdrift.models.levels import as_given
 from xdrift.models.libraries import TRUST, Release, imported, refuse_newer, release_in, require
 from xdrift.models.linear import Linear, is_linear
 from xdrift.models.pipeline import piped
-from xdrift.models.training import LEAF_ROWS, Growth, fit_once_with
+from xdrift.models.training import LEAF_ROWS, Growth, Weights
 from xdrift.models.wrappers import Combined, members_of, stand_in
 
 PLAIN_TYPES = {
@@ -109,6 +110,8 @@ class Trees(Sklearn):
 class Boosting(Trees):
     """Gradient boosting. SHAP values add up to its log-odds, or to a regressor's output before its link."""
 
+    _ORDER: Literal["C", "F"] = "C"  # of the margins in memory, as its fit needs them
+
     def _raw(self, table: pd.DataFrame) -> np.ndarray:
         if self.kind == "classifier":
             return self._apply("decision_function", self._input(table), len(table))
@@ -119,24 +122,59 @@ class Boosting(Trees):
     def why_no_extension(self) -> str:
         return ""
 
-    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth) -> Any:
-        estimator = deepcopy(self.estimator)
+    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
+        own = self.estimator
+        changed: dict[str, Any] = {"max_features": None, "n_iter_no_change": None}
+        if isinstance(own.min_samples_leaf, int):  # a float is a share of the rows
+            changed["min_samples_leaf"] = max(own.min_samples_leaf, LEAF_ROWS)
+        estimator = deepcopy(own)
+        # It reads its length from this setting, which must therefore follow its trees.
+        estimator.n_estimators = own.n_estimators_ + growth.n_trees
+        self._warm_start(estimator, table, labels, growth, weights, changed)
+        for tree in estimator.estimators_[own.n_estimators_ :].flat:  # it has one rate for all its trees
+            tree.tree_.value[:] *= growth.rate / own.learning_rate
+        return estimator
+
+    def _warm_start(
+        self,
+        estimator: Any,
+        table: pd.DataFrame,
+        labels: np.ndarray,
+        growth: Growth,
+        weights: Weights,
+        changed: dict[str, Any],
+    ) -> None:
+        """Fit a copy's further trees, with the `changed` settings for this one fit.
+
+        The rows may be blanked, or binned afresh, so the old model's margins stand in for a walk of its trees.
+        """
+        margins = self.all_scores(table, raw=True)
         depth, *_ = growth.restrained(estimator.max_depth)
-        changed = {
+        changed |= {
             "warm_start": True,
             "max_depth": depth,
             "random_state": growth.seed,
-            "n_iter_no_change": None,
+            "learning_rate": growth.rate,
         }
-        if isinstance(estimator.min_samples_leaf, int):  # a float is a share of the rows
-            changed["min_samples_leaf"] = max(estimator.min_samples_leaf, LEAF_ROWS)
-        # It reads its length from this setting, which must therefore follow its trees.
-        estimator.n_estimators = estimator.n_estimators_ + growth.n_trees
-        return fit_once_with(changed, estimator, self._input(table), labels)
+        own = {name: getattr(estimator, name) for name in changed}
+        estimator._raw_predict = lambda *_, **__: np.array(margins, order=self._ORDER)
+        estimator.set_params(**changed).fit(growth.blanked(self._input(table)), labels, sample_weight=weights)
+        estimator.set_params(**own)
+        del estimator._raw_predict
+
+    def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
+        estimator = deepcopy(self.estimator)
+        for tree in estimator.estimators_.flat:
+            tree.tree_.value[:] *= scale
+        for tree, shift in zip(estimator.estimators_[0], shifts):
+            tree.tree_.value[:] += shift / estimator.learning_rate
+        return estimator
 
 
 class Histograms(Boosting):
     """Histogram boosting, which may take categories."""
+
+    _ORDER = "F"
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
@@ -164,31 +202,29 @@ class Histograms(Boosting):
         learnt = [(tree.nodes.tolist(), tree.raw_left_cat_bitsets.tolist()) for tree in trees]
         return repr((self._names, self.estimator._baseline_prediction.tolist(), learnt)).encode()
 
-    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth) -> Any:
-        """A warm start that is right on new rows.
-
-        scikit-learn's own codes and bins the new rows afresh, and then walks the old trees with the new numbers.
-        So for this one fit, the old model's codes and predictions stand in for those two steps.
-        """
+    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
+        """scikit-learn's own warm start would code the new rows' levels afresh, so the old codes stand in."""
         estimator = deepcopy(self.estimator)
-        rows = self._input(table)
-        coded = estimator._preprocess_X(rows, reset=False)
+        coded = estimator._preprocess_X(growth.blanked(self._input(table)), reset=False)
         known_levels = None if self._flags is None else estimator._check_categories()
-        predictions = estimator._raw_predict(rows)
         estimator._preprocess_X = lambda *_, **__: (coded, known_levels)
-        estimator._raw_predict = lambda *_, **__: predictions
-        depth, _, penalty = growth.restrained(estimator.max_depth, penalty=estimator.l2_regularization)
+        *_, penalty = growth.restrained(None, penalty=estimator.l2_regularization)
         changed = {
-            "warm_start": True,
-            "max_depth": depth,
-            "random_state": growth.seed,
             "max_iter": estimator.n_iter_ + growth.n_trees,
+            "max_features": 1.0,
             "early_stopping": False,
             "min_samples_leaf": max(estimator.min_samples_leaf, LEAF_ROWS),
             "l2_regularization": penalty,
         }
-        fit_once_with(changed, estimator, rows, labels)
-        del estimator._preprocess_X, estimator._raw_predict
+        self._warm_start(estimator, table, labels, growth, weights, changed)
+        del estimator._preprocess_X
+        return estimator
+
+    def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
+        estimator = deepcopy(self.estimator)
+        for tree in chain(*estimator._predictors):
+            tree.nodes["value"] *= scale
+        estimator._baseline_prediction += shifts
         return estimator
 
 

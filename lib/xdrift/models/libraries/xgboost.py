@@ -19,9 +19,17 @@ from xdrift.models.adapter import NEEDS_MORE_THAN_LABELS, OCCLUSION, not_fitted
 from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
 from xdrift.models.libraries import Release, is_newer, refuse_newer, release_in, tried_apart
-from xdrift.models.training import Growth, fit_once_with
+from xdrift.models.training import Growth, Weights, weighed, with_part_replaced
+from xdrift.stats.samples import evenly
 
 RESTRAINED = ("max_depth", "min_child_weight", "reg_lambda")
+EVERY_COLUMN = {"colsample_bytree": 1, "colsample_bylevel": 1, "colsample_bynode": 1}
+WITHOUT_CONSTRAINTS = (
+    "XGBoost's model files keep no constraints. So each further tree has one cut, and a feature that moves the "
+    "score in only one direction keeps that direction. To lift this, pass the model as it was fitted."
+)
+PROBE_ROWS, PROBE_VALUES = 50, 20
+ROUNDING = 1e-6
 COUNTS_BYTES = (3, 4)
 """The first release that stores letters outside ASCII whole."""
 LOST = "\x01lost "
@@ -82,6 +90,7 @@ class XGBoost(Coded):
         self._numbers_its_classes = self._bare or self._from_file
         self.forgets_marker = self._bare or self._from_file
         if self._from_file:
+            self.extension_caveat = WITHOUT_CONSTRAINTS
             self.why_no_refit = (
                 "XGBoost's model files do not keep the settings that it was trained with. Pass a refit "
                 "function to xdrift.adapt, or save the model with joblib."
@@ -223,6 +232,8 @@ class XGBoost(Coded):
             layout = trees.get("gbtree", trees)["gbtree_model_param"]
             settings["num_parallel_tree"] = layout["num_parallel_tree"]
             del settings["updater"], settings["updater_seq"]
+        if callable(getattr(self.estimator, "objective", None)):
+            settings["objective"] = "custom"
         return {name: value for name, value in settings.items() if value not in ("", "()", "[]")}
 
     @property
@@ -237,29 +248,41 @@ class XGBoost(Coded):
         fresh = clone(self.estimator).set_params(random_state=seed)
         if "seed" in fresh.get_params():
             fresh.set_params(seed=seed)
-        if self._booster is not self.estimator.get_booster():
-            rounds = self._booster.num_boosted_rounds()
-            fresh.set_params(n_estimators=rounds, early_stopping_rounds=None, callbacks=None)
-        return fresh
+        return self._without_stopping(fresh)
 
-    def _fit(self, table: pd.DataFrame, labels: Any, seed: int) -> Any:
+    def _without_stopping(self, estimator: Any) -> Any:
+        """If this model stopped early, `estimator` is set to the length that it reached."""
+        if self._booster is not self.estimator.get_booster():
+            estimator.n_estimators = self._booster.num_boosted_rounds()
+            estimator.early_stopping_rounds = None
+            estimator.callbacks = None
+        return estimator
+
+    def _fit(self, table: pd.DataFrame, labels: Any, seed: int, weights: Weights) -> Any:
         rows, labels = self._training_data(table, labels)
         if self._bare:
-            heir = XGBoost(self._train(rows, labels, seed, self._booster.num_boosted_rounds()))
+            rounds = self._booster.num_boosted_rounds()
+            heir = XGBoost(self._train(rows, labels, {"seed": seed}, rounds, weight=weights))
         else:
-            heir = XGBoost(self.unfitted(seed).fit(rows, labels))
+            heir = XGBoost(self.unfitted(seed).fit(rows, labels, **weighed(weights)))
         for j in heir._outside_ascii:
             heir._levels[j] = rows.iloc[:, j].cat.categories.tolist()
         return heir
 
     def _train(
-        self, rows: Any, labels: Any, seed: int, n_rounds: int, start: Any = None, **changed: Any
+        self,
+        rows: Any,
+        labels: Any,
+        changed: dict[str, Any],
+        n_rounds: int,
+        start: Any = None,
+        **of_rows: Any,
     ) -> Any:
-        """A bare Booster with this one's settings."""
+        """A bare Booster with this one's settings, but for those `changed`."""
         import xgboost
 
-        data = xgboost.DMatrix(rows, labels, feature_types=self._types, enable_categorical=True)
-        of_this_fit = {"seed": seed, "random_state": seed, "validate_parameters": False}
+        data = xgboost.DMatrix(rows, labels, feature_types=self._types, enable_categorical=True, **of_rows)
+        of_this_fit = {"random_state": changed["seed"], "validate_parameters": False}
         return xgboost.train(self.settings | changed | of_this_fit, data, n_rounds, xgb_model=start)
 
     def why_no_extension(self) -> str:
@@ -267,40 +290,96 @@ class XGBoost(Coded):
             return "it is of XGBoost's gblinear kind"
         if b"weight_drop" in self._content():  # later releases call a dart a gbtree
             return "it is of XGBoost's dart kind"
+        if self.name.startswith("XGBRF"):
+            return "it is a random forest"
         if self._objective.startswith(("rank:", "survival:")):
             return "its objective needs more than labels"
         return ""
 
-    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth) -> Any:
-        own = {name: self.settings[name] for name in RESTRAINED}
-        restrained = dict(zip(RESTRAINED, growth.restrained(*own.values())))
+    def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
+        values = self._input(table)
+        changed: dict[str, Any] = {"seed": growth.seed, "eta": growth.rate, "learning_rate": growth.rate}
+        if self._from_file:
+            growth, directions = self._within_any_constraints(values, growth)
+            changed["monotone_constraints"] = directions
+        changed |= zip(RESTRAINED, growth.restrained(*map(self.settings.get, RESTRAINED)))
+        changed |= EVERY_COLUMN | {"lambda": changed["reg_lambda"]}
+        of_rows = {}
         rows, labels = self._training_data(table, labels)
-        start = self._open_to_new_levels()
-        if self._bare:
-            booster = self._train(rows, labels, growth.seed, growth.n_trees, start, **restrained)
-        else:
-            settings = restrained | {"n_estimators": growth.n_trees}
-            estimator = fit_once_with(settings, self.unfitted(growth.seed), rows, labels, xgb_model=start)
-            booster = estimator.get_booster()
-        booster.set_param(own)
-        if not self.can_refit:  # settings that a file had lost must not pass for known
-            booster = type(booster)(model_file=booster.save_raw())
-        if self._bare:
-            return booster
-        estimator._Booster = booster
-        return estimator
-
-    def _open_to_new_levels(self) -> Any:
-        """The trees alone, without a best iteration or a list of levels.
-
-        XGBoost then stores the levels of the new rows. Those start with the old ones, so every code keeps its meaning.
-        """
-        saved = json.loads(self._booster.save_raw("json"))
-        saved["learner"]["attributes"] = {}
+        if growth.columns is not None:  # the old trees then see blank rows, and this makes up for it
+            of_rows["base_margin"] = self._predict(values, raw=True) - self._leaf_sums(growth.blanked(values))
+            rows = growth.blanked(rows)
+        saved = self._saved()
+        # XGBoost then stores the levels of the new rows. Those start with the old ones, so no code changes.
         for part in saved["learner"]["gradient_booster"]["model"]["cats"].values():
             part.clear()
+        start = self._loaded(saved)
+        if self._bare:
+            booster = self._train(rows, labels, changed, growth.n_trees, start, weight=weights, **of_rows)
+        else:
+            learner = self.unfitted(growth.seed).set_params(**changed, n_estimators=growth.n_trees)
+            booster = learner.fit(
+                rows, labels, xgb_model=start, sample_weight=weights, **of_rows
+            ).get_booster()
+        return self._holding(type(booster)(model_file=booster.save_raw()))
+
+    def _leaf_sums(self, values: np.ndarray) -> np.ndarray:
+        data = self._dmatrix(values)
+        data.set_base_margin(np.zeros((len(values), self.n_margins)))
+        return self._booster.predict(data, output_margin=True, validate_features=False)
+
+    def _within_any_constraints(self, values: np.ndarray, growth: Growth) -> tuple[Growth, tuple[int, ...]]:
+        """Trees and directions that break no constraint which the old trees may have had, as their scores show.
+
+        A tree of one cut joins no features. A feature that moves no score shows no direction, and stays out.
+        """
+        rows = values[evenly(np.arange(len(values)), PROBE_ROWS)]
+        directions = [0] * values.shape[1]
+        allowed = set(range(values.shape[1])) - set(growth.barred(values.shape[1]))
+        for j in allowed - set(self._coded):
+            seen = np.unique(values[:, j])
+            seen = seen[np.isfinite(seen) & (seen != self._missing)]
+            grid = seen[np.linspace(0, len(seen) - 1, min(len(seen), PROBE_VALUES), dtype=int)]
+            probes = np.tile(rows, (len(grid), 1))
+            probes[:, j] = np.repeat(grid, len(rows))
+            margins = self._predict(probes, raw=True).reshape(len(grid), len(rows) * self.n_margins)
+            steps = np.diff(margins, axis=0)
+            rises, falls = (steps > ROUNDING).any(), (steps < -ROUNDING).any()
+            directions[j] = int(rises) - int(falls)
+            if not (rises or falls):
+                allowed.remove(j)
+        return growth._replace(depth=1, columns=tuple(allowed)), tuple(directions)
+
+    def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
+        saved = self._saved()
+        model = saved["learner"]["gradient_booster"]["model"]
+        unshifted = dict(enumerate(shifts))
+        for tree, margin in zip(model["trees"], model["tree_info"]):
+            values = np.array(tree["split_conditions"])
+            is_leaf = np.array(tree["left_children"]) < 0
+            values[is_leaf] = scale * values[is_leaf] + unshifted.pop(margin, 0)
+            tree["split_conditions"] = values.tolist()
+        return self._holding(self._loaded(saved))
+
+    def _saved(self) -> dict[str, Any]:
+        """The trees that it predicts with, as the JSON of a model file, and without a best iteration."""
+        saved = json.loads(self._booster.save_raw("json"))
+        saved["learner"]["attributes"] = {}
+        return saved
+
+    def _loaded(self, saved: dict[str, Any]) -> Any:
         text = json.dumps(saved, ensure_ascii=False)  # XGBoost would keep an escape in a name as it stands
         return type(self._booster)(model_file=bytearray(text.encode()))
+
+    def _holding(self, booster: Any) -> Any:
+        """A copy of the estimator with the trees of `booster`, which has no settings, and with its own."""
+        if not self._from_file:  # settings that a file had lost must not pass for known
+            booster.load_config(self._booster.save_config())
+        if self._bare:
+            return booster
+        return self._without_stopping(
+            with_part_replaced(self.estimator, self.estimator.get_booster(), booster)
+        )
 
     def levels_refused(self, table: pd.DataFrame) -> list[Any]:
         return [
