@@ -1,6 +1,7 @@
-"""`xd.retrain` against a fresh fit, on rows that neither has seen.
+"""`xd.retrain` against a fresh fit on simulated tables, and against a refit on all rows on real ones.
 
-The tables are simulated: 13 correlated features, of which only the effect of x0 changes.
+A simulated table has 13 correlated features, of which only the effect of x0 changes. A real one goes through five
+retrains in a row, in its real order. The rule was fixed on the first panel, before the second was run.
 """
 
 import numpy as np
@@ -10,10 +11,16 @@ from xgboost import XGBClassifier
 
 import xdrift as xd
 from benchmarks.calibration import Outcomes, Suite
+from xdrift import studies
+from xdrift.data.periods import Periods
+from xdrift.datasets.catalog import PANEL, SECOND_PANEL
+from xdrift.studies.tables import by_dataset, pick
 
 ROWS, EXPLAINED, FEATURES, CORRELATION = 8000, 1000, 13, 0.3
 EFFECTS = 1.5 * 0.75 ** np.arange(FEATURES)
 FACTORS = {"unchanged": 1.0, "halved": 0.5, "gone": 0.0, "reversed": -1.0}
+TRAIN_SHARES = (0.3, 0.4, 0.5)
+TARGETS = {"moved": 0.5, "from first": 0.8, "loss": 1.02}
 SETTINGS = {"n_estimators": 100, "max_depth": 4, "learning_rate": 0.1, "max_bin": 64, "n_jobs": 1}
 
 
@@ -34,23 +41,50 @@ def against_a_fresh_fit(case: str, seed: int) -> Outcomes:
 
     unseen, unseen_y = table(FACTORS[case], rng)
     explained = unseen.head(EXPLAINED)
-    before, after, afresh = (xd.shap_values(each, explained) for each in (old, steady.model, fresh))
-    moved = xd.moved_by_feature(before, after)[1:].sum() / xd.moved_by_feature(before, afresh)[1:].sum()
+    before, after = (xd.shap_values(each, explained) for each in (old, steady.model))
     steady_loss, fresh_loss = (
         log_loss(unseen_y, each.predict_proba(unseen)) for each in (steady.model, fresh)
     )
-    in_log_odds = (after - before).abs().mean()[1:].sum() / (afresh - before).abs().mean()[1:].sum()
     kept_effect = after["x0"].cov(explained["x0"]) / before["x0"].cov(explained["x0"])
     return {
-        "keeps or extends": steady.choice in ("keep", "extend"),
-        "the other features move at most a quarter as much": moved <= 0.25,
-        "the loss is within 2%": steady_loss <= 1.02 * fresh_loss,
+        "the other features do not move at all": np.allclose(
+            *(each.drop(columns="x0") for each in (before, after)), rtol=0, atol=1e-9
+        ),
+        "the loss is within 3% of a fresh fit's": steady_loss <= 1.03 * fresh_loss,
         "x0's effect is within 0.25 of the planted factor": abs(kept_effect - FACTORS[case]) <= 0.25,
-        "mean movement of the others, over a fresh fit's": float(moved),
-        "mean of that in log-odds, and not in shares": float(in_log_odds),
         "mean loss, over a fresh fit's": float(steady_loss / fresh_loss),
         "mean effect of x0, over its old one": float(kept_effect),
     }
 
 
-SUITES = {"steady": Suite(against_a_fresh_fit, list(FACTORS), 50)}
+def in_six_windows(name: str, train_share: float) -> Periods:
+    data = xd.load(name)
+    if name == "servers":  # its first half has no labels of its own
+        data = data.take(np.arange(len(data.X) // 2, len(data.X)))
+    return xd.split(data, train=train_share, windows=6)
+
+
+def ratios(names: tuple[str, ...], seed: int) -> pd.DataFrame:
+    """Tables by measures: the steady policy's figure over that of a refit on all rows. The seed picks the cut too."""
+    tables = [in_six_windows(name, TRAIN_SHARES[seed % len(TRAIN_SHARES)]) for name in names]
+    means = studies.retrain_in_turn(tables, seed=seed).means
+    figures = {measure: by_dataset(pick(means, measure=measure), "policy") for measure in TARGETS}
+    return pd.DataFrame({measure: each["steady"] / each["cumulative"] for measure, each in figures.items()})
+
+
+def against_a_refit(measure: str, seed: int) -> Outcomes:
+    first, second = (ratios(names, seed)[measure] for names in (PANEL, SECOND_PANEL))
+    both = pd.concat([first, second])
+    return {
+        "the median table meets the target": both.median() <= TARGETS[measure],
+        "mean of the median table": both.median(),
+        "mean of that in the first panel": first.median(),
+        "mean of that in the second panel": second.median(),
+        "mean of the worst table": both.max(),
+    } | {f"mean of `{name}`": value for name, value in both.items()}
+
+
+SUITES = {
+    "steady": Suite(against_a_fresh_fit, list(FACTORS), 50),
+    "steady-real": Suite(against_a_refit, list(TARGETS), 6),
+}

@@ -29,19 +29,20 @@ MOVES_LESS = Rule(
     "steady_moves_less",
     side=-1,
     margin=MARGIN,
-    claim="a steady retrain changes the explanations less than a fresh fit does",
-    denial="a steady retrain changes the explanations as much as a fresh fit does",
-    measure="moved share, less a fresh fit's",
+    claim="a steady retrain changes the explanations less than a refit on all rows does",
+    denial="a steady retrain changes the explanations as much as a refit on all rows does",
+    measure="moved share, less that of a refit on all rows",
 )
 LOSES = Rule(
     "steady_loses_accuracy",
     side=1,
     margin=0.02,
-    claim="a steady retrain is less accurate than a fresh fit",
-    denial="a steady retrain is no less accurate than a fresh fit",
-    measure="relative change in loss, against a fresh fit",
+    claim="a steady retrain is less accurate than a refit on all rows",
+    denial="a steady retrain is no less accurate than a refit on all rows",
+    measure="relative change in loss, against a refit on all rows",
 )
-TURN_COLUMNS = ["dataset", "window", "policy", "choice", "trees", "kilobytes", "loss", "moved"]
+FROM_FIRST = "from first"
+TURN_COLUMNS = ["dataset", "window", "policy", "choice", "trees", "kilobytes", "loss", "moved", FROM_FIRST]
 
 
 class Retrains(NamedTuple):
@@ -52,17 +53,18 @@ class Retrains(NamedTuple):
     turns : DataFrame
         A row for each ``dataset``, ``window`` that was learnt from, and ``policy``. It has the ``choice`` that
         `xdrift.retrain` made, the model's ``trees`` and ``kilobytes``, its ``loss`` on the next window, and the
-        share of importance that ``moved`` there.
+        share of importance that ``moved`` there: from the model before, and ``from first``.
     means : DataFrame
-        The ``estimate`` of each ``measure``, "loss" or "moved", as a mean over the retrains.
-    against_fresh : DataFrame
-        For each other policy, its loss over the fresh fits' less 1, and its moved share less theirs. The
-        ``verdict`` says whether that is above zero for the loss, or below zero for the moved share.
+        The ``estimate`` of each ``measure``, "loss" or "moved" as a mean over the retrains, and "from first" after
+        the last.
+    against_cumulative, against_fresh : DataFrame
+        For each other policy, its loss over that rival's less 1, and its moved shares less the rival's. The
+        ``verdict`` says whether that is above zero for the loss, or below zero for a moved share.
     costs : DataFrame
         For each dataset, the steady policy's ``choices``, and the ``trees`` and ``size`` of its last model as
         multiples of the last fresh fit's.
     findings : list
-        The two answers, over all datasets.
+        The two answers, over all datasets. The rival is the refit on all rows, which is what most teams do.
     """
 
     turns: pd.DataFrame
@@ -70,6 +72,7 @@ class Retrains(NamedTuple):
     against_fresh: pd.DataFrame
     costs: pd.DataFrame
     findings: list[Finding]
+    against_cumulative: pd.DataFrame
 
 
 def retrain_in_turn(
@@ -111,8 +114,9 @@ def retrain_in_turn(
     ]
     turns = pd.DataFrame(_all_turns(setups), columns=TURN_COLUMNS)
     means = _means(turns)
-    against_fresh = _against_fresh(means)
-    return Retrains(turns, means, against_fresh, _costs(turns), findings(means, against_fresh))
+    against_cumulative = _against(CUMULATIVE, means)
+    answers = findings(means, against_cumulative)
+    return Retrains(turns, means, _against(FRESH, means), _costs(turns), answers, against_cumulative)
 
 
 @cached
@@ -140,7 +144,7 @@ def _turns(setup: Setup) -> list[tuple[Any, ...]]:
             continue
         choice, successors = retrained
         for policy, model in successors.items():
-            measures = _measures(setup, models[policy], model, following)
+            measures = _measures(setup, model, [models[policy], models[NEVER]], following)
             rows.append((setup.name, window.name, policy, choice if policy == STEADY else None, *measures))
         models = successors
         n_learnt = end
@@ -157,7 +161,7 @@ def _retrained(
     old_rows = X[:n_learnt], y[:n_learnt]
     new_rows = X[n_learnt:], y[n_learnt:]
     try:
-        steady = retrain(models[STEADY], *new_rows, *old_rows, rng=seed, progress=False)
+        steady = retrain(models[STEADY], *new_rows, *old_rows, rng=seed, sample_weight=1, progress=False)
     except TooFewRows:
         return None
     learner = models[NEVER]
@@ -169,41 +173,42 @@ def _retrained(
     }
 
 
-def _measures(
-    setup: Setup, previous: Model, model: Model, rows: Period
-) -> tuple[int, float, Estimate, Estimate]:
-    """A model's trees and kilobytes; and on `rows`, its loss and how far its explanations have moved."""
+def _measures(setup: Setup, model: Model, earlier: list[Model], rows: Period) -> tuple[Any, ...]:
+    """A model's trees and kilobytes; and on `rows`, its loss and how far it has moved from each `earlier` one."""
     booster = model.estimator.get_booster()
     scores = model.score(setup.table(rows))
     if setup.periods.numeric_label:
         loss = combine(np.sqrt, Estimate.mean((scores - rows.y) ** 2, rows.name))
     else:
         loss = Estimate.mean(log_losses(np.where(rows.y == 1, scores, 1 - scores)), rows.name)
-    moved = Estimate(0.0)
-    if model is not previous:
-        explained = setup.table(rows.sample(COMPARED_ROWS, setup.rng(f"explained {rows.name}")))
-        moved = moved_share(previous.explain(explained), model.explain(explained), rows.name)
-    return booster.num_boosted_rounds(), len(booster.save_raw()) / 1000, loss, moved
+    explained = setup.table(rows.sample(COMPARED_ROWS, setup.rng(f"explained {rows.name}")))
+    importance = model.explain(explained)
+    moved = [
+        Estimate(0.0) if each is model else moved_share(each.explain(explained), importance, rows.name)
+        for each in earlier
+    ]
+    return booster.num_boosted_rounds(), len(booster.save_raw()) / 1000, loss, *moved
 
 
 def _means(turns: pd.DataFrame) -> pd.DataFrame:
-    rows = [
-        (dataset, policy, measure, average(group[measure]).within(0, np.inf))
-        for (dataset, policy), group in turns.groupby(["dataset", "policy"], sort=False)
-        for measure in ("loss", "moved")
-    ]
+    rows = []
+    for (dataset, policy), group in turns.groupby(["dataset", "policy"], sort=False):
+        rows += [
+            (dataset, policy, name, average(group[name]).within(0, np.inf)) for name in ("loss", "moved")
+        ]
+        rows.append((dataset, policy, FROM_FIRST, group[FROM_FIRST].iloc[-1]))
     return pd.DataFrame(rows, columns=["dataset", "policy", "measure", "estimate"])
 
 
-def _against_fresh(means: pd.DataFrame) -> pd.DataFrame:
-    fresh = means[means["policy"] == FRESH].set_index(["dataset", "measure"])["estimate"]
+def _against(rival: str, means: pd.DataFrame) -> pd.DataFrame:
+    theirs = means[means["policy"] == rival].set_index(["dataset", "measure"])["estimate"]
     rows = []
-    for dataset, policy, measure, estimate in means[means["policy"] != FRESH].itertuples(index=False):
+    for dataset, policy, measure, estimate in means[means["policy"] != rival].itertuples(index=False):
         if measure == "loss":
-            difference = (estimate / fresh[dataset, measure] - 1).interval()
+            difference = (estimate / theirs[dataset, measure] - 1).interval()
             verdict = LOSES.verdict(difference)
         else:
-            difference = (estimate - fresh[dataset, measure]).interval()
+            difference = (estimate - theirs[dataset, measure]).interval()
             verdict = MOVES_LESS.verdict(difference)
         rows.append((dataset, policy, measure, difference, verdict))
     return pd.DataFrame(rows, columns=["dataset", "policy", "measure", "estimate", "verdict"])
@@ -218,25 +223,25 @@ def _costs(turns: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["dataset", "choices", "trees", "size"])
 
 
-def findings(means: pd.DataFrame, against_fresh: pd.DataFrame) -> list[Finding]:
-    """Whether the steady policy moves less than a fresh fit, and whether it is less accurate."""
+def findings(means: pd.DataFrame, against_cumulative: pd.DataFrame) -> list[Finding]:
+    """Whether the steady policy moves less than a refit on all rows, and whether it is less accurate."""
     if means.empty:
         why = "no dataset has enough labelled rows, of each class if any, in its training period and in two windows."
         return [MOVES_LESS.undecided(why), LOSES.undecided(why)]
     shares = by_dataset(pick(means, measure="moved"), "policy")
-    less = across_datasets(shares[STEADY] - shares[FRESH])
-    losses = counted(pick(against_fresh, policy=STEADY, measure="loss"))
+    less = across_datasets(shares[STEADY] - shares[CUMULATIVE])
+    losses = counted(pick(against_cumulative, policy=STEADY, measure="loss"))
     loss = across_datasets(losses["estimate"])
-    fresh_wins = pick(losses, verdict="yes")["dataset"]
-    where = text.names(fresh_wins, most=8) if len(fresh_wins) else "no dataset"
+    refit_wins = pick(losses, verdict="yes")["dataset"]
+    where = text.names(refit_wins, most=8) if len(refit_wins) else "no dataset"
     return [
         MOVES_LESS.finding(
             less,
             f"as a mean over {how_many(shares.index)}, it moves {shares[STEADY].mean():.0%} of the "
-            f"importance, and a fresh fit {shares[FRESH].mean():.0%}. The difference is {less:+.0%}.",
+            f"importance, and a refit on all rows {shares[CUMULATIVE].mean():.0%}. The difference is {less:+.0%}.",
         ),
         LOSES.finding(
             loss,
-            f"its loss on the next window differs by {loss:+.0%}. A fresh fit is clearly better on {where}.",
+            f"its loss on the next window differs by {loss:+.0%}. The refit is clearly better on {where}.",
         ),
     ]

@@ -42,7 +42,9 @@ def check_level(old: Model, rows: Labelled, is_training: bool, seed: int) -> lis
     if old.can_refit and not absent_classes(old, rows):  # its own settings may explain the gap
         rivals.append(old.refit(rows.table, rows.labels, seed, rows.weights_to_fit).all_scores(rows.table))
     gaps = np.min([_gaps(judge, scores, each, parts) for each in rivals], axis=0) if rivals else np.zeros(1)
-    if gaps.max() < SMALL_GAP:
+    is_weighted = rows.weights_to_fit is not None
+    gross = GROSS_GAP_OF_COUNTS if link_of(old) is np.exp else np.inf if is_weighted else GROSS_GAP
+    if gaps.max() < (SMALL_GAP if is_training else gross / 3):
         return []
 
     own, explained = (
@@ -52,9 +54,6 @@ def check_level(old: Model, rows: Labelled, is_training: bool, seed: int) -> lis
         f"On {'train' if is_training else 'X'} the model's mean score is {own:.3g}, where the labels and its own "
         f"settings explain {explained:.3g}."
     )
-    is_count = link_of(old) is np.exp
-    is_weighted = rows.weights_to_fit is not None
-    gross = GROSS_GAP_OF_COUNTS if is_count else np.inf if is_weighted else GROSS_GAP
     if not is_training and gaps.max() < gross:
         return [
             f"{finding} This is taken for drift. With train, an offset or other weights would be told from that."

@@ -275,7 +275,6 @@ class XGBoost(Coded):
         labels: Any,
         changed: dict[str, Any],
         n_rounds: int,
-        start: Any = None,
         **of_rows: Any,
     ) -> Any:
         """A bare Booster with this one's settings, but for those `changed`."""
@@ -283,7 +282,7 @@ class XGBoost(Coded):
 
         data = xgboost.DMatrix(rows, labels, feature_types=self._types, enable_categorical=True, **of_rows)
         of_this_fit = {"random_state": changed["seed"], "validate_parameters": False}
-        return xgboost.train(self.settings | changed | of_this_fit, data, n_rounds, xgb_model=start)
+        return xgboost.train(self.settings | changed | of_this_fit, data, n_rounds)
 
     def why_no_extension(self) -> str:
         if self._linear:
@@ -297,6 +296,7 @@ class XGBoost(Coded):
         return ""
 
     def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
+        """The trees are grown apart. XGBoost's own way to go on would walk the old trees with binned values."""
         values = self._input(table)
         changed: dict[str, Any] = {"seed": growth.seed, "eta": growth.rate, "learning_rate": growth.rate}
         if self._from_file:
@@ -304,29 +304,15 @@ class XGBoost(Coded):
             changed["monotone_constraints"] = directions
         changed |= zip(RESTRAINED, growth.restrained(*map(self.settings.get, RESTRAINED)))
         changed |= EVERY_COLUMN | {"lambda": changed["reg_lambda"]}
-        of_rows = {}
         rows, labels = self._training_data(table, labels)
-        if growth.columns is not None:  # the old trees then see blank rows, and this makes up for it
-            of_rows["base_margin"] = self._predict(values, raw=True) - self._leaf_sums(growth.blanked(values))
-            rows = growth.blanked(rows)
-        saved = self._saved()
-        # XGBoost then stores the levels of the new rows. Those start with the old ones, so no code changes.
-        for part in saved["learner"]["gradient_booster"]["model"]["cats"].values():
-            part.clear()
-        start = self._loaded(saved)
+        rows = growth.blanked(rows)
+        margins = self._predict(values, raw=True)
         if self._bare:
-            booster = self._train(rows, labels, changed, growth.n_trees, start, weight=weights, **of_rows)
+            further = self._train(rows, labels, changed, growth.n_trees, weight=weights, base_margin=margins)
         else:
             learner = self.unfitted(growth.seed).set_params(**changed, n_estimators=growth.n_trees)
-            booster = learner.fit(
-                rows, labels, xgb_model=start, sample_weight=weights, **of_rows
-            ).get_booster()
-        return self._holding(type(booster)(model_file=booster.save_raw()))
-
-    def _leaf_sums(self, values: np.ndarray) -> np.ndarray:
-        data = self._dmatrix(values)
-        data.set_base_margin(np.zeros((len(values), self.n_margins)))
-        return self._booster.predict(data, output_margin=True, validate_features=False)
+            further = learner.fit(rows, labels, sample_weight=weights, base_margin=margins).get_booster()
+        return self._holding(_joined(_saved(self._booster), _saved(further)))
 
     def _within_any_constraints(self, values: np.ndarray, growth: Growth) -> tuple[Growth, tuple[int, ...]]:
         """Trees and directions that break no constraint which the old trees may have had, as their scores show.
@@ -351,28 +337,21 @@ class XGBoost(Coded):
         return growth._replace(depth=1, columns=tuple(allowed)), tuple(directions)
 
     def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
-        saved = self._saved()
-        model = saved["learner"]["gradient_booster"]["model"]
+        saved = _saved(self._booster)
+        model = _trees(saved)
         unshifted = dict(enumerate(shifts))
         for tree, margin in zip(model["trees"], model["tree_info"]):
             values = np.array(tree["split_conditions"])
             is_leaf = np.array(tree["left_children"]) < 0
             values[is_leaf] = scale * values[is_leaf] + unshifted.pop(margin, 0)
             tree["split_conditions"] = values.tolist()
-        return self._holding(self._loaded(saved))
+        return self._holding(saved)
 
-    def _saved(self) -> dict[str, Any]:
-        """The trees that it predicts with, as the JSON of a model file, and without a best iteration."""
-        saved = json.loads(self._booster.save_raw("json"))
+    def _holding(self, saved: dict[str, Any]) -> Any:
+        """A copy of the estimator with the `saved` trees, all of which it predicts with, and with its own settings."""
         saved["learner"]["attributes"] = {}
-        return saved
-
-    def _loaded(self, saved: dict[str, Any]) -> Any:
         text = json.dumps(saved, ensure_ascii=False)  # XGBoost would keep an escape in a name as it stands
-        return type(self._booster)(model_file=bytearray(text.encode()))
-
-    def _holding(self, booster: Any) -> Any:
-        """A copy of the estimator with the trees of `booster`, which has no settings, and with its own."""
+        booster = type(self._booster)(model_file=bytearray(text.encode()))
         if not self._from_file:  # settings that a file had lost must not pass for known
             booster.load_config(self._booster.save_config())
         if self._bare:
@@ -468,6 +447,26 @@ class StoredText:
                     "training order: xdrift.adapt(model, categories={name: levels})."
                 )
         return levels
+
+
+def _saved(booster: Any) -> dict[str, Any]:
+    return json.loads(booster.save_raw("json"))
+
+
+def _trees(saved: dict[str, Any]) -> dict[str, Any]:
+    return saved["learner"]["gradient_booster"]["model"]
+
+
+def _joined(old: dict[str, Any], further: dict[str, Any]) -> dict[str, Any]:
+    """The `old` model, followed by the `further` trees and with their levels, which start with the old ones."""
+    model, added = _trees(old), _trees(further)
+    n_old = len(model["trees"])
+    model["trees"] += [tree | {"id": n_old + tree["id"]} for tree in added["trees"]]
+    model["tree_info"] += added["tree_info"]
+    model["iteration_indptr"] += [n_old + end for end in added["iteration_indptr"][1:]]
+    model["gbtree_model_param"]["num_trees"] = str(len(model["trees"]))
+    model["cats"] = added["cats"]
+    return old
 
 
 def wrap(estimator: Any) -> Model:
