@@ -48,7 +48,7 @@ from xgboost import XGBClassifier
 import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.publish.page import Page
-from xdrift.studies.tables import by_dataset
+from xdrift.studies.tables import across_datasets, by_dataset, counted
 
 page = Page("16_steady_retraining", globals())
 
@@ -62,7 +62,7 @@ tables = page.tables(needs_labels="any", targets=True)
 # [Chapter 12](12_boosted_trees.ipynb) measured how far those reasons move. This chapter is the remedy. After
 # it you can
 #
-# - add trees to a model, in place of fitting it again;
+# - find the feature whose effect has changed, and add trees on that one alone;
 # - choose between models by their reasons as well as by their accuracy;
 # - say what that choice costs, and when it fails.
 
@@ -78,7 +78,7 @@ tables = page.tables(needs_labels="any", targets=True)
 # | further trees, fitted to its errors | −1 | 0 |
 # | the old model with the further trees | 2 | 1 |
 #
-# The old model was right about age, so its errors say nothing about age, and the further trees leave it alone.
+# The further trees look at debt and at nothing else, so they add exactly 0 to the value for age.
 # A fresh fit would learn both features again from new noise, and its value for age might be 0.6 or 1.4.
 
 # %% [markdown] tags=["lab", "full-book"]
@@ -106,87 +106,108 @@ settings = {"n_estimators": 60, "max_depth": 4, "learning_rate": 0.1}
 old = XGBClassifier(**settings).fit(old_X, old_y)
 
 # %% [markdown] tags=["lab", "full-book"]
-# We hold out the latest quarter of the new rows, to judge by. The rest give two new models. One is a fresh fit.
-# The other starts from the old model, and adds 40 trees of one cut each.
+# We hold out the latest quarter of the new rows, to judge by, and learn from the rest. First we look for the
+# feature that has changed. An *error* is a row's label less the old model's probability. We cut each feature into
+# tenths. If its effect has changed, the mean error differs from tenth to tenth.
 
 # %% tags=["lab", "full-book"]
 learnt_X, held_X = new_X[:4500], new_X[4500:]
 learnt_y, held_y = new_y[:4500], new_y[4500:]
 
+errors = learnt_y - old.predict_proba(learnt_X)[:, 1]
+spread = pd.Series(dtype=float, name="spread of the mean errors")
+for name, column in learnt_X.items():
+    spread[name] = errors.groupby(pd.qcut(column, 10, labels=False)).mean().std()
+suspect = [spread.idxmax()]
+spread.round(3)
+
+# %% [markdown] tags=["lab", "full-book"]
+# Now we fit further trees on that feature alone. They start from the old model's log-odds, which XGBoost calls
+# the base margin. Their rival is a fresh fit.
+
+# %% tags=["lab", "full-book"]
+further = XGBClassifier(
+    n_estimators=30, max_depth=2, learning_rate=0.3, min_child_weight=5, reg_lambda=10
+)
+further.fit(
+    learnt_X[suspect], learnt_y, base_margin=old.predict(learnt_X, output_margin=True)
+)
 fresh = XGBClassifier(**settings).fit(learnt_X, learnt_y)
 
-further = {
-    "n_estimators": 40,
-    "max_depth": 1,
-    "min_child_weight": 5,
-    "reg_lambda": 10,
+old_log_odds = old.predict(held_X, output_margin=True)
+chances = {
+    "keep": old.predict_proba(held_X),
+    "extend": further.predict_proba(held_X[suspect], base_margin=old_log_odds),
+    "fresh": fresh.predict_proba(held_X),
 }
-extended = XGBClassifier(**settings | further)
-extended = extended.fit(learnt_X, learnt_y, xgb_model=old.get_booster())
-
-# %% [markdown] tags=["lab", "full-book"]
-# Each model explains the held-out rows. We split the {term}`moved share` by feature, to see where each new
-# model departs from the old one.
-
-# %% tags=["lab", "full-book"]
-models = {"keep": old, "extend": extended, "fresh": fresh}
-before = xd.shap_values(old, held_X)
-
-moved = pd.DataFrame(index=held_X.columns)
-for name, model in models.items():
-    moved[name] = xd.moved_by_feature(before, xd.shap_values(model, held_X))
-moved.round(3)
-
-# %% jupyter={"source_hidden": true} tags=["full-book"]
-# Comments on the result
-others = moved.drop("x0").sum()
-page.comment(
-    f"Both new models change `x0` most, as they should. In the five features whose effect did not change, the "
-    f"fresh fit moves {others['fresh']:.0%} of the importance, and the extended model {others['extend']:.0%}. "
-    "Those five gain some share under any good model, because `x0` now takes less of the total.",
-    only_if=(moved[["extend", "fresh"]].idxmax() == "x0").all()
-    and 0 < others["extend"] < others["fresh"],
-)
-
-# %% [markdown] tags=["lab", "full-book"]
-# Steady reasons are worthless if the model is wrong. So we put each model's loss beside its moved share.
-
-# %% tags=["lab", "full-book"]
-by_hand = pd.DataFrame({"moved": moved.sum()})
-for name, model in models.items():
-    by_hand.loc[name, "loss"] = log_loss(held_y, model.predict_proba(held_X))
+by_hand = pd.Series({name: log_loss(held_y, each) for name, each in chances.items()})
 by_hand.round(3)
 
 # %% [markdown] tags=["lab", "full-book"]
-# The rule has two steps. First, call a model *accurate* if its loss is within 1% of the best. Then, of the
-# accurate models, choose the one that moves the explanations least.
-
-# %% tags=["lab", "full-book"]
-accurate = by_hand[by_hand["loss"] <= 1.01 * by_hand["loss"].min()]
-accurate["moved"].idxmin()
-
-# %% [markdown] tags=["lab", "full-book"]
-# `xd.retrain` applies that rule. It also tries several numbers and depths of further trees, and it fits its
-# choice again on all the new rows. The result is an ordinary XGBoost model, in `steady.model`.
+# Those are the log losses, where lower is better. `xd.retrain` takes the same steps, and returns
+# one ordinary XGBoost model, in `steady.model`. It holds out the third quarter of the rows as well, and keeps a
+# feature only if both quarters confirm it.
 
 # %% tags=["lab", "full-book"]
 steady = xd.retrain(old, new_X, new_y, rng=seed, progress=False)
 steady
 
 # %% [markdown] tags=["full-book"]
-# Its losses for the kept and the fresh model are the ones that we found by hand.
+# You can also say which reasons may change. With the feature that we found, its losses are the ones by hand.
 
 # %% tags=["full-book"]
-both = ["keep", "fresh"]
-np.allclose(steady.table.loc[both, "loss"], by_hand.loc[both, "loss"], rtol=1e-4)
+held_to_one = xd.retrain(
+    old, new_X, new_y, features=suspect, rng=seed, progress=False
+)
+np.allclose(held_to_one.table.loc[by_hand.index, "loss"], by_hand, rtol=1e-4)
+
+# %% [markdown] tags=["lab", "full-book"]
+# How far does each feature's SHAP value change, on average and in log-odds?
+
+# %% tags=["lab", "full-book"]
+before = xd.shap_values(old, held_X)
+change = pd.DataFrame(index=held_X.columns)
+for name, model in {"steady": steady.model, "fresh": fresh}.items():
+    change[name] = (xd.shap_values(model, held_X) - before).abs().mean()
+change.round(3)
+
+# %% jupyter={"source_hidden": true} tags=["full-book"]
+# Comments on the result
+others = change.drop("x0").sum()
+page.comment(
+    "Both new models change `x0`, as they should. The steady one leaves the other five features exactly as they "
+    f"were. The fresh fit changes them by {others['fresh']:.2f} in all, though their effects are the same.",
+    only_if=steady.changed == ["x0"] and others["steady"] < 1e-9,
+)
+
+# %% [markdown] tags=["lab"]
+# ## When more than a few features change
+#
+# Real tables seldom change in one feature. So `xd.retrain` has a ladder of candidates, from steady to bold:
+#
+# | candidate | whose SHAP values change |
+# |---|---|
+# | keep the model | none |
+# | add 30 trees on up to three features that have changed | those features' |
+# | *temper* the old trees, and add 10 small ones | all, a little |
+# | temper them, and add 40 on the new rows alone | all |
+# | refit on all rows, or on the new rows alone | all, with new luck |
+#
+# To temper the trees is to multiply them all by one factor of at most 1, and to shift their level, so that they
+# suit the new rows. The model grows less sure of itself, and each feature keeps its share of every explanation.
+#
+# The choice starts at the steadiest candidate that changes the model. It falls back to keeping if that one gains
+# 1% or less on both held-out quarters. It climbs only to a candidate that is ahead on both quarters, and whose
+# lead is over 5% beyond doubt. The bar is high because held-out rows flatter a refit: they resemble the rows just
+# before them more than the future will.
 
 # %% jupyter={"source_hidden": true} tags=["full-book"]
 # Shows a figure
 page.figure(
     "candidates",
     steady.plot(),
-    "Simulated data. Each purple line adds more and more trees of one depth. The choice is the leftmost point in "
-    "the grey band, where the loss is within 1% of the best.",
+    "Simulated data: the candidates on the latest quarter. Further left is steadier, and lower is more accurate. "
+    "The moved share counts shares of the importance, so the other features gain some when x0 loses.",
     alt="Held-out loss against moved share for the kept, extended and fresh models, with the chosen one ringed.",
     simulated=True,
 )
@@ -200,7 +221,7 @@ page.figure(
 #
 # - **steady** calls `xd.retrain`, which keeps, extends or refits the model, and offers it the earlier rows too;
 # - **fresh** fits a new model on the new rows;
-# - **cumulative** fits a new model on all rows so far;
+# - **cumulative** refits on all rows so far. Most teams do this, so it is the rival;
 # - **never** keeps the first model.
 
 # %%
@@ -236,12 +257,12 @@ page.figure(
     "the rows that were explained.",
     alt="The moved share of the steady, fresh and cumulative policies on each dataset, with intervals.",
 )
-shares = by_dataset(moves, "policy")
-less_than = shares[["fresh", "cumulative"]].gt(shares["steady"] + 0.01, axis="index")
+drift = study.against_cumulative.query(
+    "policy == 'steady' and measure == 'from first'"
+)
 page.say(
-    f"The steady policy moves at least one point less than a fresh fit on {less_than['fresh'].sum()} of "
-    f"{text.counted(len(shares), 'dataset')}. A cumulative fit is the harder rival, since it sees the old rows "
-    f"again. The steady policy moves at least one point less than that on {less_than['cumulative'].sum()}."
+    "Small steps can add up. From the first model to the last, the steady policy's {term}`moved share` differs "
+    f"from the refit's by {across_datasets(counted(drift)['estimate']):+.0%}, as a mean over the datasets."
 )
 
 # %% [markdown]
@@ -249,21 +270,21 @@ page.say(
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
-losses = study.against_fresh.query("measure == 'loss'")
+losses = study.against_cumulative.query("measure == 'loss'")
 page.figure(
     "loss",
     plots.dots(
         losses,
         "dataset",
-        "loss on the next window, against a fresh fit",
+        "loss on the next window, against a refit on all rows",
         hue="policy",
         percent=True,
         margin=0.02,
         reach=1,
     ),
-    "To the left of the line, a policy is more accurate than fitting afresh on the new rows. The 95% intervals "
+    "To the left of the line, a policy is more accurate than a refit on all rows. The 95% intervals "
     "cover the rows that were scored.",
-    alt="The relative loss of the steady, cumulative and never policies against a fresh fit on each dataset.",
+    alt="The relative loss of the steady, fresh and never policies against a refit on all rows on each dataset.",
 )
 lost = by_dataset(losses, "policy")
 never_wins = lost.index[lost["never"] < lost["steady"] - 0.02]
@@ -293,8 +314,8 @@ page.table(
 # %% [markdown]
 # ## Take-aways
 #
-# - Further trees leave alone what the old model still gets right, so its reasons for those features stay.
-# - Extending is not always best. Try keeping, extending and refitting, and let held-out rows choose.
+# - Further trees on a few features leave every other feature's SHAP value exactly as it was.
+# - Extending is not always best. Refit when held-out rows show a large lead, on more than one stretch.
 # - Steady reasons are not truer reasons. The old model's luck is kept, and is only not drawn again.
 #
 # ## Limits
@@ -306,7 +327,11 @@ page.table(
 #
 # The study uses one learner and one draw of each dataset's rows, and its intervals leave that draw out. A few
 # retrains cannot show what years of them would do to a model's size. The
-# [calibration page](../book/reference/calibration.md) tests the rule on planted changes of several sizes.
+# rule was made on these same real datasets. The [calibration page](../book/reference/calibration.md#a-steady-retrain)
+# tests it on five more, and on planted changes.
+#
+# The moved share ignores a factor that all features share, so it does not count tempering. Where events are rare,
+# held-out rows can show no lead, and the steady policy may stay behind a refit.
 
 # %% jupyter={"source_hidden": true}
 # Writes the figures and tables to export_dir, if one is set
@@ -315,16 +340,16 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** Keeping a model gives a loss of 0.420 and moves none of the importance. Extending it gives 0.403
-# and moves 8%. A fresh fit gives 0.400 and moves 30%. Of the models whose loss is within 1% of the best, which
-# moves least? Set `answer_1` to `"keep"`, `"extend"` or `"fresh"`.
+# **1. By hand.** On the two held-out quarters, keeping a model gives losses of 0.420 and 0.430. Extending it gives
+# 0.400 and 0.410. A fresh fit gives 0.410 and 0.330. What does the rule choose? Set `answer_1` to `"keep"`,
+# `"extend"` or `"fresh"`.
 
 # %% [markdown] tags=["hint"]
-# First find the largest loss that is within 1% of the best.
+# Start at the steadiest candidate that changes the model. What must a bolder one show?
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-# The limit is 1.01 x 0.400 = 0.404. That rules out keeping, and extending moves less than a fresh fit.
+# Extending gains more than 1% over keeping. The fresh fit is best on average, but ahead on only one quarter.
 answer_1 = "extend"
 
 # %% jupyter={"source_hidden": true} tags=["check"]
@@ -365,4 +390,5 @@ answer_3
 
 # %% jupyter={"source_hidden": true} tags=["check"]
 # Run this to check your answer
-page.check(answer_3, lambda answer: 0.2 < answer / moved["fresh"].sum() < 0.8)
+after_drift = xd.moved_by_feature(before, xd.shap_values(fresh, held_X)).sum()
+page.check(answer_3, lambda answer: 0.2 < answer / after_drift < 0.8)

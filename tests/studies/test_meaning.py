@@ -186,9 +186,9 @@ def test_chapter_16_on_a_policy_that_keeps_its_model(monkeypatch, is_reversed, l
 
     monkeypatch.setenv("XDRIFT_JOBS", "1")
     monkeypatch.setattr(steady_retraining, "retrain", keep)
-    study = studies.retrain_in_turn({f"table {seed}": table(seed) for seed in range(4)}, n_rounds=60)
+    study = studies.retrain_in_turn({f"table {seed}": table(seed) for seed in range(4)}, n_rounds=5)
     assert verdicts(study) == {"steady_moves_less": "yes", "steady_loses_accuracy": loses}
-    steady = pick(study.against_fresh, policy="steady")
+    steady = pick(study.against_cumulative, policy="steady")
     assert set(pick(steady, measure="moved")["verdict"]) == {"yes"}
     assert (pick(steady, measure="loss")["verdict"] == "yes").all() == is_reversed
     first, second = pick(study.turns, dataset="table 0", policy="fresh")["moved"]

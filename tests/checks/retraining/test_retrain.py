@@ -15,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 
 import xdrift as xd
+from xdrift.models.tempering import link_of, tempered
 from xdrift.models.training import Growth
 
 QUIET = {"rng": 0, "progress": False}
@@ -131,7 +132,7 @@ def test_bare_boosters_and_early_stopping():
         assert metrics.roc_auc_score(y, turned.refit(X, y, 0).score(X)) > 0.9
 
 
-def test_the_table_has_scikit_learns_losses_and_the_choice_follows_the_rule():
+def test_the_table_has_scikit_learns_losses():
     model, _ = fitted("xgboost")
     (train, train_y), (X, y) = rows(0), rows(1, 0.5, n=3200)
     steady = xd.retrain(model, X, y, train, train_y, **QUIET)
@@ -141,8 +142,9 @@ def test_the_table_has_scikit_learns_losses_and_the_choice_follows_the_rule():
         moved = xd.moved_by_feature(xd.shap_values(model, X[2400:]), xd.shap_values(candidate, X[2400:]))
         assert steady.table.loc[name, "loss"] == pytest.approx(loss(candidate, X[2400:], y[2400:]), 1e-4)
         assert steady.table.loc[name, "moved"] == pytest.approx(moved.sum(), abs=1e-6)
-    best = min(steady.table["loss"].min(), steady.extensions["loss"].min())
-    assert steady.choice == steady.table[steady.table["loss"] <= 1.01 * best]["moved"].idxmin()
+    assert steady.table.loc["keep", "earlier loss"] == pytest.approx(
+        loss(model, X[1600:2400], y[1600:2400]), 1e-4
+    )
 
     steady = xd.retrain(model, X, y, tolerance=0.2, **QUIET)
     assert steady.choice == "extend" and not steady.table.loc["keep", "accurate"]
@@ -252,3 +254,73 @@ def test_xgboost_takes_further_trees_under_names_outside_ascii():
     extended = xd.adapt(old).extended(X[400:], y[400:].to_numpy(), Growth(3, 1, 0)).estimator
     assert extended.get_booster().feature_names == ["größe", "年齢"]
     assert extended.get_booster().num_boosted_rounds() == 5
+
+
+def test_xgboosts_further_trees_fit_its_exact_errors_however_coarse_its_bins():
+    settings = {"enable_categorical": True, "max_bin": 8}
+    model = xgboost.XGBRegressor(n_estimators=20, **settings).fit(*rows(0, label="number"))
+    X, y = rows(1, -2, label="number")
+    restrained = {"max_depth": 2, "learning_rate": 0.3, "reg_lambda": 10, "min_child_weight": 5}
+    of_errors = xgboost.XGBRegressor(n_estimators=5, base_score=0, **restrained, **settings)
+    of_errors.fit(X[["x0"]], y - model.predict(X))
+    new = xd.adapt(model).extended(X, y, Growth(5, 2, rate=0.3, columns=(0,))).estimator
+    np.testing.assert_allclose(new.predict(X), model.predict(X) + of_errors.predict(X[["x0"]]), atol=1e-4)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_one_reversed_effect_is_found_and_no_other_reason_changes(name):
+    model, label = fitted(name)
+    X, y = rows(1, -2, label=label)
+    steady = xd.retrain(model, X, y, tolerance=0.1, **QUIET)
+    assert steady.extensions["features"][0].startswith("x0")
+    held = xd.retrain(model, X, y, features="x0", **QUIET)
+    assert held.changed == ["x0"] and "Only the SHAP values of 'x0' change" in held.summary
+    last = xd.models.wrap(model).outputs[-1]
+    before, after = (xd.shap_values(xd.adapt(each, last), X[:200]) for each in (model, held.model))
+    np.testing.assert_allclose(after.drop(columns="x0"), before.drop(columns="x0"), rtol=0, atol=1e-9)
+    assert after["x0"].corr(before["x0"]) < -0.5
+
+
+def test_holding_the_wrong_feature_has_its_cost():
+    model, _ = fitted("lightgbm")
+    X, y = rows(1, -2)
+    steady = xd.retrain(model, X, y, features=["x 2"], **QUIET)
+    assert set(steady.changed) <= {"x 2"} and steady.cost.low > 1 and "above that of" in steady.summary
+    for learner, features, message in [
+        (model, ["x9"], "x9"),
+        (model, [], "empty"),
+        (piped(LogisticRegression()).fit(*rows(0)), ["x0"], "no model of boosted trees"),
+    ]:
+        with pytest.raises(xd.InputError, match=message):
+            xd.retrain(learner, X, y, features=features, **QUIET)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_tempering_multiplies_every_shap_value_by_one_factor(name):
+    model, label = fitted(name)
+    old = xd.adapt(model, xd.models.wrap(model).outputs[-1])
+    X, _ = rows(1, label=label, n=300)
+    margins = old.all_scores(X, raw=True)
+    centre = margins.mean(axis=0)
+    wanted = link_of(old)(centre + 0.7 * (margins - centre) + 0.3)
+    new = tempered(old, X, lambda scores: np.mean((scores - wanted) ** 2))
+    np.testing.assert_allclose(new.all_scores(X), wanted, atol=1e-3)
+    np.testing.assert_allclose(new.shap(X), 0.7 * old.shap(X), atol=2e-3)
+
+
+def test_many_changed_effects_are_not_hidden_for_the_sake_of_steadiness():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(6000, 10))).add_prefix("x")
+    y = X.sum(axis="columns") * np.repeat([1, -1], 3000) + rng.normal(size=6000)
+    model = lightgbm.LGBMRegressor(**LGB).fit(X[:3000], y[:3000])
+    steady = xd.retrain(model, X[3000:], y[3000:], X[:3000], y[:3000], **QUIET)
+    assert steady.choice == "fresh" and steady.changed == list(X) and steady.cost is None
+
+
+def test_the_summary_gives_the_order_of_the_rows_and_a_best_loss_from_its_table():
+    model, _ = fitted("xgboost")
+    X, y = rows(1, 0.5, n=800)
+    dated = X.assign(date=pd.date_range("2024", periods=len(X), freq="h"))
+    for table, options, order in [(dated, {"time": "date"}, "order of 'date'"), (X, {}, "order of the rows")]:
+        steady = xd.retrain(model, table, y, **options, **QUIET)
+        assert order in steady.summary and steady.best_loss == steady.table["loss"].min()

@@ -1,0 +1,45 @@
+"""The rule, on losses that are written down."""
+
+import numpy as np
+import pytest
+
+from xdrift.checks.retraining.choice import Trial, Trials, chosen
+from xdrift.checks.retraining.recipes import CUMULATIVE, FRESH, KEEP, USUAL
+from xdrift.intervals import Estimate
+
+LADDER = [USUAL, CUMULATIVE, FRESH]
+
+
+def trials(losses, noise=0.0):
+    """Each recipe's two losses. The five batches of a stretch differ by `noise`, for the fresh fit alone."""
+    made = Trials.__new__(Trials)
+    made.tolerance = 0.01
+    made.can_compare = True
+    made.tried = {}
+    for recipe, pair in zip([KEEP, *LADDER], losses):
+        spread = (noise if recipe == FRESH else 0) * np.arange(-2, 3)
+        made.tried[recipe] = Trial([], [Estimate.mean(loss + spread, str(i)) for i, loss in enumerate(pair)])
+    return made
+
+
+@pytest.mark.parametrize(
+    ("losses", "noise", "expected"),
+    [
+        ([(1, 1), (0.995, 1), (1, 1), (1, 1)], 0, KEEP),
+        ([(1, 1), (0.98, 1), (1, 1), (1, 1)], 0, USUAL),
+        ([(2, 2), (1, 1), (0.96, 0.96), (0.96, 0.96)], 0, USUAL),
+        ([(2, 2), (1, 1), (0.9, 0.9), (0.88, 0.88)], 0, CUMULATIVE),
+        ([(2, 2), (1, 1), (1, 1), (0.8, 0.8)], 0, FRESH),
+        ([(2, 2), (1, 1), (1, 1), (0.8, 0.8)], 0.2, USUAL),
+        ([(2, 2), (1, 1), (1, 1), (1, 0.3)], 0, USUAL),
+        ([(1, 1), (1, 1), (1, 1), (0.8, 0.8)], 0, FRESH),
+    ],
+)
+def test_only_a_large_and_certain_lead_on_both_stretches_moves_the_choice(losses, noise, expected):
+    assert chosen(trials(losses, noise), LADDER, may_keep=True) == expected
+
+
+def test_without_enough_rare_rows_nothing_leads():
+    made = trials([(1, 1), (1, 1), (0.1, 0.1), (0.1, 0.1)])
+    made.can_compare = False
+    assert chosen(made, LADDER, may_keep=True) == USUAL
