@@ -29,7 +29,7 @@ def main() -> None:
     rows = X.sample(SCORED_ROWS, replace=True, random_state=0).to_numpy(np.float32)
     old_costs = costs(old, rows)
     print("| further trees | depth | time to score | size |\n|---|---|---|---|")
-    for n_trees, depth in ((40, 1), (40, 4), (160, 1), (160, 4)):
+    for n_trees, depth in ((10, 3), (30, 2), (40, 3)):
         extended = xd.adapt(old).extended(X, y, Growth(n_trees, depth, seed=0))
         time, size = costs(extended.estimator, rows) / old_costs
         print(f"| {n_trees} | {depth} | {time:.1f} | {size:.1f} |")

@@ -277,7 +277,8 @@ page.say(text.plain(decision.sentences["new_model_worse"]))
 top = review.swaps.iloc[0]
 economy = features[-5:]
 page.comment(
-    f"**The new model ranks better, but needs its own cutoff and reasons, and more watching.** On the later calls the new model's ROC-AUC is "
+    f"**The new model ranks better, but needs its own cutoff and reasons, and more watching.** "
+    f"On the later calls the new model's ROC-AUC is "
     f"{new_auc:.2f}, against the old one's {old_auc:.2f}. But the commonest new reason is `{top['new']}`, which "
     f"describes the economy and not the client. The economy goes on moving, so at least "
     f"{quarters['unfamiliar'].min():.0%} of each later quarter's rows are unfamiliar. A retrain does not mend "

@@ -22,7 +22,8 @@ def phrases(results: Path) -> list[str]:
     moved = means.set_index("method")["estimate"][PAIRS]
     retrains = table("16_steady_retraining/means").query("measure == 'moved'")
     by_policy = retrains.groupby("policy")["estimate"].mean()
-    losses = table("16_steady_retraining/against_fresh").query("policy == 'steady' and measure == 'loss'")
+    steady = table("16_steady_retraining/findings", "finding")
+    moves_less, loses = (steady.loc[name] for name in ("steady_moves_less", "steady_loses_accuracy"))
     warnings = table("12_boosted_trees/findings", "finding")
     shift = warnings.loc["shift_warns_of_error"]
     estimate = warnings.loc["estimate_warns_of_error"]
@@ -36,9 +37,11 @@ def phrases(results: Path) -> list[str]:
         "moves {:.0%} of a forest's ExIFFI, {:.0%} of the same forest's SHAP values, and {:.0%} of XGBoost's".format(
             *moved
         ),
-        f"moves {by_policy['steady']:.0%} of the importance, a refit on all rows {by_policy['cumulative']:.0%}",
-        f"a fresh fit on the new rows {by_policy['fresh']:.0%}",
-        f"more accurate on {(losses['verdict'] == 'yes').sum()} of {len(losses)} datasets",
+        f"moves {by_policy['steady']:.0%} of the importance, and a refit on all rows {by_policy['cumulative']:.0%}",
+        "That is {:.0f} points less ({:.0f} to {:.0f})".format(
+            *-100 * moves_less[["estimate", "high", "low"]]
+        ),
+        "loss differs by {estimate:+.0%} ({low:+.0%} to {high:+.0%})".format(**loses),
         f"{'not enough' if shift['verdict'] == 'unclear' else 'enough'} evidence to say whether a shift",
         f"with the error averages {shift['estimate']:.2f}",
         f"{'does' if estimate['verdict'] == 'yes' else 'may not'} follow the error, at {estimate['estimate']:.2f}",
