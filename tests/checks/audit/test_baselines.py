@@ -81,6 +81,9 @@ def test_a_calendar_column_may_be_declared_and_may_not_stick():
     dateless = current.assign(date=current["date"].dt.floor("D"), hour=0)
     stuck = checked(reference, dateless, model, features=declared).incidents.iloc[0]
     assert stuck[["column", "change"]].tolist() == ["hour", "constant"]
+    in_minutes = current.assign(hour=current["hour"] * np.where(current["date"] < "2023-11", 1, 60))
+    rescaled = checked(reference, in_minutes, model, features=declared).incidents.iloc[0]
+    assert rescaled[["column", "remedy"]].tolist() == ["hour", "mend"]
 
 
 @pytest.mark.parametrize(("noise", "falls"), [(1, False), (2, True)])

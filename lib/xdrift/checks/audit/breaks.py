@@ -81,12 +81,17 @@ class Scan:
         self.high = float(np.fmax.reduce(self.old))
 
     def breaks(self, is_calendar: bool = False) -> list[Break]:
-        """In order. Where two kinds fit the same rows, the plainer is kept. A calendar column must move."""
+        """In order. Where two kinds fit the same rows, the plainer is kept.
+
+        A calendar column must move, so its size is known only once it has come round in the reference.
+        """
         searches = [self.gaps, self.stuck]
         if is_category(self.before) and not is_calendar:
             searches += [self.piles, self.unseen_levels]
         elif not is_calendar:
             searches += [self.units, self.rounded, self.piles, self.out_of_range]
+        elif not is_category(self.before) and (np.diff(self.old) < 0).any():
+            searches += [self.units]
         explained = np.zeros(len(self.new), bool)
         by_kind: dict[str, list[Break]] = {}
         for search in searches if len(self.known) else ():

@@ -9,7 +9,7 @@ import numpy as np
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.windows import Part
 from xdrift.checks.audit.wording import number, quoted
-from xdrift.intervals import BATCHES, Estimate, batch_of, p_above_zero
+from xdrift.intervals import BATCHES, Estimate, batch_of, combine, p_above_zero
 from xdrift.stats.metrics import roc_auc_estimate
 
 ROC_AUC = "ROC-AUC"
@@ -108,7 +108,12 @@ class Predictions:
         return (after - before) / max(before.value, 1e-12) if self.metric == ERROR else before - after
 
     def p_of_loss(self, before: Measured, after: Measured) -> float:
-        return p_of_rise(before, after) if self.metric == ERROR else p_of_rise(after, before)
+        """A share that falls from near 1 grows far noisier, and would hide its fall. Its angle does not."""
+        if self.metric != ERROR:
+            before, after = (
+                side._replace(estimate=combine(_angle_of_misses, side.estimate)) for side in (before, after)
+            )
+        return p_of_rise(before, after)
 
     def _labelled(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
         y = self.y[part.rows]
@@ -138,6 +143,11 @@ class Predictions:
         if np.isnan(auc.standard_error):
             raise TooFew(f"in {part}, all the rows of one class lie close together")
         return Measured(auc, rarer * (1 - rarer / len(y)))
+
+
+def _angle_of_misses(share: float) -> float:
+    """The scale on which a share is as noisy near 1 as anywhere else. It rises as the share falls."""
+    return float(np.arccos(np.sqrt(np.clip(share, 0, 1))))
 
 
 def p_of_rise(before: Measured, after: Measured) -> float:
