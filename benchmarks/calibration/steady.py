@@ -72,19 +72,24 @@ def ratios(names: tuple[str, ...], seed: int) -> pd.DataFrame:
     return pd.DataFrame({measure: each["steady"] / each["cumulative"] for measure, each in figures.items()})
 
 
-def against_a_refit(measure: str, seed: int) -> Outcomes:
-    first, second = (ratios(names, seed)[measure] for names in (PANEL, SECOND_PANEL))
+def against_a_refit(_: str, seed: int) -> Outcomes:
+    first, second = (ratios(names, seed) for names in (PANEL, SECOND_PANEL))
     both = pd.concat([first, second])
-    return {
-        "the median table meets the target": both.median() <= TARGETS[measure],
-        "mean of the median table": both.median(),
-        "mean of that in the first panel": first.median(),
-        "mean of that in the second panel": second.median(),
-        "mean of the worst table": both.max(),
-    } | {f"mean of `{name}`": value for name, value in both.items()}
+    summaries = {
+        "the median table": both.median(),
+        "the first panel's median": first.median(),
+        "the second panel's median": second.median(),
+        "the worst table": both.max(),
+    }
+    outcomes = {
+        f"{measure}: the target is met": both[measure].median() <= most for measure, most in TARGETS.items()
+    }
+    for name, figures in [*summaries.items(), *both.iterrows()]:
+        outcomes |= {f"mean {measure}, {name}": value for measure, value in figures.items()}
+    return outcomes
 
 
 SUITES = {
     "steady": Suite(against_a_fresh_fit, list(FACTORS), 50),
-    "steady-real": Suite(against_a_refit, list(TARGETS), 6),
+    "steady-real": Suite(against_a_refit, ["13 tables"], 6),
 }

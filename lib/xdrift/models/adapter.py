@@ -42,6 +42,7 @@ class Adapter:
     why_no_refit: str | None = None
     forgets_marker = False  # it may have been told of a number that marks gaps, and has not kept it
     extension_caveat = ""  # what further trees do for want of its settings, as a sentence
+    keeps_class = False  # a refit must be of the estimator's class, even where an equal learner is faster
     _takes_numbers = True  # every feature but its categories is a number
     _numbers_its_classes = False  # it has kept their positions, and not their names
 

@@ -49,7 +49,7 @@ class Boosted(Model):
     def _routes(self) -> Sequence[Route]:
         return (self._own_shap,)
 
-    def _own_shap(self, table: pd.DataFrame) -> Shap:
+    def _own_shap(self, table: pd.DataFrame) -> Shap | None:
         by_margin = self._contributions(self._input(table)).reshape(len(table), -1, table.shape[1] + 1)
         values = self._chosen(by_margin)
         return values[:, :-1], values[0, -1]

@@ -78,7 +78,7 @@ class IsolationTrees(Estimator):
         return pd.DataFrame([typical] * ORDERS, columns=self.features)
 
     def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights) -> Any:
-        if weights is not None or (self.estimator is not self._forest and not self._samples_as_ours()):
+        if self.estimator is not self._forest and (self.keeps_class or not self._samples_as_ours()):
             return super()._fit(table, labels, seed, weights)
         # Only what this forest sees by frequency stays a category, and `grow_forest` goes by dtype.
         rows = pd.DataFrame(self._forest.numbers(table), columns=table.columns) if self.categories else table

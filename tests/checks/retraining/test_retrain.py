@@ -281,6 +281,21 @@ def test_one_reversed_effect_is_found_and_no_other_reason_changes(name):
     assert after["x0"].corr(before["x0"]) < -0.5
 
 
+@pytest.mark.filterwarnings("ignore:No TreeSHAP routine")
+def test_trees_with_a_vector_in_each_leaf_are_retrained():
+    model = xgboost.XGBClassifier(n_estimators=10, max_depth=3, multi_strategy="multi_output_tree")
+    (train, train_y), (X, y) = rows(0, label="three"), rows(1, -2, n=600, label="three")
+    steady = xd.retrain(model.fit(train.iloc[:, :3], train_y), X.iloc[:, :3], y, **QUIET)
+    assert steady.model.score(X.iloc[:, :3], y) > 0.6
+
+
+def test_a_detector_comes_back_in_its_own_class():
+    (train, _), (X, _) = rows(0), rows(1)
+    model = ensemble.IsolationForest(n_estimators=20, random_state=0).fit(train.iloc[:, :3])
+    steady = xd.retrain(model, X.iloc[:, :3] + 4, (X["x0"] < -1.8).astype(int), **QUIET)
+    assert steady.choice == "fresh" and type(steady.model) is type(model)
+
+
 def test_holding_the_wrong_feature_has_its_cost():
     model, _ = fitted("lightgbm")
     X, y = rows(1, -2)

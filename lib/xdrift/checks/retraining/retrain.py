@@ -191,7 +191,9 @@ def _adapted(model: Any) -> Model:
             f"The model cannot be extended, since {adapter.why_no_extension()}. It cannot be fitted afresh: "
             f"{adapter.why_no_refit}"
         )
-    return adapt(adapter, adapter.outputs[adapter.position])
+    old = adapt(adapter, adapter.outputs[adapter.position])
+    old.keeps_class = True
+    return old
 
 
 def _check_rows(old: Model, first_half: Labelled, latest: Labelled, old_rows: Labelled | None) -> None:

@@ -18,6 +18,7 @@ from xdrift.models import levels
 from xdrift.models.adapter import NEEDS_MORE_THAN_LABELS, OCCLUSION, not_fitted
 from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
+from xdrift.models.exactness import Shap
 from xdrift.models.libraries import Release, is_newer, refuse_newer, release_in, tried_apart
 from xdrift.models.training import Growth, Weights, weighed, with_part_replaced
 from xdrift.stats.samples import evenly
@@ -206,6 +207,14 @@ class XGBoost(Coded):
 
     def _contributions(self, values: np.ndarray) -> np.ndarray:
         return self._booster.predict(self._dmatrix(values), pred_contribs=True, validate_features=False)
+
+    def _own_shap(self, table: pd.DataFrame) -> Shap | None:
+        import xgboost
+
+        try:
+            return super()._own_shap(table)
+        except xgboost.core.XGBoostError:  # it has none for a tree with a vector in each leaf
+            return None
 
     def _content(self) -> bytes:
         return bytes(self._booster.save_raw()) + str(self._missing).encode()
