@@ -43,3 +43,10 @@ def test_without_enough_rare_rows_nothing_leads():
     made = trials([(1, 1), (1, 1), (0.1, 0.1), (0.1, 0.1)])
     made.can_compare = False
     assert chosen(made, LADDER, may_keep=True) == USUAL
+
+
+@pytest.mark.parametrize(
+    ("refit", "expected"), [((0.9, 1.3), KEEP), ((1.3, 0.9), KEEP), ((0.98, 0.98), CUMULATIVE)]
+)
+def test_a_model_that_cannot_be_extended_is_refitted_only_for_a_gain_on_both_stretches(refit, expected):
+    assert chosen(trials([(1, 1), (1, 1), refit, (1, 1)]), LADDER[1:], may_keep=True) == expected

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from xdrift.checks.retraining.judge import Judge
 from xdrift.checks.retraining.recipes import KEEP, Learner, Recipe, on_columns
 from xdrift.checks.retraining.rows import FEWEST_OF_A_CLASS, Labelled, Stretch
@@ -91,13 +89,19 @@ def few_features(trials: Trials) -> Recipe | None:
 def chosen(trials: Trials, ladder: list[Recipe], may_keep: bool) -> Recipe:
     """The rule. `ladder` has the recipes that change the model, with the steadiest first.
 
-    The choice starts at that one, or at the old model if that one is ahead on neither stretch. It then gives way
-    to each bolder recipe that has a large lead over it.
+    The choice starts at that one if it has earned its place, and otherwise at the old model. It then gives way to
+    each bolder recipe that has a large lead over it.
     """
-    choice = ladder[0]
-    if may_keep and trials.can_compare and not np.any(trials.is_ahead(choice, KEEP)):
-        choice = KEEP
+    choice = KEEP if may_keep and not _earns_its_place(trials, ladder[0]) else ladder[0]
     for bolder in ladder[1:]:
         if trials.leads(bolder, choice, by=LARGE_LEAD):
             choice = bolder
     return choice
+
+
+def _earns_its_place(trials: Trials, recipe: Recipe) -> bool:
+    """Further trees risk little, and need be ahead of the old model on one stretch. A refit must be on each."""
+    on_earlier, on_latest = trials.is_ahead(recipe, KEEP)
+    if recipe.kind == "extend":
+        return on_earlier or on_latest or not trials.can_compare
+    return on_latest and (on_earlier or not trials.can_compare)

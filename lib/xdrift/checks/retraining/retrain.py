@@ -63,8 +63,9 @@ def retrain(
     5. ``cumulative``: a refit on all rows.
     6. ``fresh``: a refit on the new rows.
 
-    The choice starts at the steadiest that changes the model, or at ``keep`` if that one is ahead on neither
-    quarter. It gives way only to a bolder candidate that is ahead on both, and whose lead is over 5% beyond doubt.
+    The choice starts at the steadiest that changes the model. It falls back to ``keep`` unless that one is ahead
+    of it on a quarter, or on both if it is a refit. It gives way only to a bolder candidate that is ahead on both,
+    and whose lead is over 5% beyond doubt.
     The chosen recipe is then followed on all the new rows. Your own model is never changed.
 
     The loss is the log loss of a probability, with the model's own class weights. For a number it is the
