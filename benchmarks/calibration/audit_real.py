@@ -78,6 +78,18 @@ def before(year: Year, month: int) -> float:
     return float((year.current["date"].dt.month < month).mean())
 
 
+def loss_over_twice(year: Year, earlier: pd.DataFrame, later: pd.DataFrame) -> float:
+    """How much worse the model does on the `later` rows, as a multiple of twice the threshold."""
+    both = earlier, later
+    if isinstance(year.model, XGBRegressor):
+        then, now = (np.abs(year.model.predict(rows[year.features]) - rows["y"]).mean() for rows in both)
+        return (now / then - 1) / TWICE["error"]
+    then, now = (
+        roc_auc_score(rows["y"], year.model.predict_proba(rows[year.features])[:, 1]) for rows in both
+    )
+    return (then - now) / TWICE["ROC-AUC"]
+
+
 def with_loss(year: Year, columns: list[str], seed: int) -> pd.DataFrame:
     """From July on, the most important columns' effects are reversed in as many rows as that loss takes."""
     is_late = (year.current["date"].dt.month >= 7).to_numpy()
@@ -88,19 +100,10 @@ def with_loss(year: Year, columns: list[str], seed: int) -> pd.DataFrame:
             rows = xd.plant(rows, "link", column, start=before(year, 7), size=share, label="y", rng=seed)
         return rows
 
-    def quality(rows: pd.DataFrame) -> float:
-        late = rows[is_late]
-        if isinstance(year.model, XGBRegressor):
-            return float(np.abs(year.model.predict(late[year.features]) - late["y"]).mean())
-        return roc_auc_score(late["y"], year.model.predict_proba(late[year.features])[:, 1])
-
-    sound = quality(year.current)
+    sound = year.current[is_late]
 
     def excess(share: float) -> float:
-        now = quality(planted(share))
-        if isinstance(year.model, XGBRegressor):
-            return now / sound - 1 - TWICE["error"]
-        return sound - now - TWICE["ROC-AUC"]
+        return loss_over_twice(year, sound, planted(share)[is_late]) - 1
 
     return planted(brentq(excess, 0, 1, xtol=0.002))
 
@@ -137,4 +140,21 @@ def trial(name: str, seed: int) -> Outcomes:
     }
 
 
-SUITES = {"audit-real": Suite(trial, FIRST, 20), "audit-aside": Suite(trial, ASIDE, 20)}
+def noise(name: str, seed: int) -> Outcomes:
+    """How far a quiet year's figure lies from the reference's, which limits what any test can find."""
+    year = dealt(name, seed)
+    month = year.current["date"].dt.month
+    spans = {"July to December": month >= 7, "July": month == 7}
+    return {
+        f"mean gap in {span}, over the planted loss": abs(
+            loss_over_twice(year, year.reference, year.current[rows])
+        )
+        for span, rows in spans.items()
+    }
+
+
+SUITES = {
+    "audit-real": Suite(trial, FIRST, 20),
+    "audit-aside": Suite(trial, ASIDE, 20),
+    "audit-noise": Suite(noise, FIRST + ASIDE, 40),
+}
