@@ -322,8 +322,8 @@ page.table(
 #
 # Bertsimas and colleagues {cite:p}`bertsimas2024` proposed trading a little accuracy for a sequence of models
 # that changes slowly. Caraker, Arnold and Rhoads {cite:p}`caraker2026` showed how luck decides which of two
-# related features a boosted model credits. We add the further trees as a candidate, and the moved share as the
-# distance.
+# related features a boosted model credits. We add the further trees, and hold them to the features that have
+# changed.
 #
 # The study uses one learner and one draw of each dataset's rows, and its intervals leave that draw out. A few
 # retrains cannot show what years of them would do to a model's size. The

@@ -111,6 +111,8 @@ def test_calendar_columns_restate_the_clock_and_prices_do_not():
     rows = table(800, **calendar, fee=day.year * 0.5, rate=np.sqrt(day.month + day.year), year=built)
     assert xd.load(rows.assign(date=day), time="date").calendar == tuple(calendar)
     assert xd.load(rows).calendar == ("yr", "Month", "season")
+    seldom = rows.assign(date=day.normalize(), waited=np.r_[1:6, np.zeros(795)])
+    assert "waited" not in xd.load(seldom, time="date").calendar
 
 
 def test_letter_case_makes_no_level_unless_the_user_says_so():

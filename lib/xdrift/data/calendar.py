@@ -53,7 +53,8 @@ def _restates(column: pd.Series, part: Callable[[str], np.ndarray]) -> bool:
     for name, (names, _) in _PARTS.items():
         clock = part(name)[seen]
         numbers = column.dtype.kind == "f" and (len(levels) > 4 or name.startswith("year"))
-        if numbers and np.mean(column.to_numpy()[seen] == clock) > 0.99:
+        # Dates without a time all have the hour 0, which a column that is mostly 0 would equal.
+        if numbers and np.ptp(clock) > 0 and np.mean(column.to_numpy()[seen] == clock) > 0.99:
             return True
         if any(re.fullmatch(names, word) for word in words) and len(codes) >= 3 * len(np.unique(clock)):
             # How much of the error of guessing the commonest level goes once this part is known. Seasons

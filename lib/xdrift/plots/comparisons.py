@@ -171,7 +171,7 @@ def candidates(
     for name, look in with_markers(table.index).items():
         ax.plot(*table.loc[name, ["moved", "loss"]], ls="", ms=8, **look)
     ax.plot(*table.loc[choice, ["moved", "loss"]], label="chosen", **style.RING)
-    ax.axhspan(*accurate, label="within the tolerance of the best", **style.BAND)
+    ax.axhspan(*accurate, label="tolerance above the table's best", **style.BAND)
     ax.margins(0.07)
     ax.set(xlabel="share of the importance that moves", ylabel=f"{measure} on held-out rows")
     style.scale(ax.xaxis, percent=True)

@@ -7,8 +7,10 @@ import pytest
 import xdrift as xd
 from tests.checks.audit.loans import audited, later, loans, risk, verdicts
 from xdrift.checks.audit import questions
+from xdrift.checks.audit.history import Episode
 from xdrift.checks.audit.question import Measurement, Question
-from xdrift.intervals import Estimate
+from xdrift.checks.audit.windows import Span
+from xdrift.intervals import Estimate, Interval
 
 
 def relabelled(rows, chance, seed=5):
@@ -256,3 +258,11 @@ def test_a_new_question_needs_its_class_and_its_place_in_the_list(monkeypatch, t
     audit = audited(later().assign(debt=later()["debt"] + 1), thresholds=lenient)
     assert audit.action == "act" and audit.incidents["finding"][0] == "high_scores"
     assert "more scores are high: their share rose" in audit.save(tmp_path).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("remedy", "is_over"), [("look", True), ("retrain", False)])
+def test_one_milder_window_does_not_end_a_loss_that_asks_for_a_retrain(remedy, is_over):
+    quarter, month = (Span("", np.arange(9), first, 2, 0.01) for first in (0, 2))
+    loss = Measurement(quarter, Interval(0.03, 0.01, 0.05), "", "", "watch", remedy=remedy)
+    milder = Measurement(month, Interval(0.01, -0.03, 0.05), "", "")
+    assert Episode(loss, loss, 0, 2).is_ruled_out_by([milder]) == is_over

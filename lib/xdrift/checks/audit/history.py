@@ -39,7 +39,8 @@ class Episode:
         if later is None or later.urgency >= own.urgency:
             return False
         # A change within its threshold is small beside any interval, so it is over once half of it is gone.
-        has_faded = own.action == "watch" and later.size.value < own.size.value / 2
+        is_slight = own.action == "watch" and own.remedy != "retrain"
+        has_faded = is_slight and later.size.value < own.size.value / 2
         least = (own.size.value + own.size.low) / 2
         if own.span.first < own.span.last:
             least = min(own.size.low, own.size.value / 2)

@@ -207,8 +207,8 @@ def _notes(case: Case) -> list[str]:
         )
     if case.calendar.any():
         sentences.append(
-            "Columns that only restate the calendar must move, so they decide nothing unless they stick or have new "
-            f"gaps: {case.features.listed(case.features.columns[case.calendar], 8)}."
+            "Columns that only restate the calendar must move, so they decide nothing unless they stick, change "
+            f"units or have new gaps: {case.features.listed(case.features.columns[case.calendar], 8)}."
         )
     if not case.explanations and len(case.features):
         sentences.append(

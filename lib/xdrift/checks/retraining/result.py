@@ -34,7 +34,7 @@ class SteadyRetrain:
     table : DataFrame
         A row for each candidate, with its ``loss`` and ``moved`` share on the latest quarter, its ``earlier loss`` on
         the quarter before, its number of ``further trees``, their ``depth`` and the ``features`` that they may use,
-        and whether it is ``accurate``: within the tolerance of the best loss.
+        and whether it is ``accurate``: within the tolerance of ``best_loss``.
     extensions : DataFrame
         The same for each kind of further trees that was tried. ``table`` has the chosen one, or else the best.
     measure : str
@@ -73,8 +73,8 @@ class SteadyRetrain:
         elif self.choice == "extend":
             sentences.append(f"Only the SHAP values of {some(map(repr, self.changed))} change.")
         sentences.append(
-            f"On the latest {self.n_held_out:,} rows, held out, that has a {self.measure} of {chosen['loss']:.4g} "
-            f"(the best is {self.best_loss:.4g}), and moves {chosen['moved']:.1%} of the importance."
+            f"On the latest {self.n_held_out:,} rows, held out, that has a {self.measure} of {chosen['loss']:.4g}, "
+            f"and moves {chosen['moved']:.1%} of the importance."
         )
         for refit in ("cumulative", "fresh"):
             if refit != self.choice and refit in self.table.index:
