@@ -256,9 +256,9 @@ def test_the_audit_and_the_retrains_take_the_same_rows_in_the_same_order(drawn, 
     spy = Spy().fit(drawn.true, drawn.y)
     labelled = [order[drawn.y.notna()[order]] for order in drawn.order]
     Spy.fits.clear()
-    xd.retrain(spy, current, "y", **QUIET)
+    xd.retrain(spy, current, "y", sample_weight=1, **QUIET)
     xd.check_retraining(spy, spy, current, train=reference, train_y="y", k=1, n_seeds=2, rng=0)
-    n_learnt = len(labelled[1]) - len(labelled[1]) // 4
+    n_learnt = len(labelled[1]) - 2 * (len(labelled[1]) // 4)
     for (keys, labels), rows in ((Spy.fits[0], labelled[1][:n_learnt]), (Spy.fits[-1], labelled[0])):
         assert drawn.positions(keys).tolist() == rows.tolist()
         assert labels.tolist() == drawn.y[rows].tolist()

@@ -111,9 +111,10 @@ def retrain(
     >>> periods = xd.split(xd.simulate("none", n_rows=8000, rng=0), windows=1)
     >>> old, new = periods.train, periods.windows[0]
     >>> model = XGBClassifier(n_estimators=30, max_depth=3).fit(old.X, old.y)
-    >>> steady = xd.retrain(model, new.X, new.y, rng=0, progress=False)
+    >>> recoded = new.X.assign(x1=new.X["x1"] + 1)  # the same events now come with other values of x1
+    >>> steady = xd.retrain(model, recoded, new.y, rng=0, progress=False)
     >>> steady.choice, steady.changed, type(steady.model).__name__
-    ('keep', [], 'XGBClassifier')
+    ('extend', ['x1'], 'XGBClassifier')
     """
     from tqdm import tqdm
 
