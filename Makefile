@@ -5,7 +5,8 @@ PYTEST = pytest -n auto --maxprocesses 4 --dist worksteal
 
 # The tests of models and files, which lean most on other libraries.
 OF_LIBRARIES = tests/models tests/data tests/test_columns.py tests/test_agreement.py tests/test_guide.py \
-	tests/checks/retraining/test_retrain.py tests/checks/audit/test_inputs.py tests/checks/audit/test_files.py
+	tests/checks/retraining/test_retrain.py tests/checks/retraining/test_duties.py tests/checks/retraining/test_property.py \
+	tests/checks/audit/test_inputs.py tests/checks/audit/test_files.py
 # The extras are named here, since only a direct requirement is held to its lower bound.
 WANTED = --editable ".[catboost,lightgbm,pyod,skops]" --group dev
 
