@@ -52,6 +52,7 @@ class Piped(Wrapper):
         self.outputs = last.outputs
         self.is_probability = last.is_probability
         self.why_no_refit = last.why_no_refit
+        self.extension_caveat = last.extension_caveat
         self._numbers_its_classes = last._numbers_its_classes
         if lineage.sources and last.explainer in (EXIFFI, TREESHAP):
             self.explainer = last.explainer
@@ -186,10 +187,6 @@ class Piped(Wrapper):
                 for encoder, own in _encoders(parts(fitted), parts(self.estimator)):
                     encoder.set_params(**own.get_params())
         return super().handed_down(fitted)
-
-    @property
-    def extension_caveat(self) -> str:  # type: ignore[override]
-        return self._last.extension_caveat
 
     def why_no_extension(self) -> str:
         if any(hasattr(step, "fit_resample") for _, step in self.estimator.steps):

@@ -55,9 +55,9 @@ class Growth(NamedTuple):
         return blank
 
 
-def weighed(weights: Weights, name: str = "sample_weight") -> dict[str, Any]:
+def weighed(weights: Weights) -> dict[str, Any]:
     """The argument of a ``fit`` that hands over `weights`. Without any, a learner that takes none is not asked to."""
-    return {} if weights is None else {name: weights}
+    return {} if weights is None else {"sample_weight": weights}
 
 
 def with_part_replaced(whole: Any, part: Any, replacement: Any) -> Any:

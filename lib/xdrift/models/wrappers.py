@@ -65,8 +65,8 @@ class Wrapper(Estimator):
         readers = [reader[:2] for reader in self._readers(j)]
         encoders = [reader for reader in readers if _only_encodes(*reader)]
         learners = [reader for reader in readers if not _only_encodes(*reader)]
-        holds_numbers = codes_of(column)[1].dtype.kind in "biuf"
-        if holds_numbers and any(member._native(column, inner).dtype != object for member, inner in encoders):
+        may_differ = len(encoders) > 1 and codes_of(column)[1].dtype.kind in "biuf"
+        if may_differ and any(member._native(column, inner).dtype != object for member, inner in encoders):
             encoders = []
         for member, inner in encoders + learners:
             column = member._native(column, inner)

@@ -1,5 +1,7 @@
 """Chapter 16: four ways to look after a boosted model, through several retrains in a row."""
 
+from collections.abc import Callable
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -143,8 +145,10 @@ def _turns(setup: Setup) -> list[tuple[Any, ...]]:
         if retrained is None or not len(following):
             continue
         choice, successors = retrained
+        explained = setup.table(following.sample(COMPARED_ROWS, setup.rng(f"explained {following.name}")))
+        explain = cache(partial(Model.explain, X=explained))
         for policy, model in successors.items():
-            measures = _measures(setup, model, [models[policy], models[NEVER]], following)
+            measures = _measures(setup, model, [models[policy], models[NEVER]], following, explain)
             rows.append((setup.name, window.name, policy, choice if policy == STEADY else None, *measures))
         models = successors
         n_learnt = end
@@ -173,7 +177,9 @@ def _retrained(
     }
 
 
-def _measures(setup: Setup, model: Model, earlier: list[Model], rows: Period) -> tuple[Any, ...]:
+def _measures(
+    setup: Setup, model: Model, earlier: list[Model], rows: Period, explain: Callable[[Model], pd.DataFrame]
+) -> tuple[Any, ...]:
     """A model's trees and kilobytes; and on `rows`, its loss and how far it has moved from each `earlier` one."""
     booster = model.estimator.get_booster()
     scores = model.score(setup.table(rows))
@@ -181,10 +187,8 @@ def _measures(setup: Setup, model: Model, earlier: list[Model], rows: Period) ->
         loss = combine(np.sqrt, Estimate.mean((scores - rows.y) ** 2, rows.name))
     else:
         loss = Estimate.mean(log_losses(np.where(rows.y == 1, scores, 1 - scores)), rows.name)
-    explained = setup.table(rows.sample(COMPARED_ROWS, setup.rng(f"explained {rows.name}")))
-    importance = model.explain(explained)
     moved = [
-        Estimate(0.0) if each is model else moved_share(each.explain(explained), importance, rows.name)
+        Estimate(0.0) if each is model else moved_share(explain(each), explain(model), rows.name)
         for each in earlier
     ]
     return booster.num_boosted_rounds(), len(booster.save_raw()) / 1000, loss, *moved

@@ -20,7 +20,7 @@ from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
 from xdrift.models.exactness import Shap
 from xdrift.models.libraries import Release, is_newer, refuse_newer, release_in, tried_apart
-from xdrift.models.training import Growth, Weights, weighed, with_part_replaced
+from xdrift.models.training import Growth, Weights, with_part_replaced
 from xdrift.stats.samples import evenly
 
 RESTRAINED = ("max_depth", "min_child_weight", "reg_lambda")
@@ -273,7 +273,7 @@ class XGBoost(Coded):
             rounds = self._booster.num_boosted_rounds()
             heir = XGBoost(self._train(rows, labels, {"seed": seed}, rounds, weight=weights))
         else:
-            heir = XGBoost(self.unfitted(seed).fit(rows, labels, **weighed(weights)))
+            heir = XGBoost(self.unfitted(seed).fit(rows, labels, sample_weight=weights))
         for j in heir._outside_ascii:
             heir._levels[j] = rows.iloc[:, j].cat.categories.tolist()
         return heir
