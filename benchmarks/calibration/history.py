@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xgboost
-from scipy import special
+from scipy import signal, special
 
 import xdrift as xd
 from benchmarks.calibration import Outcomes, Suite
@@ -14,7 +14,6 @@ from xdrift.explain.history import CUMULATIVE, REAL_SEEDS, WINDOW_ONLY, History,
 from xdrift.explain.wandering import Stretch, swings
 from xdrift.models import Model
 from xdrift.stats.blocks import BLOCKS_IN_WINDOW
-from xdrift.studies.when.design import autoregressive
 
 ROWS = 6000
 FEATURES = ["x1", "x2", "x3", "x4", "x5"]
@@ -28,6 +27,13 @@ ROUNDS = 10
 WEIGHTS = np.array([1.5, -1, 1, 0.5, 0])
 """Of the features, in the label's log-odds."""
 MEMORIES = {"independent": 0.0} | {f"AR({memory})": memory for memory in (0.9, 0.99, 0.995, 0.999, 0.9995)}
+
+
+def autoregressive(noise: np.ndarray, memory: float) -> np.ndarray:
+    """Columns of standard normal `noise` as AR(1) series of variance 1, stationary from their first row."""
+    shocks = noise * np.sqrt(1 - memory**2)
+    shocks[0] = noise[0]
+    return signal.lfilter([1], [1, -memory], shocks, axis=0)
 
 
 def simulate(case: str, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndarray]:

@@ -48,7 +48,10 @@ def _reworded(cell: object) -> object:
 
 @dataclass(frozen=True)
 class Finding:
-    """`claim` and `denial` are the clauses for yes and no; `evidence` is a sentence in Markdown."""
+    """`claim` and `denial` are the clauses for yes and no; `evidence` is a sentence in Markdown.
+
+    `doubt` is the clause for a verdict of "unclear" that leaves only a part of the question open.
+    """
 
     name: str
     verdict: Verdict
@@ -57,6 +60,7 @@ class Finding:
     evidence: str
     measure: str
     estimate: Interval = Interval(np.nan)
+    doubt: str = ""
 
     @property
     def sentence(self) -> str:
@@ -64,7 +68,7 @@ class Finding:
         lead = {
             "yes": self.claim,
             "no": self.denial,
-            "unclear": f"there is not enough evidence to say whether {self.claim}",
+            "unclear": self.doubt or f"there is not enough evidence to say whether {self.claim}",
         }[self.verdict]
         return f"**{lead[0].upper()}{lead[1:]}:** {self.evidence}"
 

@@ -20,11 +20,12 @@ WANDERING_PART = 1 / 3
 """A table wanders if its wandering features hold this much of the excess of those behind the change."""
 MEASURES = [MOVED, LEADING, GAP]
 OUTCOME_WORDS = {
-    "yes": "yes",
-    "wandering": "not enough evidence: wandering",
+    "yes": "changed",
+    "wandering": "changed, but may swing back",
     "unclear": "not enough evidence",
-    "no": "no",
+    "no": "no change",
 }
+"""What people read for each `History.outcome`."""
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -45,7 +46,7 @@ class History:
     p_value : float
     wandering : bool or None
         Whether the features behind the excess already swung slowly during training. The verdict is then
-        "unclear", unless a feature jumped by over 5 standard deviations, or moved by over 10. None if
+        "unclear", unless one of them jumped by over 5 standard deviations, or moved by over 10. None if
         nothing was fitted.
     features : list
         The features behind a yes, the largest excess first.
@@ -59,9 +60,11 @@ class History:
     reseeded : DataFrame
         The measures of the real history under further seeds.
     swings : DataFrame
-        For those features, and others that moved far: whether each ``wanders``, the ``autocorrelation`` of its training
+        For those features: whether each ``wanders``, the ``autocorrelation`` of its training
         blocks, the ``distance`` that it moved in training standard deviations, and whether that ``dwarfs``
         its swings.
+    by_seed : float
+        The share that a new seed alone moves. It is measured only where the excess has no verdict.
     """
 
     measures: pd.DataFrame
@@ -69,6 +72,7 @@ class History:
     reason: str = ""
     reseeded: pd.DataFrame = field(default_factory=pd.DataFrame)
     swings: pd.DataFrame = field(default_factory=pd.DataFrame)
+    by_seed: float = np.nan
 
     @classmethod
     def not_made(cls, reason: str) -> "History":
@@ -198,9 +202,10 @@ class History:
         """The verdict with its `evidence`, to follow a sentence that says what moved."""
         lead = {
             "yes": "That is beyond chance",
+            "wandering": "That is beyond chance, but may swing back",
             "no": "That is no more than chance gives",
             "unclear": "There is not enough evidence to say whether that is beyond chance",
-        }[self.verdict]
+        }[self.outcome]
         return f"{lead}: {self.evidence(name)}"
 
     def evidence(self, name: Callable[[Any], str] = repr) -> str:
@@ -216,6 +221,11 @@ class History:
             sentences.append(f"Most of it lies in {text.listed(map(name, self.behind))}.")
         if self.excess.low > 0 and self.excess.value <= MARGIN:
             sentences.append(f"An excess of up to {MARGIN:.0%} is too small to matter.")
+        if self.by_seed > self.moved / 2:
+            sentences.append(
+                f"A new seed alone moves {self.by_seed:.1%}, so the seed's noise is most of what moves. A forest "
+                "with more trees has less of it, and can show a smaller change."
+            )
         if self.wandering and self.verdict_of_interval != "unclear":
             sentences.append(self._on_wandering(name))
         return " ".join(sentences)
@@ -231,7 +241,7 @@ class History:
         slow = text.listed(map(name, self.swings.loc[self.suspects].query("wanders").index))
         wandered = f"the table was already wandering: {slow} swung slowly during training"
         if self.verdict_of_interval == "yes":
-            return f"So the new rows did change the explanations, but {wandered}, and may swing back."
+            return f"There is not enough evidence that the change will last, since {wandered}."
         return f"But {wandered}, so shuffled blocks are no fair yardstick."
 
     def _seeds(self, measure: str) -> np.ndarray:
@@ -241,8 +251,7 @@ class History:
     def __repr__(self) -> str:
         if self.reason:
             return f"<not enough evidence: {self.reason}>"
-        words = OUTCOME_WORDS[self.outcome]
-        return f"<beyond chance: {words}; excess {self.excess:+.3f}, p = {self.p_value:.3f}>"
+        return f"<{OUTCOME_WORDS[self.outcome]}; excess {self.excess:+.3f}, p = {self.p_value:.3f}>"
 
 
 def _t_reach(values: np.ndarray) -> float:

@@ -17,7 +17,7 @@ from xdrift.errors import InputError
 from xdrift.explain.difference import GAP, difference, most_to_blame
 from xdrift.explain.excess import MARGIN, MEASURES, History
 from xdrift.explain.moved import leading_changes, moved_parts
-from xdrift.explain.wandering import Stretch, moved_far, swings
+from xdrift.explain.wandering import Stretch, swings
 from xdrift.intervals import LEVEL
 from xdrift.models import Model
 from xdrift.stats import blocks
@@ -174,7 +174,10 @@ def shuffled_history(
             del outcomes[n_shuffles + 1 :]  # the learners ignore their seeds
         elif len(outcomes) == n_first:
             outcomes += _histories(study, layout, draws[n_first:])
-        histories[name] = _judged(study, layout, outcomes, n_shuffles)
+        history = _judged(study, layout, outcomes, n_shuffles)
+        if len(history.reseeded) and not history.reason and history.verdict_of_interval == "unclear":
+            history = replace(history, by_seed=_moved_by_seed(study, layout, seeds))
+        histories[name] = history
     return histories
 
 
@@ -261,27 +264,25 @@ def _judged(study: _Study, layout: _Layout, outcomes: list[_Outcome | None], n_s
     return replace(history, swings=_swings(study, layout, history))
 
 
-def _swings(study: _Study, layout: _Layout, history: History) -> pd.DataFrame:
-    """Of the suspects, and of any other feature with a part in a clear excess that moved far.
+def _moved_by_seed(study: _Study, layout: _Layout, seeds: np.random.SeedSequence) -> float:
+    """The moved share between two fits of the old model to its own rows."""
+    twice = study._replace(new=study.old, k=None)
+    return float(_compare(twice, layout._replace(new=layout.old), np.random.default_rng(seeds)).parts.sum())
 
-    On a wandering table, the feature that jumped need not be the one whose importance moved most.
-    """
+
+def _swings(study: _Study, layout: _Layout, history: History) -> pd.DataFrame:
+    """Of the suspects alone. A jump in another feature says nothing of whether their swing will turn."""
 
     def rows_at(positions: np.ndarray) -> pd.DataFrame:
         return study.old.table(study.rows.take(positions))
 
     training = rows_at(layout.old)
-    latest = rows_at(layout.latest)
-    features = history.suspects
-    if history.verdict_of_interval == "yes":
-        others = history.by_feature.query("excess > 0").index.difference(features, sort=False)
-        features = [*features, *moved_far(training[others], latest[others])]
-
+    latest = rows_at(layout.latest)[history.suspects]
     training_block = layout.block[np.searchsorted(layout.pool, layout.old)]
     start = layout.old[-1] + 1
     later = evenly(np.arange(start, layout.latest[-1] + 1), MOST_FITTED)
     later_block = (later - start) // np.bincount(layout.block).max()
-    return swings(Stretch(training, training_block), Stretch(rows_at(later), later_block), latest[features])
+    return swings(Stretch(training, training_block), Stretch(rows_at(later), later_block), latest)
 
 
 def _obstacle(study: _Study, layout: _Layout) -> str:

@@ -42,6 +42,18 @@ class Label(NamedTuple):
     y: np.ndarray
     is_number: bool
 
+    @property
+    def fewest(self) -> int:
+        """How many labels are of the rarer class; or how many there are, where the label is a number."""
+        return int(
+            np.isfinite(self.y).sum() if self.is_number else min((self.y == 0).sum(), (self.y == 1).sum())
+        )
+
+    def too_few(self, needed: int) -> str:
+        """Why a model cannot learn from them, as a clause."""
+        what = "labelled rows" if self.is_number else "rows of each class"
+        return f"a model of the label needs {needed} {what} to learn from, and has {self.fewest}"
+
 
 @dataclass(frozen=True)
 class Learner:

@@ -50,11 +50,6 @@ def swings(training: Stretch, later: Stretch, latest: pd.DataFrame) -> pd.DataFr
     return pd.DataFrame(rows, latest.columns, Swing._fields)
 
 
-def moved_far(training: pd.DataFrame, latest: pd.DataFrame) -> list[Any]:
-    """The columns whose mean moved far enough that it may dwarf their swings."""
-    return [name for name in latest if _distance(*_as_numbers(training[name], latest[name])) > FAR_IF_ABRUPT]
-
-
 def _swing(name: Any, training: Stretch, later: Stretch, latest: pd.DataFrame) -> Swing:
     before, between, after = _as_numbers(training.rows[name], later.rows[name], latest[name])
     ranks = before.rank(na_option="top")

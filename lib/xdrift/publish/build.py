@@ -173,7 +173,7 @@ def _preflight(front: Mapping[str, Any], is_report: bool, scheduler: str | None)
     if front.get("export_dir"):
         replacing.prepare(Path(front["export_dir"]).expanduser())
     data: dict[str, Any] = {}
-    in_the_book = [] if is_report else [*catalog.PANEL, *catalog.OPTIONAL, "rocket-league"]
+    in_the_book = [] if is_report else catalog.REAL
     for source in _sources(front, *in_the_book):
         try:
             data[source] = catalog.checksums(source)

@@ -124,17 +124,22 @@ class Page:
         targets: bool = False,
         simulated: bool = False,
         needed: bool = True,
+        as_in: str = "",
     ) -> dict[str, Periods]:
         """The tables in ``datasets``, by name. The page says how it read each, and why it leaves any out.
 
         With `targets`, a built-in table that has a number to predict takes that as its label. `simulated` lets
-        simulated tables in. If none is left and one is `needed`, the page ends here.
+        simulated tables in. If none is left and one is `needed`, the page ends here. A page that sums up takes the
+        default tables `as_in` the chapter of that name.
         """
+        values = self.parameters
+        if as_in and "datasets" not in self._changed:
+            values = values | {"datasets": parameters.defaults(as_in)["datasets"]}
         self._tables = {}
         reasons = {}
         built_in = []
         accounts = []
-        for name, entry in reading.entries(self.parameters).items():
+        for name, entry in reading.entries(values).items():
             source = entry["source"]
             if source in catalog.SIMULATED and not simulated:
                 if "datasets" in self._changed:

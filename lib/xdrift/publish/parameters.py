@@ -17,7 +17,7 @@ import yaml
 
 from xdrift import plugins
 from xdrift.data.options import Options
-from xdrift.datasets.catalog import PANEL
+from xdrift.datasets.catalog import PANEL, SECOND_PANEL
 from xdrift.errors import MOST, InputError, checked_count, unknown
 from xdrift.explain import methods
 from xdrift.explain.band import MIN_RERUNS
@@ -231,7 +231,7 @@ PARAMETERS = {
     "drift_size": Parameter(1.0, "of the planted drift, from 0 to 1", _share),
     "slow_tests": Parameter(True, "run paper A's two concept tests too", _flag, lt),
     "n_origins": Parameter(6, "end dates at which each table is cut", _count(2), lt),
-    "planned_runs": Parameter(10, "simulated tables for each planned condition", _count(0), _unless_zero),
+    "planned_runs": Parameter(10, "runs of the crossed experiment on each table", _count(0), _unless_zero),
     "boosted_rows": Parameter(10_000, "the most rows that a boosted model is fitted on", _count(100), lt),
     "boosted_samples": Parameter(4, "draws of those rows that a result is the mean of", _count(1), lt),
     "boosted_shuffles": Parameter(19, "shuffled histories of a boosted model", _count(1), lt),
@@ -242,6 +242,8 @@ PARAMETERS = {
 }
 OWN_DATASET = {"07_stability": "bipolar"}
 """The chapters whose `dataset` has another default."""
+MORE_DATASETS = {"11_replication": ("cards",), "14_when": SECOND_PANEL}
+"""The chapters whose `datasets` has more tables by default."""
 ONE_TABLE = {"dataset", *READER_OPTIONS}
 METHODS: dict[str, Callable[[str], plugins.Plugin | None]] = {
     "detector": lambda value: methods.detector(value).plugin,
@@ -262,7 +264,10 @@ def checked(values: Mapping[str, Any]) -> dict[str, Any]:
 def defaults(chapter: str) -> dict[str, Any]:
     """Every parameter's default in a chapter."""
     usual = {name: parameter.default for name, parameter in PARAMETERS.items()}
-    return usual | {"dataset": OWN_DATASET.get(chapter, usual["dataset"])}
+    return usual | {
+        "dataset": OWN_DATASET.get(chapter, usual["dataset"]),
+        "datasets": [*PANEL, *MORE_DATASETS.get(chapter, ()), *usual["datasets"][len(PANEL) :]],
+    }
 
 
 def saving_effort(values: Mapping[str, Any]) -> list[str]:

@@ -171,11 +171,11 @@ class Setup:
         y = self.periods.rows.y[slice(*span)]
         y = y[~np.isnan(y)]
         share_drawn = min(self.most_fitted / max(len(y), 1), 1) or 1
-        return self.fewest_labels(y) * share_drawn >= FEWEST_OF_A_CLASS
+        return self.label(y).fewest * share_drawn >= FEWEST_OF_A_CLASS
 
-    def fewest_labels(self, y: np.ndarray) -> int:
-        """How many of these labels are of the rarer class; or all of them, where the label is a number."""
-        return len(y) if self.periods.numeric_label else min((y == 0).sum(), (y == 1).sum())
+    def label(self, y: np.ndarray) -> methods.Label:
+        """Some of the table's labels, as a learner takes them."""
+        return methods.Label(y, self.periods.numeric_label)
 
     def is_fitted(self, span: Span, replicate: int = 0) -> np.ndarray:
         """Marks on the rows of a span that one seed's model learns from."""
@@ -208,6 +208,11 @@ class Setup:
     # The models.
 
     @property
+    def size(self) -> int:
+        """The learner's number of trees."""
+        return self.n_trees if self.learner.is_detector else self.n_rounds
+
+    @property
     def replicates(self) -> int:
         """How many sets of models a result is the mean of."""
         varies = self.learner.uses_seed or 0 < self.most_fitted < len(self.periods.rows)
@@ -225,9 +230,8 @@ class Setup:
         if self.forests == PAPER:
             model = self._papers(X, span)
         else:
-            size = self.n_trees if self.learner.is_detector else self.n_rounds
             rng = self.rng(f"forest {span[0]} {span[1]}", replicate)
-            model = self.learner.fit(X, size, rng, methods.Label(rows.y, self.periods.numeric_label))
+            model = self.learner.fit(X, self.size, rng, self.label(rows.y))
         return self.explainer.prepare(model, X) if prepared else model
 
     @cached_property

@@ -115,7 +115,12 @@ def change_finding(shuffled: History, model: str) -> Finding:
     """The verdict of any shuffled history, whose new model is `CUMULATIVE` or `WINDOW_ONLY`."""
     rule = replace(CHANGE, name="explanations_change_window_only") if model == WINDOW_ONLY else CHANGE
     excess = Interval(np.nan) if shuffled.reason else shuffled.excess
-    return rule.finding(excess, shuffled.evidence(text.name), shuffled.verdict, kind=model.replace(" ", "-"))
+    finding = rule.finding(
+        excess, shuffled.evidence(text.name), shuffled.verdict, kind=model.replace(" ", "-")
+    )
+    if shuffled.outcome == "wandering":
+        return replace(finding, doubt=f"{finding.claim}, but may swing back")
+    return finding
 
 
 def history_row(history: History) -> dict[str, Any]:

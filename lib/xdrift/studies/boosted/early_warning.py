@@ -92,7 +92,7 @@ def error(case: Case) -> float:
     """1 - ROC-AUC, or the mean absolute error of a numeric label; NaN where that cannot be measured."""
     y = case.rows.y
     is_detector = case.setup.learner.is_detector
-    if case.setup.fewest_labels(y) < FEWEST_OF_A_CLASS:
+    if case.setup.label(y).fewest < FEWEST_OF_A_CLASS:
         return np.nan
     if case.setup.periods.numeric_label:
         return np.nan if is_detector else float(np.abs(case.scores - y).mean())
@@ -118,7 +118,7 @@ def _calibration_rows(setup: Setup, replicate: int) -> Period:
     """Training rows that the seed's model did not learn from; or, for want of enough, those that it did."""
     unseen = setup.periods.train.take(~setup.is_fitted(setup.training, replicate)).labelled()
     unseen = unseen.sample(setup.most_fitted, setup.rng("calibration", replicate))
-    is_enough = len(unseen) >= FEWEST_UNSEEN and setup.fewest_labels(unseen.y) >= FEWEST_OF_A_CLASS
+    is_enough = len(unseen) >= FEWEST_UNSEEN and setup.label(unseen.y).fewest >= FEWEST_OF_A_CLASS
     return unseen if is_enough else setup.fitted_rows(setup.training, replicate)
 
 

@@ -1,4 +1,4 @@
-"""From the tables of rolling origins to counts, findings and sentences."""
+"""From the tables of chapter 14 to counts, findings and sentences."""
 
 from dataclasses import replace
 
@@ -6,20 +6,21 @@ import numpy as np
 import pandas as pd
 
 from xdrift import text
+from xdrift.explain.excess import MARGIN
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.finding import Finding, Rule
-from xdrift.intervals import LEVEL
-from xdrift.studies.published import range_of
-from xdrift.studies.tables import across_datasets, counted, how_many, pick, values_of
-from xdrift.studies.when.origins import LONG, SHORT
+from xdrift.intervals import LEVEL, Interval
+from xdrift.studies.tables import across_datasets, counted, defined, how_many, pick, values_of
+from xdrift.studies.when import crossed, rules
+from xdrift.studies.when.origins import LONG, SHORT, tested
 
 OFTEN_CLEAR = Rule(
     "new_rows_change_explanations",
     side=1,
     margin=0,
-    claim="new rows often change the explanations",
-    denial="new rows seldom change the explanations",
-    measure="share of cuts that have a clear excess",
+    claim="new rows often change a detector's explanations",
+    denial="new rows seldom change a detector's explanations",
+    measure="share of cuts at which they changed",
     null=LEVEL,
 )
 OFTEN_YES = replace(
@@ -27,13 +28,52 @@ OFTEN_YES = replace(
     name="changes_outlast_swings",
     claim="such a change often stands out from a table's slow swings",
     denial="such a change seldom stands out from a table's slow swings",
-    measure="share of cuts that say yes",
+    measure="share of cuts at which it does",
 )
+FORESEES = Rule(
+    "foresees",
+    side=1,
+    margin=0.05,
+    claim="the {kind}'s rule foresees a change better than one fixed answer does",
+    denial="the {kind}'s rule foresees a change no better than one fixed answer does",
+    measure="lead in the share of cuts that are right",
+)
+THE_RULE = "the rule"
+FIXED_ANSWER = "one fixed answer"
 
 
-def tested(cuts: pd.DataFrame, blocks: str = SHORT) -> pd.DataFrame:
-    """The cuts with one length of blocks whose test could be made."""
-    return pick(cuts, blocks=blocks, reason="")
+# The crossed experiment.
+
+
+def rule_findings(runs: pd.DataFrame) -> list[Finding]:
+    """Whether each kind of model's rule holds, under the cumulative retrain."""
+    cumulative = pick(counted(runs), model=CUMULATIVE)
+    return [_rule_finding(kind, pick(cumulative, kind=kind)) for kind in rules.RULES]
+
+
+def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
+    """The rule's weakest cause is held against zero, or against the strongest of what it says is none."""
+    own = rules.RULES[kind]
+    name = f"rule_of_{kind.replace(' ', '_')}"
+    rule = Rule(name, 1, MARGIN, own.claim, f"it is not so that {own.claim}", "lead in the excess")
+    cells = {condition: pick(runs, condition=condition) for condition in (rules.LEAVES, rules.REVERSED)}
+    for cell in cells.values():
+        if defined(cell).empty:
+            return rule.undecided(f"{text.plain(cell['reason'].iloc[0])}.")
+    excess = {condition: crossed.pooled(cell) for condition, cell in cells.items()}
+    weakest = min(own.causes, key=lambda condition: excess[condition].value)
+    lead = excess[weakest]
+    if own.not_cause:
+        pairs = defined(cells[weakest]).merge(defined(cells[own.not_cause]), on="dataset")
+        lead = crossed.pooled(pairs.assign(estimate=pairs["estimate_x"] - pairs["estimate_y"]))
+    return rule.finding(
+        lead,
+        f"a retrain on all rows moves an extra {excess[rules.LEAVES]:.0%} of the importance when a cause of the "
+        f"label leaves its old range, and {excess[rules.REVERSED]:.0%} when its link is reversed.",
+    )
+
+
+# The tables' own histories.
 
 
 def shares(cuts: pd.DataFrame) -> pd.DataFrame:
@@ -69,57 +109,83 @@ def headline(changes: pd.DataFrame, cuts: pd.DataFrame) -> pd.DataFrame:
 
 def cut_findings(cuts: pd.DataFrame) -> list[Finding]:
     """Whether more cuts have a clear excess, and whether more say yes, than the test's false alarms would give."""
+    return [
+        _often(OFTEN_CLEAR, cuts.assign(counts=cuts["clear"])),
+        _often(OFTEN_YES, cuts.assign(counts=cuts["verdict"] == "yes")),
+    ]
+
+
+def _often(rule: Rule, cuts: pd.DataFrame) -> Finding:
+    if tested(cuts).empty:
+        return rule.undecided(f"{text.plain(cuts['reason'].iloc[0])}.")
     made = counted(tested(cuts))
+    short, long = (
+        across_datasets(counted(tested(cuts, blocks)).groupby("dataset")["counts"].mean(), (0, 1))
+        for blocks in (SHORT, LONG)
+    )
+    evidence = (
+        f"in {how_many(made['dataset'])}, the {rule.measure} is {short:.0%} with short blocks, and {long:.0%} with "
+        f"long ones. False alarms would give {LEVEL:.0%}."
+    )
+    if np.isnan(short.low):
+        evidence += " An interval takes several datasets that differ."
+    return rule.finding(short, evidence)
+
+
+def answer(cuts: pd.DataFrame) -> str:
+    """How often a detector's explanations changed in the tables' own histories, with both lengths of blocks."""
+    if tested(cuts).empty:
+        reason = text.plain(cuts["reason"].iloc[0])
+        return f"**There is not enough evidence to say when explanations change:** {reason}."
+    short, long = (counted(tested(cuts, blocks)) for blocks in (SHORT, LONG))
+    n_lasting = [(made["verdict"] == "yes").sum() for made in (short, long)]
+    return (
+        f"We cut {how_many(short['dataset'])} at {cuts['share'].nunique()} end dates, and shuffled history in short "
+        f"blocks and in long ones. **A detector's explanations changed at {short['clear'].sum()} of the {len(short)} "
+        f"cuts with short blocks, and at {long['clear'].sum()} with long ones.** The change stands out from the "
+        "table's own slow swings at {} and at {} of them.".format(*n_lasting)
+    )
+
+
+# The rules on new tables.
+
+
+def _marked(kind: str, cuts: pd.DataFrame) -> pd.DataFrame:
+    """At which cuts the rule and each rival is right. Only cuts at which every sign could be measured count."""
+    signs = list(rules.THRESHOLDS[kind])
+    cuts = cuts.dropna(subset=signs)
+    guesses = {
+        THE_RULE: rules.expects_change(kind, rules.RULES[kind].signs, cuts),
+        **{sign: rules.expects_change(kind, (sign,), cuts) for sign in signs},
+        FIXED_ANSWER: cuts["clear"].mean() > 0.5,
+    }
+    right = {name: cuts["clear"] == guess for name, guess in guesses.items()}
+    return pd.DataFrame(right).set_axis(cuts["dataset"])
+
+
+def scores(new_cuts: pd.DataFrame) -> pd.DataFrame:
+    """For each ``kind`` of model, length of ``blocks`` and ``guess``: at how many ``cuts`` it is ``right``."""
+    rows = []
+    for (kind, blocks), cuts in pick(new_cuts, reason="").groupby(["kind", "blocks"], sort=False):
+        marks = _marked(str(kind), cuts)
+        rows += [(kind, blocks, guess, len(marks), right.sum()) for guess, right in marks.items()]
+    return pd.DataFrame(rows, columns=["kind", "blocks", "guess", "cuts", "right"])
+
+
+def score_findings(new_cuts: pd.DataFrame) -> list[Finding]:
+    """Whether each rule is right more often than the commoner answer is, with short blocks."""
     findings = []
-    for rule, marks in ((OFTEN_CLEAR, made["clear"]), (OFTEN_YES, made["verdict"] == "yes")):
-        share = across_datasets(marks.groupby(made["dataset"]).mean(), (0, 1))
-        evidence = f"{cuts['reason'].iloc[0]}."
-        if len(made):
-            evidence = (
-                f"in {text.names(made['dataset'].unique(), 8)}, the {rule.measure} is {share:.0%}, where false "
-                f"alarms would give {LEVEL:.0%}."
-            )
-            if np.isnan(share.low):
-                evidence += " An interval takes several datasets that differ."
-        findings.append(rule.finding(share, evidence))
+    for kind, cuts in new_cuts.groupby("kind", sort=False):
+        rule = replace(FORESEES, name=f"{str(kind).replace(' ', '_')}_rule_foresees")
+        if tested(cuts).empty:
+            findings.append(rule.undecided(f"{text.plain(cuts['reason'].iloc[0])}.", kind=str(kind)))
+            continue
+        short, long = (_lead(_marked(str(kind), tested(cuts, blocks))) for blocks in (SHORT, LONG))
+        evidence = f"its lead is {short:+.0%} of the cuts with short blocks, and {long:+.0%} with long ones."
+        findings.append(rule.finding(short, evidence, kind=str(kind)))
     return findings
 
 
-def answer(changes: pd.DataFrame, cuts: pd.DataFrame, *, with_counts: bool) -> str:
-    """The answer to the book's title. A partial run names its datasets, since its counts would mislead."""
-    made = tested(cuts)
-    if made.empty:
-        return f"**There is not enough evidence to say when explanations change:** {cuts['reason'].iloc[0]}."
-    whole = pick(changes, model=CUMULATIVE)
-    if not with_counts:
-        return f"With all rows of each table, and a cumulative model: {_by_outcome(whole)}."
-    made = counted(made)
-    excess = values_of(made[made["clear"]])
-    size = f", by an extra {range_of(excess, '.0%')} of the importance" if len(excess) else ""
-    n_yes = (made["verdict"] == "yes").sum()
-    rest = (
-        f" At the other {len(excess) - n_yes} the table was already wandering, so there is not enough evidence "
-        "that it will last."
-    )
-    return (
-        f"We cut each of {how_many(made['dataset'])} at {cuts['share'].nunique()} end dates. **The new "
-        f"rows clearly changed a forest's explanations at {len(excess)} of the {len(made)} cuts**{size}. "
-        f"**At {n_yes} of them the change stands out from the table's own slow swings.**"
-        + (rest if n_yes < len(excess) else "")
-    )
-
-
-def _by_outcome(whole: pd.DataFrame) -> str:
-    is_yes = whole["verdict"] == "yes"
-    is_no = whole["verdict"] == "no"
-    clauses = {
-        "the explanations change beyond chance on {}": is_yes,
-        "the new rows change the explanations on {}, but may only be a slow swing": whole["clear"] & ~is_yes,
-        "the explanations change no more than by chance on {}": is_no,
-        "there is not enough evidence on {}": ~whole["clear"] & ~is_no,
-    }
-    return "; ".join(
-        clause.format(text.names(whole["dataset"][marks], 8))
-        for clause, marks in clauses.items()
-        if marks.any()
-    )
+def _lead(marks: pd.DataFrame) -> Interval:
+    right = marks.groupby("dataset").mean()
+    return across_datasets(right[THE_RULE] - right[FIXED_ANSWER], (-1, 1))

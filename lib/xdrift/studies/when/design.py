@@ -1,107 +1,114 @@
-"""The design of a planned experiment. It was fixed before its first run, and is not changed to suit a result.
+"""The design of the crossed experiment, and its predictions. They were fixed before its first run.
 
-Each table has `ROWS` rows of `N_FEATURES` standard normal features, of which the first two carry the
-condition. The first 60% of the rows are the training period, and the last tenth is the window that is
-explained. Each run makes a new table, and one shuffled history of the cumulative model.
+A run takes `ROWS` evenly spaced rows of a real table and puts their blocks in a random order, so that nothing
+drifts. The label is simulated from three of the columns, its causes. One of `CONDITIONS` is then planted in the
+last fifth of the rows. The old model learns from the first 60%. A cumulative model learns from all rows, and a
+window-only model from the last tenth, which all of them explain.
 
-The conditions are a control and three pairs. Each has a prediction of what most runs will show. It is met if
-that happens in at least `MOST_RUNS` of them.
+The excess is the moved share, less that of the same retrain on the same blocks with nothing planted.
+
+The predictions follow from one guess for each kind of model, and are the same for both retrains:
+
+- A detector's explanations change when any column moves, and not when only the link to the label does.
+- Those of a model of the label change when the link does, or when a cause moves, in or out of its old range. They
+  do not change when another column moves.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import signal
+from scipy import special
 
-ROWS = 6000
-N_FEATURES = 6
-N_CHANGED = 2
-TRAINING = slice(ROWS * 6 // 10)
-LAST_WINDOW = slice(ROWS * 9 // 10, ROWS)
-SHUFFLES = 19
-MOST_RUNS = 0.8
+from xdrift.data.periods import Periods
+from xdrift.datasets.planting import plant
+from xdrift.errors import InputError
+from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
+from xdrift.stats import blocks
+from xdrift.stats.samples import evenly
 
-CLEAR = "a clear excess"
-NOT_CLEAR = "no clear excess"
-YES = "a yes"
-NO_YES = "no yes"
-
-TIME = np.arange(ROWS)[:, None] / ROWS
-IS_LATE = TIME >= 0.8
+ROWS = 4000
+FEWEST_ROWS = 1000
+"""A window-only model then has 100 rows to learn from."""
+MOST_COLUMNS = 8
+FEWEST_VALUES = 10
+N_CAUSES = 3
+EFFECT = 1.5
+"""The most that one cause adds to the label's log-odds, or takes from them."""
+START = 0.8
+TRAINING = (0, 0.6)
+WINDOW = (0.9, 1)
+RETRAINS = {CUMULATIVE: (0, 1), WINDOW_ONLY: WINDOW}
+"""Each new model's rows, as shares of the table."""
 
 
 class Condition(NamedTuple):
-    """`change` takes the two features' noise and a generator, and returns their values."""
+    """What is planted, and whether it is predicted to change the explanations of each kind of model.
+
+    `kind` and `size` are those of `xdrift.plant`. `column` counts from the first cause.
+    """
 
     name: str
-    description: str
-    prediction: str
-    change: Callable[[np.ndarray, np.random.Generator], np.ndarray]
+    kind: str
+    size: float
+    column: int
+    changes_detector: bool
+    changes_label_model: bool
 
 
-def _nothing(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return noise
-
-
-def _groups(noise: np.ndarray, rng: np.random.Generator, late_centre: float) -> np.ndarray:
-    """A tenth of the rows form a group at 4. In the last fifth, nine in ten form one at `late_centre`."""
-    in_group = rng.random((ROWS, 1)) < np.where(IS_LATE, 0.9, 0.1)
-    return noise + in_group * np.where(IS_LATE, late_centre, 4)
-
-
-def _within_range(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return _groups(noise, rng, late_centre=4)
-
-
-def _beyond_range(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return _groups(noise, rng, late_centre=-4)
-
-
-def _season(noise: np.ndarray, cycle: float) -> np.ndarray:
-    """A wave that lasts `cycle` of the table, and is lowest in the middle of the last window."""
-    return noise - 2 * np.cos(2 * np.pi * (TIME - 0.95) / cycle)
-
-
-def _trained_season(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return _season(noise, cycle=0.3)
-
-
-def _untrained_season(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return _season(noise, cycle=1.3)
-
-
-def _step(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return noise + 1.5 * IS_LATE
-
-
-def _slow_swing(noise: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    return autoregressive(noise, memory=0.999)
-
-
+NOTHING = Condition("nothing", "shift", 0, 0, False, False)
 CONDITIONS = (
-    Condition("nothing", "Nothing changes.", NOT_CLEAR, _nothing),
-    Condition("within the old range", "A rare group becomes the common one.", CLEAR, _within_range),
-    Condition(
-        "beyond the old range", "A new group, as far away, becomes the common one.", CLEAR, _beyond_range
-    ),
-    Condition("a season trained on", "Training covers two whole cycles.", NOT_CLEAR, _trained_season),
-    Condition("a season not trained on", "Training covers only the other half.", CLEAR, _untrained_season),
-    Condition("a step", "The mean rises by 1.5 standard deviations, and stays.", YES, _step),
-    Condition("a slow swing", "Each row keeps 0.999 of the last. Nothing lasts.", NO_YES, _slow_swing),
+    NOTHING,
+    Condition("a cause moves within its range", "mix", 0.75, 0, True, True),
+    Condition("a cause leaves its range", "shift", 3, 0, True, True),
+    Condition("another column leaves its range", "shift", 3, N_CAUSES, True, False),
+    Condition("a cause's link is reversed", "link", 1, 0, False, True),
 )
 
 
-def table(condition: Condition, rng: np.random.Generator) -> pd.DataFrame:
-    """One simulated table under `condition`."""
-    values = rng.normal(size=(ROWS, N_FEATURES))
-    values[:, :N_CHANGED] = condition.change(values[:, :N_CHANGED], rng)
-    return pd.DataFrame(values, columns=[f"x{number + 1}" for number in range(N_FEATURES)])
+def inputs(periods: Periods) -> pd.DataFrame:
+    """The rows and columns of a table that the experiment uses: its least skewed numbers, in that order."""
+    if len(periods.rows) < FEWEST_ROWS:
+        raise InputError(
+            f"the experiment needs {FEWEST_ROWS:,} rows, and the table has {len(periods.rows):,}"
+        )
+    table = periods.rows.take(evenly(np.arange(len(periods.rows)), ROWS)).X.drop(columns=periods.categories)
+    table = table.loc[:, table.nunique() >= FEWEST_VALUES].astype(float).reset_index(drop=True)
+    if table.shape[1] <= N_CAUSES:
+        raise InputError(
+            f"the experiment needs {N_CAUSES + 1} columns of numbers with {FEWEST_VALUES} values or more, and "
+            f"the table has {table.shape[1]}"
+        )
+    return table[table.skew().abs().nsmallest(MOST_COLUMNS).index]
 
 
-def autoregressive(noise: np.ndarray, memory: float) -> np.ndarray:
-    """Columns of standard normal `noise` as AR(1) series of variance 1, stationary from their first row."""
-    shocks = noise * np.sqrt(1 - memory**2)
-    shocks[0] = noise[0]
-    return signal.lfilter([1], [1, -memory], shocks, axis=0)
+def shuffled(table: pd.DataFrame, n_blocks: int, rng: np.random.Generator) -> pd.DataFrame:
+    """`inputs` with its blocks, and its first four columns, in a random order. The first three are the causes."""
+    rows = blocks.shuffled(blocks.cut([len(table)], len(rows_of(table, WINDOW)), n_blocks), rng)
+    columns = np.r_[rng.permutation(N_CAUSES + 1), N_CAUSES + 1 : table.shape[1]]
+    return table.iloc[rows, columns].reset_index(drop=True)
+
+
+def labels(table: pd.DataFrame, calm: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
+    """Two classes, from causes that are standardised as in the `calm` table. Each one's effect levels off."""
+    causes = ((table - calm.mean()) / calm.std()).iloc[:, :N_CAUSES]
+    log_odds = EFFECT * np.tanh(causes).sum(axis="columns").to_numpy()
+    return (rng.random(len(table)) < special.expit(log_odds)).astype(float)
+
+
+def planted(
+    condition: Condition, calm: pd.DataFrame, y: np.ndarray, rng: np.random.Generator
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The `calm` table and its labels under a condition. The later labels are always drawn afresh.
+
+    They follow a column that moves, so the link holds. They do not follow one that is reversed, so it breaks.
+    """
+    column = calm.columns[condition.column]
+    table = plant(calm, condition.kind, column, start=START, size=condition.size, rng=rng)
+    fresh = labels(calm if condition.kind == "link" else table, calm, rng)
+    return table, np.where(calm.index < round(START * len(calm)), y, fresh)
+
+
+def rows_of(table: pd.DataFrame, shares: tuple[float, float]) -> np.ndarray:
+    """The positions between two shares of a table's rows."""
+    return np.arange(*(round(share * len(table)) for share in shares))

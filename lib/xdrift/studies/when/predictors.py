@@ -1,4 +1,4 @@
-"""Can the excess be told from the table alone? Each rule is judged on a dataset that it has not seen."""
+"""Signs by which an excess might be foreseen without a retrain, and how well each foretells its size."""
 
 from dataclasses import replace
 
@@ -10,14 +10,19 @@ from sklearn.isotonic import IsotonicRegression
 from xdrift.data.periods import Periods
 from xdrift.drift.alarm import calibrated_alarm
 from xdrift.finding import Finding, Rule
-from xdrift.intervals import Estimate, Interval
+from xdrift.intervals import Estimate, Interval, batch_of
 from xdrift.stats.samples import evenly
+from xdrift.studies.setup import Setup
 from xdrift.studies.tables import values_of
 
 NEW_GROUND = "new ground"
 ALARM = "alarm's distance"
 TRAININGS = "distance between trainings"
+ERROR_RISE = "error's rise"
 NAMES = [NEW_GROUND, ALARM, TRAININGS]
+"""The signs that need no label."""
+SIGNS = [*NAMES, ERROR_RISE]
+TRAINING_BLOCKS = 30
 USUAL = (0.005, 0.995)
 """The quantiles of the training period between which a value is familiar."""
 SAMPLE = 4000
@@ -37,14 +42,34 @@ FINDINGS = {
 }
 
 
-def measure(periods: Periods) -> dict[str, float]:
-    """The three predictors of one cut. None needs a model."""
+def measure(cut: Setup) -> dict[str, float]:
+    """The `SIGNS` of one cut. None needs a retrain."""
+    periods = cut.periods
     alarm = calibrated_alarm(periods.train.X, periods.windows[-1].X, n_permutations=19, rng=0)
     return {
         NEW_GROUND: new_ground(periods),
         ALARM: float(alarm.ks.max()),
         TRAININGS: distance_between_trainings(periods),
+        ERROR_RISE: np.nan if cut.learner.is_detector else error_rise(cut),
     }
+
+
+def error_rise(cut: Setup) -> float:
+    """By what share an old model's squared error is larger after the training period than within it.
+
+    The model learns from every other block of that period, and the rest are held out. A changed link makes the
+    error rise, but so do harder rows. It is NaN where the blocks leave too few labels.
+    """
+    rows = cut.periods.rows
+    n_train = len(cut.periods.train)
+    is_later = np.arange(len(rows)) >= n_train
+    is_held_out = np.r_[batch_of(n_train, TRAINING_BLOCKS) % 2 == 1, np.zeros(len(rows) - n_train, bool)]
+    learnt = rows.take(~is_later & ~is_held_out).labelled()
+    if not cut.label(learnt.y).fewest:
+        return np.nan
+    model = cut.learner.fit(cut.table(learnt), cut.size, label=cut.label(learnt.y))
+    errors = pd.Series((model.score(cut.table(rows)) - rows.y) ** 2)
+    return float(errors[is_later].mean() / (errors[is_held_out].mean() or np.nan) - 1)
 
 
 def new_ground(periods: Periods) -> float:

@@ -1,0 +1,78 @@
+"""A rule for each kind of model. Each was read off the crossed experiment on the first panel, and then frozen.
+
+A rule can be wrong in two ways. In the experiment, it says which of two changes moves the explanations. On a table's
+own history, it says that a cumulative retrain has a clear excess if one of its `signs` passes its threshold.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import pandas as pd
+
+from xdrift.datasets.catalog import PANEL
+from xdrift.explain.methods import AUTO, BOOSTED, LINEAR
+from xdrift.studies.setup import Setup
+from xdrift.studies.when.predictors import ALARM, ERROR_RISE, NEW_GROUND, TRAININGS
+
+DETECTOR = "detector"
+BOOSTER = "booster"
+LINEAR_MODEL = "linear model"
+LEAVES = "a cause leaves its range"
+REVERSED = "a cause's link is reversed"
+
+
+class KindRule(NamedTuple):
+    """`causes` are the conditions that change the explanations. Each does so by more than `not_cause` does."""
+
+    claim: str
+    causes: tuple[str, ...]
+    not_cause: str | None
+    signs: tuple[str, ...]
+
+
+RULES = {
+    DETECTOR: KindRule(
+        "a detector's explanations follow the range of its inputs more than their link to the label",
+        causes=(LEAVES,),
+        not_cause=REVERSED,
+        signs=(NEW_GROUND,),
+    ),
+    BOOSTER: KindRule(
+        "a booster's explanations follow the link to the label more than the range of its inputs",
+        causes=(REVERSED,),
+        not_cause=LEAVES,
+        signs=(ERROR_RISE,),
+    ),
+    LINEAR_MODEL: KindRule(
+        "a linear model's explanations follow both the range of its inputs and their link to the label",
+        causes=(LEAVES, REVERSED),
+        not_cause=None,
+        signs=(NEW_GROUND, ERROR_RISE),
+    ),
+}
+THRESHOLDS = {
+    DETECTOR: {NEW_GROUND: 0.0174, ALARM: 0.874, TRAININGS: 0.128},
+    BOOSTER: {NEW_GROUND: 0.0384, ALARM: 0.613, TRAININGS: 0.121, ERROR_RISE: 0.448},
+    LINEAR_MODEL: {NEW_GROUND: 0.317, ALARM: 0.998, TRAININGS: 0.261, ERROR_RISE: 3.18},
+}
+"""For each sign, the rules' and their rivals' alike, the threshold that is right at most of the first panel's cuts
+with short blocks. ``python -m benchmarks.rules`` works them out."""
+
+
+def of_each_kind(setup: Setup) -> dict[str, Setup]:
+    """A detector's setup, and the same for each model of the label, with its own explainer."""
+    return {
+        DETECTOR: setup,
+        BOOSTER: replace(setup, learner=BOOSTED, explainer=AUTO, k=None),
+        LINEAR_MODEL: replace(setup, learner=LINEAR, explainer=AUTO, k=None),
+    }
+
+
+def is_new(dataset: str) -> bool:
+    """Whether the rules were made without this table."""
+    return dataset not in PANEL
+
+
+def expects_change(kind: str, signs: tuple[str, ...], cuts: pd.DataFrame) -> pd.Series:
+    """At which cuts one of the `signs` passes its threshold."""
+    return (cuts[list(signs)] > [THRESHOLDS[kind][sign] for sign in signs]).any(axis="columns")
