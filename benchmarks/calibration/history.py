@@ -55,7 +55,7 @@ def simulate(case: str, rng: np.random.Generator) -> tuple[pd.DataFrame, np.ndar
 
 def boost(X: pd.DataFrame, y: np.ndarray, seed: int = 0) -> xgboost.Booster:
     """XGBoost without its scikit-learn wrapper, which would take most of the time. It ignores its seed."""
-    return xgboost.train(BOOSTED, xgboost.DMatrix(X.to_numpy(), y, feature_names=FEATURES), ROUNDS)
+    return xgboost.train(BOOSTED, xgboost.DMatrix(X.to_numpy(), y, feature_names=list(X)), ROUNDS)
 
 
 @cache

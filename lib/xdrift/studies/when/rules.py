@@ -56,7 +56,7 @@ THRESHOLDS = {
     LINEAR_MODEL: {NEW_GROUND: 0.317, ALARM: 0.998, TRAININGS: 0.261, ERROR_RISE: 3.18},
 }
 """For each sign, the rules' and their rivals' alike, the threshold that is right at most of the first panel's cuts
-with short blocks. ``python -m benchmarks.rules`` works them out."""
+with short blocks. ``python -m benchmarks.rules thresholds`` works them out."""
 
 
 def of_each_kind(setup: Setup) -> dict[str, Setup]:
