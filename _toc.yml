@@ -51,6 +51,7 @@ parts:
   - caption: What it comes to
     chapters:
       - file: book/conclusions
+      - file: book/one_dataset
       - file: book/related
   - caption: Reference
     chapters:

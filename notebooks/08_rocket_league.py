@@ -42,6 +42,7 @@ import xdrift as xd
 from xdrift import plots, studies, text
 from xdrift.publish.page import Page
 from xdrift.studies import published, score_bands
+from xdrift.studies.replication import LIKENESS
 from xdrift.studies.rocket_league import PUBLISHED, STATEMENTS
 from xdrift.studies.tables import values_of
 
@@ -188,11 +189,7 @@ page.figure(
         f"rank among {len(study.standings)} features (1: lowest)",
         reference=ranks["null"].iloc[0],
         verdict="verdict",
-        words={
-            "yes": "holds",
-            "no": "does not hold",
-            "unclear": "not enough evidence",
-        },
+        words=LIKENESS,
     ),
     "What paper B says, and our rank with its 95% interval. The dashed line is the middle rank.",
     alt="The rank of each discussed feature by stability or drift, against the middle rank.",

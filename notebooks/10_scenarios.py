@@ -126,7 +126,13 @@ pd.DataFrame(fired).apply(rate).T
 
 # %% [markdown] tags=["lab"]
 # Judged by the first and last rows, this is a good monitor. But the second row has no drift either. When
-# rows resemble their neighbours, its alarm means nothing.
+# rows resemble their neighbours, its alarm means nothing. `xd.plant` tries it on any other fear, in any table.
+
+# %% tags=["lab"]
+calm_rows = xd.simulate("none", rng=seed).X
+for kind in ["units", "stuck", "link"]:
+    feared = xd.plant(calm_rows, kind, "x1", start=0.9, rng=seed)
+    print(kind, ks_fires(feared[:3600], feared[3600:]))
 
 # %% [markdown]
 # ## Every monitor
@@ -268,14 +274,13 @@ page.comment(
 #   Forest's explanations.
 # - A monitor that always fires catches every drift and tells you nothing. Before you trust one, run it without
 #   drift, on rows that resemble their neighbours.
-# - Before you read silence as safety, plant the drift that you fear, and see the monitor fire.
+# - Before you read silence as safety, [plant the drift that you fear](../book/guide.md#plant-the-drift-that-you-fear).
 #
 # ## Limits
 #
-# Our concept drift swaps one outlying feature for another. An Isolation Forest finds both equally odd, so
-# detection has little to lose here. The features are few, independent and normal. A handful of runs can expose a
-# broken monitor, but cannot certify a good one. The [calibration page](../book/reference/calibration.md) has many
-# more runs.
+# Our concept drift swaps one outlying feature for another, so detection has little to lose. The features are few,
+# independent and normal. A handful of runs cannot certify a monitor: the
+# [calibration page](../book/reference/calibration.md) has many more.
 
 # %% jupyter={"source_hidden": true}
 # Writes the figures and tables to export_dir, if one is set

@@ -27,6 +27,7 @@ datasets = [
     "pump",
     "bank",
     "bikes",
+    "cards",
     "transactions",
     "ieee-cis",
 ]  # names, paths, or mappings of a source and its options
@@ -126,14 +127,15 @@ def show(number, caption):
     if own.empty:
         return page.say("None of the datasets at hand can test this claim.")
     alt = f"A forest plot of claim {number} by dataset: {replication.CLAIMS[number]}."
-    page.figure(number, plots.claim(own, replication.WORDS), caption, alt=alt)
+    figure = plots.claim(replication.for_reading(own), replication.words_for(number))
+    page.figure(number, figure, caption, alt=alt)
     page.say(replication.sentence(study.parts, number))
 
 
 def part(quantity):
     """One quantity by dataset. A dataset that is not at hand has an empty row."""
     rows = with_limits(study.parts[study.parts["quantity"] == quantity])
-    names = dict.fromkeys([*PANEL, SIMULATED, *rows["dataset"]])
+    names = dict.fromkeys([*PANEL, "cards", SIMULATED, *rows["dataset"]])
     return rows.set_index("dataset").reindex(list(names))
 
 
@@ -157,7 +159,7 @@ all(gaps["verdict"] == by_hand)
 # ## All the claims
 #
 # Other data can test whether a claim *generalises*. It cannot refute {term}`paper A`'s figures for its own
-# table, IEEE-CIS. The [datasets page](../book/reference/datasets.md) has each table's credit and caveats.
+# table, IEEE-CIS. That is of fraud, as `cards` is. The [datasets page](../book/reference/datasets.md) has each table's credit and caveats.
 
 # %% jupyter={"source_hidden": true}
 # Shows tables
@@ -166,11 +168,8 @@ coverage = page.on(next(iter(tables.values()))).coverage
 caption = "The number of datasets with each verdict."
 if 0 < len(simulated) < len(periods_of):
     caption += " Simulated ones are plotted below, and not counted."
-page.table("counts", study.outcomes, caption, most=len(study.outcomes))
-page.say(
-    "Read the counts with care. A2 can never hold, since a quiet test proves nothing. A12 rests on a correlation "
-    "over a few windows, which can seldom decide it."
-)
+general = study.outcomes[study.outcomes["outcome"] != replication.APART]
+page.table("counts", general.replace("failed", replication.NOT_GENERAL), caption)
 page.table(
     "datasets",
     study.datasets,
@@ -186,8 +185,9 @@ if "ieee-cis" not in periods_of:
 
 # %% [markdown]
 # Each claim now gets a plot, with a panel for each quantity. If the claim is about every model, window or $k$,
-# we plot the one that speaks least for it. Panels marked "beside" are ours, and decide nothing. The shaded
-# margins are ours too. An arrow marks what runs off the plot, and a point without a bar has no interval.
+# we plot the one that speaks least for it. The shaded margins are ours, and the panels that we add decide nothing.
+# A1, A2 and A11 describe paper A's own table, so another table is only like it or unlike it.
+# An arrow marks what runs off the plot, and a point without a bar has no interval.
 #
 # ## Drift
 #
@@ -200,8 +200,8 @@ show("A1", "The claim needs more than half of the features.")
 # %% [markdown]
 # ### A2. No concept drift is detected
 #
-# The paper's two tests give p-values. One that rejects counts against the claim, but one that stays quiet may
-# just be weak. We run them on the last window that has both classes. The performance-drop test also rejects
+# The paper's two tests give p-values. One that stays quiet may
+# just be weak, so no table can confirm the claim. We run them on the last window that has both classes. The performance-drop test also rejects
 # when the inputs leave the range that a classifier learnt, so read it beside the residual test.
 
 # %% jupyter={"source_hidden": true}
@@ -226,7 +226,8 @@ failures = having("does not hold", decided("A3"))
 page.comment(
     "Wherever the claim fails, some model's F1 clearly *rises* with time. The paper's design allows that. The model "
     "of the last window is scored on the first as well, and may do best near its own rows.",
-    only_if=len(failures) and (part("F1, trend a window")["low"][failures] > 0).all(),
+    only_if=len(failures)
+    and (part("F1, mean change per window")["low"][failures] > 0).all(),
 )
 
 # %% [markdown]
@@ -403,8 +404,9 @@ else:
     ours = with_limits(scores.assign(estimate=scores["on its schedule"]))
     excess = (ours["estimate"] - ours["paper B"]).set_axis(ours["feature"])
     page.comment(
-        "B2 fails by rank, although both its scores are at least as high as the paper's. Little-used flags fill the "
-        "top ranks. The score that we cannot reproduce is B1's, for `accelerate`.",
+        f"Both of B2's scores are within {excess.drop('accelerate').max():.2f} of the paper's, though little-used flags "
+        f"outrank them. B1's is {excess['accelerate']:.2f} higher. Our formula and classes may not be the paper's, so "
+        "neither claim has failed.",
         only_if=having("does not hold", decided("B2"))
         and excess.drop("accelerate").between(0, 0.1).all()
         and excess["accelerate"] > 0.2,

@@ -220,6 +220,7 @@ page.store_study(study)
 
 # %% jupyter={"source_hidden": true}
 # Prepares the cells below
+COUNTED = "Isolation Forest, count-normalised ExIFFI"
 LINEAR_SHAP = "linear model, SHAP"
 OBLIQUE = [
     f"{learner}, count-normalised ExIFFI"
@@ -277,7 +278,7 @@ n_beaten = counts["top k beat random"]
 page.comment(
     f"Among the forests the choice matters little: all {len(FORESTS)} methods beat random features on nearly "
     f"every dataset, by {over_random[FORESTS].min():.1f} to {over_random[FORESTS].max():.1f} times on average. "
-    f"The linear model does so on only {n_beaten[LINEAR_SHAP]:.0f} datasets, although its SHAP values are exact. "
+    f"The linear model clearly does so on only {n_beaten[LINEAR_SHAP]:.0f} datasets, although its SHAP values are exact. "
     f"Its first feature alone beats a random one by {at_one[LINEAR_SHAP]:.1f} times. Values with opposite signs can "
     "cancel when they are replaced together, so this test can fail a true explanation.",
     only_if=(n_beaten[FORESTS] >= len(tables) - 1).all()
@@ -337,7 +338,7 @@ moved = mean_of("window only", "moved")
 leading = mean_of("window only", "leading")
 three = [PAPERS, FOREST_SHAP, BOOSTED_SHAP]
 page.comment(
-    f"A retrain moves {moved[PAPERS]:.0%} of a forest's ExIFFI, and {moved[BOOSTED_SHAP]:.0%} of XGBoost's SHAP "
+    f"With {n_trees} trees, a retrain moves {moved[PAPERS]:.0%} of a forest's ExIFFI, and {moved[BOOSTED_SHAP]:.0%} of XGBoost's SHAP "
     f"values. It is tempting to call SHAP values fickle. But the forest's own SHAP values move "
     f"{moved[FOREST_SHAP]:.0%}, so part of the difference comes with the learner. And ExIFFI is flatter to begin "
     f"with: its floor is {floor[PAPERS]:.0%}, against {floor[FOREST_SHAP]:.0%}. A retrain moves it about that far. "
@@ -360,17 +361,15 @@ page.comment(
 page.figure(
     "excess",
     plots.excess_grid(study.changes),
-    "The excess in percentage points. Bold numbers are clear: their 95% interval is above zero, and they are above "
-    "one point. The colour is the verdict on whether the explanations changed beyond chance.",
+    "The excess in percentage points. A bold number is above one point, with its 95% interval above zero.",
     alt="A grid of the excess and the verdict, methods by datasets.",
 )
 largest = values_of(study.changes).groupby(study.changes["method"]).max()
 page.comment(
-    "The oblique forests' importance is so flat that their excess never passes "
-    f"{np.ceil(100 * largest[OBLIQUE].max()):.0f} points, where paper A's method reaches "
-    f"{100 * largest[PAPERS]:.0f}. Our rule calls an excess under one point too small to matter, so a *no* from "
-    "them says little.",
-    only_if=largest[OBLIQUE].max() < largest[PAPERS] / 5,
+    "Under one explainer, the oblique forests' excess never passes "
+    f"{np.ceil(100 * largest[OBLIQUE].max()):.0f} points, and the ordinary forest's reaches "
+    f'{100 * largest[COUNTED]:.0f}. Their importance is so flat that "no change" says little.',
+    only_if=largest[OBLIQUE].max() < largest[COUNTED] / 5,
 )
 
 # %% [markdown]

@@ -48,9 +48,10 @@ def leading_changes(old: Any, new: Any) -> np.ndarray:
 
 def moved_parts(old: Any, new: Any) -> np.ndarray:
     """`moved_by_feature`, for tables whose rows and columns are known to be in the same order."""
-    return np.abs(_scaled(old) - _scaled(new)).mean(axis=0) / 2
+    return np.abs(scaled(old) - scaled(new)).mean(axis=0) / 2
 
 
-def _scaled(importance: Any) -> np.ndarray:
+def scaled(importance: Any) -> np.ndarray:
+    """Importance, rows by features, in units in which a row's total absolute value averages 1."""
     values = np.asarray(importance, float)
     return values / (np.abs(values).sum(axis=1).mean() or 1.0)

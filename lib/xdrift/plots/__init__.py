@@ -10,17 +10,19 @@ from xdrift.plots.comparisons import by_method, candidates, excess_grid, firing,
 from xdrift.plots.estimates import dots, lines
 from xdrift.plots.periods import distributions, onsets, performance, swing, timeline
 from xdrift.plots.plane import isolation, oblique_cut, scatters, score_maps
-from xdrift.plots.verdicts import answers, bands, claim, excess_against, excess_curves, excess_dots
+from xdrift.plots.retrain import beside_chance, reasons
+from xdrift.plots.verdicts import answers, bands, claim, crossed, excess_curves, excess_dots
 
 __all__ = [
     "answers",
     "bands",
+    "beside_chance",
     "by_method",
     "candidates",
     "claim",
+    "crossed",
     "distributions",
     "dots",
-    "excess_against",
     "excess_curves",
     "excess_dots",
     "excess_grid",
@@ -32,6 +34,7 @@ __all__ = [
     "oblique_cut",
     "onsets",
     "performance",
+    "reasons",
     "scatters",
     "score_maps",
     "swing",

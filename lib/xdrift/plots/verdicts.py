@@ -1,18 +1,19 @@
 """Estimates marked by their verdicts: a report's answers, published claims, the excess and the no-drift bands."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.explain.excess import MARGIN
+from xdrift.explain.excess import MARGIN, OUTCOME_WORDS
 from xdrift.finding import WORDS, Finding
 from xdrift.intervals import limits, with_limits
 from xdrift.plots import style
 from xdrift.plots.estimates import dots, facets, marked_points, points
 from xdrift.plots.style import Look, Plot, finished
 
-_EXCESS = "importance that moves beyond chance"
+_EXCESS = "excess: the share that moves beyond chance"
 _BAND_REACH = 4
 """Half-widths of a no-drift band from its middle to the edge of the figure."""
 
@@ -20,17 +21,18 @@ _BAND_REACH = 4
 @finished
 def answers(findings: Sequence[Finding], questions: Mapping[str, str]) -> Plot:
     """A row for each finding: the question for its name, its verdict, and its interval on a scale of its own."""
-    figure, (ax,) = style.panels(1, 0.68 * len(findings))
+    figure, (ax,) = style.panels(1, 0.85 * len(findings))
     zero = 0.78  # across the figure, which runs from 0 to 1
     small: Look = {"size": 9, "color": "#555555"}
     for row, finding in enumerate(findings):
-        look = style.VERDICTS[finding.verdict]
+        outcome = "wandering" if finding.doubt else finding.verdict
+        look = style.VERDICTS[outcome]
         interval = limits(finding.estimate)
         figures = format(interval, ".2f" if finding.name == "covariate_drift" else ".1%")
-        ax.text(0, row + 0.3, questions[finding.name])
-        ax.text(0, row + 0.57, style.short(finding.measure, 54), **small)
-        ax.text(0, row + 0.84, style.signed(figures), **small)
-        verdict = style.wrapped(WORDS[finding.verdict], 10)
+        ax.text(0, row + 0.08, style.wrapped(questions[finding.name], 34), va="top")
+        ax.text(0, row + 0.68, style.short(finding.measure, 54), **small)
+        ax.text(0, row + 0.89, style.signed(figures), **small)
+        verdict = style.wrapped((OUTCOME_WORDS | WORDS)[outcome], 14)
         ax.text(1, row + 0.08, verdict, color=look["color"], size=9, weight="bold", ha="right", va="top")
         values = pd.Series({"estimate": interval.value, "low": interval.low, "high": interval.high})
         strip = zero + 0.2 * values / (values.abs().max() or 1)
@@ -43,14 +45,8 @@ def answers(findings: Sequence[Finding], questions: Mapping[str, str]) -> Plot:
     return figure
 
 
-def claim(parts: pd.DataFrame, words: Mapping[str, str]) -> Plot:
-    """A forest plot by dataset of each quantity behind one claim. `words` says what the table calls each verdict."""
-    decides = parts.groupby("quantity")["decides"].transform("any")
-    verdict_of_word = {word: verdict for verdict, word in words.items()}
-    table = parts.assign(
-        title=parts["quantity"] + np.where(decides, "", " (beside)"),
-        verdict=parts["verdict"].map(verdict_of_word).fillna("unclear"),
-    )
+def claim(table: pd.DataFrame, words: Mapping[str, str]) -> Plot:
+    """A forest plot by dataset under each ``title``, which is a quantity behind one claim. `words` name the verdicts."""
     panels = table.drop_duplicates("title").set_index("title")
     is_percent = panels["spec"].str.endswith("%")
     figure = dots(
@@ -72,9 +68,9 @@ def claim(parts: pd.DataFrame, words: Mapping[str, str]) -> Plot:
     return figure
 
 
-def excess_dots(table: pd.DataFrame, y: str, xlabel: str = _EXCESS, *, panel: str | None = None) -> Plot:
+def excess_dots(table: pd.DataFrame, y: str, xlabel: str = _EXCESS, **layout: Any) -> Plot:
     """A forest plot of the excess, marked by ``outcome``."""
-    return dots(table, y, xlabel, verdict="outcome", panel=panel, margin=MARGIN, percent=True, sharex=True)
+    return dots(table, y, xlabel, verdict="outcome", margin=MARGIN, percent=True, sharex=True, **layout)
 
 
 @finished
@@ -93,15 +89,16 @@ def excess_curves(cuts: pd.DataFrame) -> Plot:
 
 
 @finished
-def excess_against(cuts: pd.DataFrame, columns: list[str]) -> Plot:
-    """The excess against each of `columns`, marked by ``outcome``. Intervals would hide the points."""
-    cuts = with_limits(cuts).drop(columns="low")
-    figure, axes = style.panels(len(columns), 2.9, 3, sharey=True)
-    for ax, column in zip(axes, columns):
-        marked_points(ax, cuts, column, "outcome", style.marks(cuts["outcome"]))
-        style.scale(ax.yaxis, 0, MARGIN, percent=True)
-        ax.set_xlabel(column)
-    axes[0].set_ylabel(_EXCESS)
+def crossed(cells: pd.DataFrame) -> Plot:
+    """The excess under each ``condition``, with a column of axes for each ``kind`` of model and a row for each retrain."""
+    cells = cells.sort_values("model", kind="stable")
+    titles = cells["kind"] + ", " + cells["model"] if cells["model"].nunique() > 1 else cells["kind"]
+    table = cells.assign(outcome=cells["verdict"], title=titles)
+    figure = excess_dots(table, "condition", "", panel="title", columns=3)
+    names = [style.wrapped(name, 18) for name in cells["condition"].unique()]
+    figure.panels[0].set_yticks(range(len(names)), names, size=9)
+    figure.set_figheight(1.3 * figure.get_figheight())
+    figure.supxlabel(_EXCESS, size=10)
     return figure
 
 

@@ -19,6 +19,8 @@ from xdrift.text import counted, listed
 
 IN_EVERY_REPORT = {"book/glossary", "book/references", "notebooks/14_when", "notebooks/16_steady_retraining"}
 """Beside the pages that have the parameter ``dataset``."""
+ONE_DATASET = "book/one_dataset"
+"""What a report has on its front page."""
 INSTRUCTORS = "book/instructors"
 
 
@@ -78,7 +80,8 @@ def _edition(book: Pages, is_report: bool, student: bool) -> Pages:
     pages: Pages = {}
     for page, notebook in book.items():
         if is_report:
-            if page in IN_EVERY_REPORT or (notebook and "dataset" in sources.declared(notebook)):
+            is_of_one_table = notebook and "dataset" in sources.declared(notebook)
+            if page in IN_EVERY_REPORT or (is_of_one_table and page != ONE_DATASET):
                 pages[page] = notebook and sources.without(notebook, {sources.FULL_BOOK, *exercises.TAGS})
         elif not student:
             pages[page] = notebook and exercises.with_answers_shown(notebook)

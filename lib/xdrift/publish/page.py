@@ -88,10 +88,11 @@ class Page:
 
     # The tables.
 
-    def periods(self, *, needs_labels: Labels = False) -> Periods | None:
+    def periods(self, *, needs_labels: Labels = False, listed: bool = True) -> Periods | None:
         """The table in ``dataset``. Without it, or the labels that it needs, the page says so and ends here.
 
-        This also makes `setup`, and sets the notebook's ``k`` to the number that suits the table.
+        This also makes `setup`, and sets the notebook's ``k`` to the number that suits the table. The page says
+        how it read the table if that is to be `listed`.
         """
         entry = reading.own_entry(self.parameters)
         source = entry["source"]
@@ -111,7 +112,8 @@ class Page:
                     f" With so few features, k is {k} here. Replacing most of a row's features would make all "
                     "explanations look alike."
                 )
-        self._open(account)
+        if listed:
+            self._open(account)
         if cause := reading.unmet_need(periods, needs_labels):
             self.end(cause)
             return None
@@ -125,12 +127,13 @@ class Page:
         simulated: bool = False,
         needed: bool = True,
         as_in: str = "",
+        listed: bool = True,
     ) -> dict[str, Periods]:
         """The tables in ``datasets``, by name. The page says how it read each, and why it leaves any out.
 
         With `targets`, a built-in table that has a number to predict takes that as its label. `simulated` lets
         simulated tables in. If none is left and one is `needed`, the page ends here. A page that sums up takes the
-        default tables `as_in` the chapter of that name.
+        default tables `as_in` the chapter of that name, and need not have the built-in ones `listed`.
         """
         values = self.parameters
         if as_in and "datasets" not in self._changed:
@@ -157,7 +160,7 @@ class Page:
                     accounts.append(f"Data: {reading.account(source, periods)}")
                 if cause := reading.unmet_need(periods, needs_labels):
                     reasons[name] = cause
-        if built_in:
+        if built_in and listed:
             accounts.insert(0, f"Data: the built-in {text.listed(built_in, len(built_in))}.")
         if (opening := "\n\n".join(accounts)) != self._opening:
             self._open(opening)

@@ -117,7 +117,9 @@ def _decline_parts(table: pd.DataFrame) -> Iterator[Part]:
         changes = [first_to_last(windows) for windows in models]
         yield judged("A3", f"{measure}, first to last window", said, changes, FALLS, detection.DECLINE.margin)
         trends = [slope(windows) / average(windows["estimate"]) for windows in models]
-        yield judged("A3", f"{measure}, trend a window", "falls", trends, FALLS, detection.DECLINE.margin / 3)
+        yield judged(
+            "A3", f"{measure}, mean change per window", "falls", trends, FALLS, detection.DECLINE.margin / 3
+        )
 
 
 def _gain_parts(table: pd.DataFrame) -> Iterator[Part]:
@@ -204,8 +206,8 @@ def transfer_parts(setup: Setup) -> Iterator[Part]:
     yield judged("A9", "transferred / random", "13.7 to 16.3", [ratio], RISES, margin, null=1, spec=".1f")
     yield beside(gap_part(WINDOW_ONLY, "gap, window-only models", ""))
     published_growth = np.polyfit(range(len(published_gaps)), published_gaps, 1)[0]
-    yield growth_part(CUMULATIVE, "growth a window, cumulative models", f"{published_growth:+.1%}")
-    yield beside(growth_part(WINDOW_ONLY, "growth a window, window-only models", ""))
+    yield growth_part(CUMULATIVE, "growth per window, cumulative models", f"{published_growth:+.1%}")
+    yield beside(growth_part(WINDOW_ONLY, "growth per window, window-only models", ""))
 
 
 def monitoring_parts(setup: Setup) -> Iterator[Part]:

@@ -37,13 +37,23 @@ CLAIMS = {
     "B2": "PlayerSpeed is stable despite high drift, and BallAcceleration is stable",
 }
 WORDS = {"yes": "holds", "no": "does not hold", "unclear": "not enough evidence"}
+OF_ITS_TABLE = ("A1", "A2", "A11")
+"""Claims that describe paper A's own table. Another table can be unlike it, but cannot fail them."""
+ITS_TABLE = "ieee-cis"
+RECONSTRUCTED = ("B1", "B2")
+"""Claims that we judge by a formula that we reconstructed, on classes that we guessed."""
+LIKENESS = {"yes": "as in the paper", "no": "unlike the paper", "unclear": WORDS["unclear"]}
+"""What people read for the verdicts on those five."""
 OUTCOMES = {
     (True, False): "held",
     (True, True): "mixed",
     (False, True): "failed",
     (False, False): "undecided",
 }
-"""By whether a claim holds on some dataset, and whether it fails on some."""
+"""By whether a claim holds on some dataset, and whether it does not on some."""
+APART = "not counted"
+NOT_GENERAL = "did not generalise"
+"""What people read for "failed"."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,13 +63,16 @@ class Replication:
     Attributes
     ----------
     summary : str
-        How many claims held, were mixed, failed and were undecided, in Markdown.
+        How many claims had each outcome, in Markdown.
     outcomes : DataFrame
         A row a ``claim``: its ``statement``, the number of datasets with each verdict, and its ``outcome``.
-        That is "held" if it holds somewhere and fails nowhere, "failed" for the reverse, "mixed" if it does
-        both, and "undecided" if neither. Simulated datasets count only if there is no real one.
+        That is "held" if it holds wherever the data can decide, and "failed" if it holds nowhere, which means
+        that it did not generalise. It is "mixed" or "undecided" otherwise. Simulated datasets count only if there is no
+        real one. A1, A2 and A11 describe paper A's own table, and B1 and B2 rest on our guesses, so those five are
+        "not counted".
     findings : list of Finding
         One a claim: "yes" if it held, "no" if it fails on any of those datasets, and otherwise "unclear".
+        A1, A2 and A11 are "unclear" without paper A's own table.
     verdicts : DataFrame
         For each ``dataset`` and ``claim``, the ``verdict`` and the quantity that speaks least for it.
     parts : DataFrame
@@ -141,11 +154,14 @@ def judge_claims(
     parts = pd.concat([of_paper_a, *of_paper_b], ignore_index=True)
     evidence = counted(of_paper_a)
     tallied = outcomes(pd.concat([evidence, *of_paper_b], ignore_index=True))
-    where = how_many(evidence["dataset"])
+    on_its_table = outcomes(evidence[evidence["dataset"] == ITS_TABLE]).set_index("claim")
     return Replication(
-        summary=summary(tallied, where if cycles is None else f"{where} and paper B's file"),
+        summary=summary(tallied, how_many(evidence["dataset"])),
         outcomes=tallied,
-        findings=[_finding(row) for row in tallied.to_dict("records")],
+        findings=[
+            _finding(claim, on_its_table if claim in OF_ITS_TABLE else tallied.set_index("claim"))
+            for claim in tallied["claim"]
+        ],
         verdicts=verdicts(parts),
         parts=parts,
         datasets=pd.DataFrame(map(_described, setups)),
@@ -220,37 +236,61 @@ def outcomes(parts: pd.DataFrame) -> pd.DataFrame:
     table.insert(1, "statement", table["claim"].map(CLAIMS))
     holds_somewhere = table[WORDS["yes"]] > 0
     fails_somewhere = table[WORDS["no"]] > 0
-    return table.assign(outcome=[OUTCOMES[pair] for pair in zip(holds_somewhere, fails_somewhere)])
+    table["outcome"] = [OUTCOMES[pair] for pair in zip(holds_somewhere, fails_somewhere)]
+    return table.assign(
+        outcome=table["outcome"].mask(table["claim"].isin(OF_ITS_TABLE + RECONSTRUCTED), APART)
+    )
+
+
+def words_for(claim: str) -> dict[str, str]:
+    """What people read for each verdict on a claim."""
+    return LIKENESS if claim in OF_ITS_TABLE + RECONSTRUCTED else WORDS
+
+
+def for_reading(parts: pd.DataFrame) -> pd.DataFrame:
+    """With each quantity's ``title``, and its ``verdict`` as yes, no or unclear, and in the ``words`` for its claim."""
+    verdict = parts["verdict"].map({word: verdict for verdict, word in WORDS.items()})
+    decides = parts.groupby("quantity")["decides"].transform("any")
+    return parts.assign(
+        title=parts["quantity"] + np.where(decides, "", " (our addition)"),
+        verdict=verdict,
+        words=[words_for(claim)[each] for claim, each in zip(parts["claim"], verdict)],
+    )
 
 
 def summary(outcomes: pd.DataFrame, where: str) -> str:
     """The count of each outcome, in bold, and the claims behind it. `where` names the datasets."""
-    named = {outcome: outcomes["claim"][outcomes["outcome"] == outcome] for outcome in OUTCOMES.values()}
-    counts = [f"{len(names)} {outcome}" for outcome, names in named.items()]
-    meanings = {
-        "held": "Held wherever the data could decide",
-        "mixed": "Held on one dataset and failed on another",
-        "failed": "Failed wherever the data could decide",
-        "undecided": "Not enough evidence anywhere",
+    phrases = {
+        "held": "held wherever the data could decide",
+        "mixed": "held only on some",
+        "failed": NOT_GENERAL,
+        "undecided": "had not enough evidence",
     }
-    lists = [
-        f"{meanings[outcome]}: {text.listed(names, len(CLAIMS))}."
-        for outcome, names in named.items()
-        if len(names)
-    ]
-    return f"**Of {len(outcomes)} published claims on {where}, we count {text.listed(counts)}.** {' '.join(lists)}"
+    counts = []
+    for outcome, phrase in phrases.items():
+        if len(names := outcomes["claim"][outcomes["outcome"] == outcome]):
+            counts.append(f"{len(names)} {phrase} ({', '.join(names)})")
+    return (
+        f"**We tried {(outcomes['outcome'] != APART).sum()} of paper A's general claims on {where}: "
+        f"{text.listed(counts)}.** That refutes none of its figures. We do not count "
+        f"{text.listed(OF_ITS_TABLE)}, which describe its own table, nor paper B's claims, whose formula we had to "
+        "reconstruct."
+    )
 
 
-def _finding(row: dict[str, Any]) -> Finding:
-    holds, fails, undecided = (row[word] for word in WORDS.values())
+def _finding(claim: str, tallied: pd.DataFrame) -> Finding:
+    """`tallied` is by claim, and holds only the datasets that can judge this one."""
+    holds, fails, undecided = (
+        tallied.reindex([claim], fill_value=0).loc[claim, list(WORDS.values())].astype(int)
+    )
     verdict: Verdict = "no" if fails else "yes" if holds else "unclear"
-    claim = row["claim"]
+    evidence = f"it holds on {text.counted(holds, 'dataset')}, not on {fails}, and has not enough evidence on {undecided}."
     return Finding(
         claim,
         verdict,
         f"claim {claim} holds wherever the data can decide",
-        f"claim {claim} fails on some data",
-        f"it holds on {text.counted(holds, 'dataset')}, fails on {fails}, and has not enough evidence on {undecided}.",
+        f"claim {claim} does not hold in our run on some data",
+        evidence if claim in tallied.index else "it describes paper A's own table, which was not used.",
         "share of the deciding datasets on which it holds",
         share(holds, holds + fails),
     )
@@ -265,23 +305,25 @@ def pooled_correlations(parts: pd.DataFrame) -> pd.DataFrame:
 
 def beside_paper(parts: Iterable[Part]) -> pd.DataFrame:
     """Some claims on one dataset, for reading."""
-    table = as_table(parts, "")
+    table = for_reading(as_table(parts, ""))
     ours = [format(limits(estimate), spec) for estimate, spec in zip(table["estimate"], table["spec"])]
     return pd.DataFrame(
         {
-            "claim": table["claim"] + np.where(table["decides"], "", ", beside"),
-            "quantity": table["quantity"],
+            "claim": table["claim"],
+            "quantity": table["title"],
             "paper A": table["published"],
             "this run": ours,
-            "verdict": table["verdict"],
+            "verdict": table["words"],
         }
     )
 
 
 def sentence(parts: pd.DataFrame, claim: str) -> str:
     """Where one claim holds, where it does not, and which datasets cannot test it."""
-    decided = verdicts(parts[parts["claim"] == claim])
-    datasets = {word: list(decided["dataset"][decided["verdict"] == word]) for word in WORDS.values()}
+    decided = for_reading(verdicts(parts[parts["claim"] == claim]))
+    datasets = {
+        word: list(decided["dataset"][decided["words"] == word]) for word in words_for(claim).values()
+    }
     of_same_paper = parts[parts["claim"].str.startswith(claim[0])]
     tested = set(decided["dataset"])
     datasets["not testable"] = [name for name in of_same_paper["dataset"].unique() if name not in tested]

@@ -1,23 +1,30 @@
-"""The front page: the book's answers for one dataset."""
+"""The book's answers for one dataset, which are the front page of a report."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
+from xdrift import text
 from xdrift.explain.history import CUMULATIVE, MARGIN, WINDOW_ONLY
 from xdrift.finding import Finding
-from xdrift.studies import detection, drift, fidelity, placebo, shuffles, transfer
+from xdrift.studies import detection, drift, fidelity, placebo, shuffles, swings, transfer
 from xdrift.studies.setup import Setup
 
 QUESTIONS = {
     "covariate_drift": "Do the inputs drift?",
     "concept_drift": "Does their link to the label change?",
-    "explanations_change": "Do explanations change? (cumulative)",
-    "explanations_change_window_only": "Do explanations change? (window-only)",
-    "detection_decline": "Does detection decline?",
-    "fidelity_decline": "Does fidelity decline?",
+    "explanations_change": "Do explanations change after a retrain on all rows?",
+    "explanations_change_window_only": "Do they change after a retrain on the last window?",
+    "detection_decline": "Does the old model get worse at finding the positives?",
+    "fidelity_decline": "Do its own explanations become less faithful?",
 }
-"""The findings that speak of drift. A transfer gap does not: a new seed alone opens one."""
+"""The findings that speak of drift, each with the question that its verdict answers."""
+GAP_QUESTIONS = {
+    "transfer_gap": "Are old explanations less faithful to a model of all rows?",
+    "transfer_gap_window_only": "Are they less faithful to a model of one window?",
+    "transfer_gap_beyond_seed": "Is that gap larger than a new seed alone opens?",
+}
+BY_WINDOW_COUNT = {"detection_decline": detection.finding, "fidelity_decline": fidelity.finding}
 FIGURES = {
     "covariate_drift": ("02_drift", "alarm"),
     "concept_drift": ("02_drift", "residual"),
@@ -46,11 +53,38 @@ def findings(setup: Setup, n_shuffles: int = 39) -> list[Finding]:
     ]
 
 
-def line(finding: Finding) -> str:
-    """A finding as an item of a list, with a link to the figure that shows it."""
-    chapter, figure = FIGURES[finding.name]
-    link = f"[the figure in chapter {int(chapter[:2])}](/notebooks/{chapter}.ipynb#figure-{figure})"
-    return f"- {finding.sentence} See {link}."
+def opening(setup: Setup, answers: Sequence[Finding]) -> str:
+    """The `headline`, and what was done."""
+    periods = setup.periods
+    time = periods.data.time
+    order = "In the table's own order" if time is None else f"In order of {text.name(time.name)}"
+    return (
+        f"{headline(answers)}\n\n{order}, the first {len(periods.train):,} rows train an anomaly detector "
+        f"({text.plain(setup.learner.title)}). We follow it through {text.counted(len(periods.windows), 'later window')}. "
+        "A cumulative model is trained again on all rows so far, and a window-only model on the latest window. "
+        "Brackets hold 95% intervals."
+    )
+
+
+def account(setup: Setup, answers: Sequence[Finding], window_counts: Sequence[int]) -> list[str]:
+    """A paragraph for each finding, under the question that it answers."""
+    by_name = {each.name: each for each in answers}
+
+    def paragraph(name: str, question: str) -> str:
+        finding = by_name[name]
+        chapter, figure = FIGURES[name]
+        sentences = [f"*{question}* {finding.sentence}"]
+        if name in BY_WINDOW_COUNT and np.isfinite(finding.estimate.value):
+            by_count = swings.by_window_count(BY_WINDOW_COUNT[name], setup, window_counts)
+            sentences.append(swings.window_counts_sentence(by_count))
+        link = f"[the figure in chapter {int(chapter[:2])}](/notebooks/{chapter}.ipynb#figure-{figure})"
+        return " ".join([*sentences, f"See {link}."])
+
+    return [
+        *(paragraph(*each) for each in QUESTIONS.items()),
+        "The last three questions are no test of drift: a new seed alone opens a gap, and heavy drift can close one.",
+        *(paragraph(*each) for each in GAP_QUESTIONS.items()),
+    ]
 
 
 def headline(answers: Sequence[Finding]) -> str:

@@ -11,7 +11,7 @@ from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.finding import Finding, Rule
 from xdrift.intervals import LEVEL, Interval
 from xdrift.studies.tables import across_datasets, counted, defined, how_many, pick, values_of
-from xdrift.studies.when import crossed, rules
+from xdrift.studies.when import crossed, predictors, rules
 from xdrift.studies.when.origins import LONG, SHORT, tested
 
 OFTEN_CLEAR = Rule(
@@ -68,8 +68,19 @@ def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
         lead = crossed.pooled(pairs.assign(estimate=pairs["estimate_x"] - pairs["estimate_y"]))
     return rule.finding(
         lead,
-        f"a retrain on all rows moves an extra {excess[rules.LEAVES]:.0%} of the importance when a cause of the "
-        f"label leaves its old range, and {excess[rules.REVERSED]:.0%} when its link is reversed.",
+        f"after a retrain on all rows, the excess is {excess[rules.LEAVES]:.0%} if a cause leaves its range, and "
+        f"{excess[rules.REVERSED]:.0%} if its link is reversed.",
+    )
+
+
+def of_predictions(predictions: pd.DataFrame) -> str:
+    """How the predictions fared."""
+    n_met = predictions["met"].sum()
+    n_open = (predictions["verdict"] == "unclear").sum()
+    return (
+        "Before the first run, we predicted that a detector would follow any column that moves, and the others only a "
+        f"cause or its link. Of those {len(predictions)} predictions, {n_met} are met, "
+        f"{len(predictions) - n_met - n_open} are wrong, and {n_open} have not enough evidence."
     )
 
 
@@ -82,6 +93,19 @@ def shares(cuts: pd.DataFrame) -> pd.DataFrame:
         {"cuts": cuts["reason"] == "", "clear": cuts["clear"], "yes": cuts["verdict"] == "yes"}
     )
     return marks.groupby([cuts["dataset"], cuts["blocks"]], sort=False).sum().reset_index()
+
+
+def by_dataset(cuts: pd.DataFrame) -> pd.DataFrame:
+    """`shares` for reading, with the features that are most often behind a change."""
+    counts = shares(cuts).pivot_table(index="dataset", columns="blocks", sort=False)
+    behind = cuts.explode("features").groupby("dataset")["features"]
+    columns = {
+        "cuts": counts["cuts", SHORT].astype(int),
+        "changed": _pairs(counts["clear"]),
+        "stands out": _pairs(counts["yes"]),
+        "features behind it": behind.agg(lambda names: ", ".join(map(str, names.value_counts().index[:3]))),
+    }
+    return pd.DataFrame(columns, counts.index).reset_index()
 
 
 def headline(changes: pd.DataFrame, cuts: pd.DataFrame) -> pd.DataFrame:
@@ -189,3 +213,32 @@ def score_findings(new_cuts: pd.DataFrame) -> list[Finding]:
 def _lead(marks: pd.DataFrame) -> Interval:
     right = marks.groupby("dataset").mean()
     return across_datasets(right[THE_RULE] - right[FIXED_ANSWER], (-1, 1))
+
+
+def by_guess(scores: pd.DataFrame) -> pd.DataFrame:
+    """`scores` for reading: a row a guess, and a column for each kind of model."""
+    counts = scores.pivot_table("right", "guess", ["kind", "blocks"], sort=False)
+    counts.loc["cuts in all"] = scores.groupby(["kind", "blocks"])["cuts"].first()
+    order = [THE_RULE, *predictors.SIGNS, FIXED_ANSWER, "cuts in all"]
+    counts = counts.loc[[guess for guess in order if guess in counts.index]]
+    return pd.DataFrame({kind: _pairs(counts[kind]) for kind in scores["kind"].unique()}).reset_index()
+
+
+# For both.
+
+
+def untested(table: pd.DataFrame) -> list[str]:
+    """A sentence for each dataset of which some cuts or cells could not be tested."""
+    if table.empty:
+        return []
+    reasons = table[table["reason"] != ""].groupby("dataset", sort=False)["reason"].first()
+    return [
+        f"There is not enough evidence in some tests of {text.name(name)}: {text.plain(reason)}."
+        for name, reason in reasons.items()
+    ]
+
+
+def _pairs(counts: pd.DataFrame) -> pd.Series:
+    """Each row's count with short blocks, and that with long ones."""
+    both = counts.reindex(columns=[SHORT, LONG]).dropna(how="all").fillna(0)
+    return both.apply(lambda pair: "{:.0f} and {:.0f}".format(*pair), axis="columns")

@@ -88,13 +88,13 @@ def _origin(setup: Setup, share: float, whole: History | None) -> list[dict[str,
     periods = setup.periods
     n_rows = round(share * len(periods.rows))
     try:
-        cut = _cut(setup, share, n_rows)
+        cut = cut_at(setup, share)
     except InputError as error:
         histories = dict.fromkeys(BLOCKS, History.not_made(str(error).rstrip(".")))
         measures = dict.fromkeys(predictors.SIGNS, np.nan)
     else:
         histories = {
-            length: whole if whole and length == SHORT else _history(cut, n_blocks)
+            length: whole if whole and length == SHORT else history_of(cut, n_blocks)
             for length, n_blocks in BLOCKS.items()
         }
         measures = predictors.measure(cut)
@@ -111,9 +111,10 @@ def _origin(setup: Setup, share: float, whole: History | None) -> list[dict[str,
     ]
 
 
-def _cut(setup: Setup, share: float, n_rows: int) -> Setup:
-    """The setup on the first `n_rows`, with a seed of its own."""
+def cut_at(setup: Setup, share: float) -> Setup:
+    """The setup on the first `share` of its rows, with a seed of its own."""
     periods = setup.periods
+    n_rows = round(share * len(periods.rows))
     if len(periods.rows) < rows_needed(periods, share):
         raise InputError(
             f"a cut at {share:.0%} needs a table of {rows_needed(periods, share):,} rows, and this one has "
@@ -135,7 +136,8 @@ def _most_rows(setup: Setup) -> int:
     return int(np.clip(RARER_CLASS_ROWS / rarer_share, LABELLED_ROWS, MOST_FITTED))
 
 
-def _history(cut: Setup, n_blocks: int) -> History:
+def history_of(cut: Setup, n_blocks: int = BLOCKS_IN_WINDOW) -> History:
+    """The cumulative model's shuffled history."""
     return shuffles.last_window_history(
         cut, CUMULATIVE, n_shuffles=FEWEST_SHUFFLES, n_blocks=n_blocks, most_explained=EXPLAINED_ROWS
     )

@@ -32,19 +32,19 @@ class KindRule(NamedTuple):
 
 RULES = {
     DETECTOR: KindRule(
-        "a detector's explanations follow the range of its inputs more than their link to the label",
+        "a detector's explanations change more when a column leaves its range than when a link changes",
         causes=(LEAVES,),
         not_cause=REVERSED,
         signs=(NEW_GROUND,),
     ),
     BOOSTER: KindRule(
-        "a booster's explanations follow the link to the label more than the range of its inputs",
+        "a booster's explanations change more when a link changes than when a column leaves its range",
         causes=(REVERSED,),
         not_cause=LEAVES,
         signs=(ERROR_RISE,),
     ),
     LINEAR_MODEL: KindRule(
-        "a linear model's explanations follow both the range of its inputs and their link to the label",
+        "a linear model's explanations change both when a column leaves its range and when a link changes",
         causes=(LEAVES, REVERSED),
         not_cause=None,
         signs=(NEW_GROUND, ERROR_RISE),
