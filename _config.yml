@@ -46,3 +46,4 @@ sphinx:
     nb_execution_raise_on_error: true
     nb_ipywidgets_js: {}  # no scripts from a CDN
     nb_render_markdown_format: myst
+    smartquotes_action: qe  # the two hyphens of an option are no dash

@@ -26,11 +26,11 @@ def setups(names: tuple[str, ...], **settings: int) -> list[Setup]:
     return [Setup.of(settings, periods=xd.split(xd.load(name))) for name in names]
 
 
-def best_threshold(sign: pd.Series, clear: pd.Series) -> float:
+def best_threshold(signal: pd.Series, clear: pd.Series) -> float:
     """Of the midpoints between neighbouring values that are right most often, the middle one."""
-    values = np.unique(sign)
+    values = np.unique(signal)
     midpoints = (values[1:] + values[:-1]) / 2
-    right = np.array([((sign > midpoint) == clear).sum() for midpoint in midpoints])
+    right = np.array([((signal > midpoint) == clear).sum() for midpoint in midpoints])
     best = midpoints[right == right.max()]
     return float(f"{best[len(best) // 2]:.3g}")
 
@@ -38,8 +38,11 @@ def best_threshold(sign: pd.Series, clear: pd.Series) -> float:
 def print_thresholds() -> None:
     cuts = origins.of_each_kind(setups(PANEL), n_origins=6, n_shuffles=39)
     for kind, own in origins.tested(cuts).groupby("kind", sort=False):
-        signs = own[predictors.SIGNS].dropna(axis="columns", how="all").dropna()
-        print(kind, {name: best_threshold(sign, own["clear"][sign.index]) for name, sign in signs.items()})
+        signals = own[predictors.SIGNALS].dropna(axis="columns", how="all").dropna()
+        print(
+            kind,
+            {name: best_threshold(signal, own["clear"][signal.index]) for name, signal in signals.items()},
+        )
 
 
 def print_attempts() -> None:

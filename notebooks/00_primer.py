@@ -109,8 +109,8 @@ page.figure(
 
 # %% tags=["lab"]
 sensors = ["x1", "x2"]
-train = histories["no drift"].train
-X = train.X[sensors]
+past = histories["no drift"].train
+X = past.X[sensors]
 forest = IsolationForest(random_state=seed).fit(X)
 odd = futures["no drift"].X[sensors].nlargest(1, "x1")
 odd
@@ -181,7 +181,7 @@ page.say(
 # and ask it about the odd row.
 
 # %% tags=["lab"]
-model = DecisionTreeRegressor(min_samples_leaf=100, random_state=seed).fit(X, train.y)
+model = DecisionTreeRegressor(min_samples_leaf=100, random_state=seed).fit(X, past.y)
 
 
 def predict(tree, row, known, node=0):
@@ -294,38 +294,30 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** In a third year the machine runs hot on 30 days in 100, and fails 24 times. How many failures
-# would covariate shift alone have brought? Set `answer_1` to that number.
+# **0.1. By hand.** In a third year the machine runs hot on 30 days in 100, and fails 24 times. How many failures
+# would covariate shift alone have brought? Set `answer_0_1` to that number.
 
 # %% [markdown] tags=["hint"]
 # Keep the old rule, and apply it to the new number of hot days.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_1 = 30 * 0.5  # the other 9 failures need a new rule
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: answer == 15)
+answer_0_1 = 30 * 0.5  # the other 9 failures need a new rule
 
 # %% [markdown] tags=["exercise"]
-# **2. By hand.** A model predicts 1 knowing nothing, 2 knowing only x1, 5 knowing only x2, and 5 knowing
-# both. Set `answer_2` to the SHAP value of x1.
+# **0.2. By hand.** A model predicts 1 knowing nothing, 2 knowing only x1, 5 knowing only x2, and 5 knowing
+# both. Set `answer_0_2` to the SHAP value of x1.
 
 # %% [markdown] tags=["hint"]
 # Once x2 is known, x1 adds nothing. But there are two orders.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_2 = ((2 - 1) + (5 - 5)) / 2
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: np.isclose(answer, 0.5))
+answer_0_2 = ((2 - 1) + (5 - 5)) / 2
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Fit a new tree like `model` on the concept-drift future. Set `answer_3` to its `review`
-# on those rows. Which sensor has it let go?
+# **0.3. Write code.** Fit a new tree like `model` on the concept-drift future. `review` it on
+# those rows, and set `answer_0_3` to how much it leans on x2.
 
 # %% [markdown] tags=["hint"]
 # The rows are `futures["concept drift"].X[sensors]`, and the labels are that future's `y`.
@@ -335,9 +327,5 @@ page.check(answer_2, lambda answer: np.isclose(answer, 0.5))
 # It has seen the new labels, so it leans far less on x2.
 future = futures["concept drift"]
 new = DecisionTreeRegressor(min_samples_leaf=100).fit(future.X[sensors], future.y)
-answer_3 = review(new, future)
-answer_3
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: answer["leans on x2"] < answer["leans on x1"] / 2)
+answer_0_3 = review(new, future)["leans on x2"]
+review(new, future)

@@ -14,7 +14,7 @@
 # ---
 
 # %% [markdown]
-# # What is in the table, and how is it cut?
+# # What is in the table, and how is it split?
 
 # %% jupyter={"source_hidden": true} tags=["parameters"]
 # Parameters
@@ -249,8 +249,7 @@ if not gaps.any(axis=None):
 #
 # ## Limits
 #
-# A level's share says only how usual it is, so two unrelated levels that are about as common look alike. The
-# cut is one choice among many, and it may fall in the middle of an event. And a time column cannot order rows
+# A level's share says only how usual it is, so two unrelated levels that are about as common look alike. The split is one choice among many, and it may fall in the middle of an event. And a time column cannot order rows
 # that share a time, so in your own table such rows are shuffled.
 
 # %% jupyter={"source_hidden": true}
@@ -260,21 +259,17 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** Train the shop on days 1 to 7. Set `answer_1` to the number that the level "phone" becomes.
+# **1.1. By hand.** Train the shop on days 1 to 7. Set `answer_1_1` to the number that the level "phone" becomes.
 
 # %% [markdown] tags=["hint"]
 # Count only the training days, both above and below the line of the fraction.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_1 = 2 / 7  # with day 8 it would be 2 / 8, and the future would have leaked
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 2 / 7, atol=0.005))
+answer_1_1 = 2 / 7  # with day 8 it would be 2 / 8, and the future would have leaked
 
 # %% [markdown] tags=["exercise"]
-# **2. Change the cut.** A table has 1,000 rows, a training share of 0.7 and three windows. Set `answer_2` to
+# **1.2. Change the split.** A table has 1,000 rows, a training share of 0.7 and three windows. Set `answer_1_2` to
 # the first row of W2, counting from 1.
 
 # %% [markdown] tags=["hint"]
@@ -282,16 +277,12 @@ page.check(answer_1, lambda answer: np.isclose(answer, 2 / 7, atol=0.005))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_2 = last_rows(1000, 0.7, 3)[1] + 1
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: answer == 801)
+answer_1_2 = last_rows(1000, 0.7, 3)[1] + 1
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** How far does each feature's median move from the training period to the last window, in
-# training standard deviations? Set `answer_3` to those signed moves, as a Series. Where the move is large, the
-# training median is a poor fill.
+# **1.3. Write code.** How far does each feature's median move from the training period to the last window, in
+# training standard deviations? Set `answer_1_3` to the largest move, with its sign. Where the move is large,
+# the training median is a poor fill.
 
 # %% [markdown] tags=["hint"]
 # `periods.train.X` and `by_hand` hold the two periods as numbers.
@@ -299,17 +290,7 @@ page.check(answer_2, lambda answer: answer == 801)
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 past = periods.train.X
-answer_3 = (by_hand.median() - past.median()) / past.std()
-answer_3[answer_3.abs().nlargest(3).index]
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_3,
-    lambda answer: np.allclose(
-        periods.medians + answer * periods.train.X.std(),
-        by_hand.median(),
-        rtol=1e-3,
-        atol=1e-3,
-    ),
-)
+moves = (by_hand.median() - past.median()) / past.std()
+furthest = moves.abs().idxmax()
+answer_1_3 = moves[furthest]
+furthest, answer_1_3

@@ -252,22 +252,18 @@ study.alarms.set_index("window")[["p-value", "features named"]]
 # Shows a figure
 alarms = drift.alarms(periods, seed)
 if alarms:
-    by_feature = drift.alarm.alarm_by_feature(
-        {window: alarms[window] for window in spaced(list(alarms))}
-    )
-    by_feature["verdict"] = np.where(by_feature["named"], "yes", "unclear")
     page.figure(
         "alarm",
         plots.dots(
-            by_feature,
+            drift.alarm.alarm_by_feature(alarms),
             "feature",
             "KS or total variation" if periods.categories else "KS statistic",
             panel="window",
             verdict="verdict",
-            words={"yes": "named", "unclear": "not named"},
+            words={"yes": "moved beyond chance", "unclear": "not enough evidence"},
         ),
-        "Each line shows how far chance could move that feature's distance. The alarm names a feature when its "
-        "line stays clear of zero.",
+        "Each line shows how far chance could move that feature's distance. Unlike the p-values above, it allows for "
+        "the number of windows.",
         alt="For each window, the distance of a few features from the training period, with its interval.",
     )
 if page.default_data:
@@ -465,7 +461,7 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** Set `answer_1` to the KS statistic of 1, 2, 3, 4, 5 against 2, 3, 4, 5, 100. Would it change
+# **2.1. By hand.** Set `answer_2_1` to the KS statistic of 1, 2, 3, 4, 5 against 2, 3, 4, 5, 100. Would it change
 # if 100 were 6?
 
 # %% [markdown] tags=["hint"]
@@ -474,15 +470,11 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # It would not change. KS sees only the order of the values, and not how far they travelled.
-answer_1 = ks_of([1, 2, 3, 4, 5], [2, 3, 4, 5, 100])
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.2))
+answer_2_1 = ks_of([1, 2, 3, 4, 5], [2, 3, 4, 5, 100])
 
 # %% [markdown] tags=["exercise"]
-# **2. Break the repair.** Shuffle the first 3,500 rows of `calm` among themselves, and the last 500 among
-# themselves. The real KS cannot change. Set `answer_2` to the columns' new `block_p_value`s. Why do they fall?
+# **2.2. Break the repair.** Shuffle the first 3,500 rows of `calm` among themselves, and the last 500 among
+# themselves. The real KS cannot change. Set `answer_2_2` to the median of the new `block_p_value`s. Why do they fall?
 
 # %% [markdown] tags=["hint"]
 # `part.sample(frac=1)` shuffles a table, and `pd.concat` joins the two parts again.
@@ -493,15 +485,10 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.2))
 parts = [
     part.sample(frac=1, random_state=seed) for part in (calm[:3500], calm[3500:])
 ]
-answer_2 = pd.concat(parts).apply(block_p_value, window_rows=500, rng=rng)
-answer_2.to_frame("p by blocks").T
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: len(answer) == 8 and np.median(answer) < 0.1)
+answer_2_2 = pd.concat(parts).apply(block_p_value, window_rows=500, rng=rng).median()
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Set `answer_3` to the KS between the earlier and the later half of `before`. Does the
+# **2.3. Write code.** Set `answer_2_3` to the KS between the earlier and the later half of `before`. Does the
 # first window stand out from what happened within the training period?
 
 # %% [markdown] tags=["hint"]
@@ -511,11 +498,5 @@ page.check(answer_2, lambda answer: len(answer) == 8 and np.median(answer) < 0.1
 # Solution
 # The window stands out only if its KS is clearly the larger.
 earlier, later = np.array_split(before, 2)
-answer_3 = ks_of(earlier, later)
-pd.Series({"between the halves": answer_3, "first window": ks_of(before, after)})
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_3, lambda answer: abs(answer - ks_of(*np.array_split(before, 2))) < 0.005
-)
+answer_2_3 = ks_of(earlier, later)
+pd.Series({"between the halves": answer_2_3, "first window": ks_of(before, after)})

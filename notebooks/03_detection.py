@@ -38,7 +38,7 @@ explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
 n_trees = 300  # in each forest
 n_seeds = 20  # sets of detectors that a result is the mean of
 forests = "seeds"  # or paper, for paper A's one set
-window_counts = [3, 4, 8, 12]  # other cuts, to try a verdict on
+window_counts = [3, 4, 8, 12]  # other numbers of windows, to try a verdict on
 seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
 export_dir = None  # a folder for the figures and tables
@@ -301,7 +301,7 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** In the five-row example, put a copy of each negative directly below it. Set `answer_1` to the
+# **3.1. By hand.** In the five-row example, put a copy of each negative directly below it. Set `answer_3_1` to the
 # new PR-AUC. What happens to ROC-AUC?
 
 # %% [markdown] tags=["hint"]
@@ -310,14 +310,10 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # ROC-AUC stays, at 10 of 12. The detector is no worse; the label is rarer.
-answer_1 = (1 / 1 + 2 / 4) / 2
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
+answer_3_1 = (1 / 1 + 2 / 4) / 2
 
 # %% [markdown] tags=["exercise"]
-# **2. Write code.** Make the label commoner: count each positive of `window` five times. Set `answer_2` to the
+# **3.2. Write code.** Make the label commoner: count each positive of `window` five times. Set `answer_3_2` to the
 # new PR-AUC, and compare it with `by_hand`. The scores have not changed.
 
 # %% [markdown] tags=["hint"]
@@ -326,16 +322,5 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 weights = np.where(window.y == 1, 5, 1)
-answer_2 = average_precision_score(window.y, -score, sample_weight=weights)
-pd.Series({"before": by_hand["PR-AUC"], "after": answer_2})
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_2,
-    lambda answer: np.isclose(
-        answer,
-        average_precision_score(window.y, -score, sample_weight=1 + 4 * window.y),
-        atol=0.005,
-    ),
-)
+answer_3_2 = average_precision_score(window.y, -score, sample_weight=weights)
+pd.Series({"before": by_hand["PR-AUC"], "after": answer_3_2})

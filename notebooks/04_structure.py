@@ -40,7 +40,7 @@ n_seeds = 20  # sets of detectors that a result is the mean of
 forests = "seeds"  # or paper, for paper A's one set
 k = None  # features that an explanation names: 5, or half if that is fewer
 sample_rows = 0  # rows to explain in each window; 0 is all
-window_counts = [3, 4, 8, 12]  # other cuts, to try a verdict on
+window_counts = [3, 4, 8, 12]  # other numbers of windows, to try a verdict on
 seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
 export_dir = None  # a folder for the figures and tables
@@ -294,7 +294,7 @@ if page.default_data:
 
 # %% [markdown]
 # A change in the static model's entropy counts only if it exceeds the {term}`swing` within the training
-# period. Does the verdict hold in other cuts?
+# period. Does the verdict hold with other numbers of windows?
 
 # %% jupyter={"source_hidden": true}
 # Shows a table
@@ -342,8 +342,8 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** A path passes nodes of 16, 8, 2 and 1 rows. It cuts on *a*, then *b*, then *a* again. Set
-# `answer_1` to the importance of *a*.
+# **4.1. By hand.** A path passes nodes of 16, 8, 2 and 1 rows. It cuts on *a*, then *b*, then *a* again. Set
+# `answer_4_1` to the importance of *a*.
 
 # %% [markdown] tags=["hint"]
 # Add the credit of both cuts on *a*, and divide by the credit of all three cuts.
@@ -352,15 +352,11 @@ page.close()
 # Solution
 credit_of_a = 16 / 8 + 2 / 1
 credit_of_b = 8 / 2
-answer_1 = credit_of_a / (credit_of_a + credit_of_b)
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
+answer_4_1 = credit_of_a / (credit_of_a + credit_of_b)
 
 # %% [markdown] tags=["exercise"]
-# **2. Change the method.** The authors' ExIFFI divides each feature's credit by its number of cuts. Set
-# `answer_2` to that importance for `row`, as a Series that adds up to 1. Do the same features lead?
+# **4.2. Change the method.** The authors' ExIFFI divides each feature's credit by its number of cuts. Set
+# `answer_4_2` to the largest such importance for `row`, scaled so that all add up to 1. Do the same features lead?
 
 # %% [markdown] tags=["hint"]
 # Group `cuts` by feature as above, but take the mean in place of the sum.
@@ -368,21 +364,11 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 per_cut = cuts.groupby("feature")["credit"].mean()
-answer_2 = per_cut / per_cut.sum()
-answer_2.nlargest(5)
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_2,
-    lambda answer: np.allclose(
-        answer.reindex(X.columns, fill_value=0),
-        xd.exiffi(forest, odd, per_split=True),
-    ),
-)
+answer_4_2 = per_cut.max() / per_cut.sum()
+(per_cut / per_cut.sum()).nlargest(5)
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Are anomalies explained by fewer features than ordinary rows? Set `answer_3` to the
+# **4.3. Write code.** Are anomalies explained by fewer features than ordinary rows? Set `answer_4_3` to the
 # effective number of features for the most *ordinary* row of `X`, and compare it with that of `odd`.
 
 # %% [markdown] tags=["hint"]
@@ -391,16 +377,5 @@ page.check(
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 ordinary = X.loc[[scores.idxmax()]]
-answer_3 = shape(static.explain(ordinary).iloc[0], k)["effective"]
-pd.Series({"ordinary": answer_3, "odd": shape(importance, k)["effective"]})
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_3,
-    lambda answer: np.isclose(
-        np.log(answer),
-        shape(static.explain(X.loc[[scores.idxmax()]]).iloc[0], k)["entropy"],
-        atol=0.01,
-    ),
-)
+answer_4_3 = shape(static.explain(ordinary).iloc[0], k)["effective"]
+pd.Series({"ordinary": answer_4_3, "odd": shape(importance, k)["effective"]})

@@ -42,7 +42,7 @@ k = None  # features that an explanation names: 5, or half if that is fewer
 ks = [1, 3, 5, 10, 20]  # the values of k on the response curve
 sample_rows = 0  # rows to explain in each window; 0 is all
 random_draws = 1  # for each row, in the random control
-window_counts = [3, 4, 8, 12]  # other cuts, to try a verdict on
+window_counts = [3, 4, 8, 12]  # other numbers of windows, to try a verdict on
 seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
 export_dir = None  # a folder for the figures and tables
@@ -85,13 +85,13 @@ setup = page.setup
 # We fit the {term}`static model`, explain some rows of the first window, and mark each row's top $k$ features.
 
 # %% tags=["lab"]
-static = xd.fit_detector(
+old = xd.fit_detector(
     periods.train.X, detector, explainer, n_trees=n_trees, seed=seed
 )
 
-X = periods.windows[0].sample(2000, seed).X
-importance = static.explain(X)
-top = importance.rank(axis="columns", ascending=False, method="first") <= k
+rows = periods.windows[0].sample(2000, seed).X
+blame = old.explain(rows)
+top = blame.rank(axis="columns", ascending=False, method="first") <= k
 top.mean().nlargest(5).rename("share of rows that name it")
 
 # %% [markdown] tags=["lab"]
@@ -99,12 +99,12 @@ top.mean().nlargest(5).rename("share of rows that name it")
 
 # %% tags=["lab"]
 medians = periods.medians
-score = static.score(X)
+score = old.score(rows)
 
 
 def fidelity_of(marked):
-    undone = X.mask(marked, medians, axis="columns")
-    return abs(static.score(undone) - score) / (abs(score) + 1e-12)
+    undone = rows.mask(marked, medians, axis="columns")
+    return abs(old.score(undone) - score) / (abs(score) + 1e-12)
 
 
 by_hand = fidelity_of(top)
@@ -114,7 +114,7 @@ by_hand.mean()
 # The library agrees on every row.
 
 # %%
-library = xd.fidelity(static.model, X, top.astype(int), medians, k, relative=True)
+library = xd.fidelity(old.model, rows, top.astype(int), medians, k, relative=True)
 np.allclose(by_hand, library)
 
 # %% jupyter={"source_hidden": true}
@@ -130,7 +130,7 @@ if setup.score_unit:
 
 # %% tags=["lab"]
 rng = np.random.default_rng(seed)
-noise = pd.DataFrame(rng.random(X.shape), X.index, X.columns)
+noise = pd.DataFrame(rng.random(rows.shape), rows.index, rows.columns)
 at_random = noise.rank(axis="columns") <= k
 fidelity_of(at_random).mean()
 
@@ -247,7 +247,7 @@ if page.default_data:
     by_rows = of_static.pivot(index="window", columns="rows", values="estimate")
     rise = by_rows.loc["W4"] / by_rows.loc["W1"] - 1
     flags = {
-        each.name: np.mean(static.score(each.X[::10]) < static.threshold)
+        each.name: np.mean(old.score(each.X[::10]) < old.threshold)
         for each in periods.windows
     }
     page.comment(
@@ -261,10 +261,10 @@ if page.default_data:
     )
 
 # %% [markdown]
-# A decline must exceed the {term}`swing` within the training period, and should hold in other cuts.
+# A decline must exceed the {term}`swing` within the training period, and should hold with other numbers of windows.
 
 # %% jupyter={"source_hidden": true}
-# Shows the verdict in other cuts
+# Shows the verdict with other numbers of windows
 page.table(
     "by_window_count",
     study.by_window_count,
@@ -309,8 +309,8 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** A model scores $a + 2b + c$. A row is $(1, 3, 1)$, and the medians are all 1. An explanation
-# ranks $a$ first and $b$ second. Set `answer_1` to the fidelity at $k = 2$. What is it at $k = 1$?
+# **5.1. By hand.** A model scores $a + 2b + c$. A row is $(1, 3, 1)$, and the medians are all 1. An explanation
+# ranks $a$ first and $b$ second. Set `answer_5_1` to the fidelity at $k = 2$. What is it at $k = 1$?
 
 # %% [markdown] tags=["hint"]
 # Score the row before and after both features are replaced. Divide the change by the score *before*.
@@ -320,14 +320,10 @@ page.close()
 # At k = 1 it is 0, since a already sits at its median.
 before = 1 + 2 * 3 + 1
 after = 1 + 2 * 1 + 1
-answer_1 = abs(after - before) / before
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
+answer_5_1 = abs(after - before) / before
 
 # %% [markdown] tags=["exercise"]
-# **2. Change the method.** Mark each row's *least* important $k$ features, and set `answer_2` to their mean
+# **5.2. Change the method.** Mark each row's *least* important $k$ features, and set `answer_5_2` to their mean
 # fidelity. Is it above or below the random control's?
 
 # %% [markdown] tags=["hint"]
@@ -335,24 +331,13 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.5))
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-bottom = importance.rank(axis="columns", method="first") <= k
-answer_2 = fidelity_of(bottom).mean()
-pd.Series({"bottom": answer_2, "random": fidelity_of(at_random).mean()})
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_2,
-    lambda answer: np.isclose(
-        answer,
-        fidelity_of(importance.rank(axis=1, method="first") <= k).mean(),
-        rtol=0.02,
-    ),
-)
+bottom = blame.rank(axis="columns", method="first") <= k
+answer_5_2 = fidelity_of(bottom).mean()
+pd.Series({"bottom": answer_5_2, "random": fidelity_of(at_random).mean()})
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Paper A finds a decline of 9% between two samples of 100 rows. Draw 2,000 pairs of such
-# samples from `by_hand`, where nothing differs. Set `answer_3` to the share of pairs in which the second mean is
+# **5.3. Write code.** Paper A finds a decline of 9% between two samples of 100 rows. Draw 2,000 pairs of such
+# samples from `by_hand`, where nothing differs. Set `answer_5_3` to the share of pairs in which the second mean is
 # at least 9% below the first.
 
 # %% [markdown] tags=["hint"]
@@ -362,16 +347,5 @@ page.check(
 # Solution
 first = rng.choice(by_hand, (2000, 100)).mean(axis=1)
 second = rng.choice(by_hand, (2000, 100)).mean(axis=1)
-answer_3 = np.mean(second <= 0.91 * first)
-answer_3
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_3,
-    lambda answer: np.isclose(
-        answer,
-        np.mean(rng.choice(by_hand, (20000, 2, 100)).mean(axis=2) @ [0.91, -1] >= 0),
-        atol=0.035,
-    ),
-)
+answer_5_3 = np.mean(second <= 0.91 * first)
+answer_5_3

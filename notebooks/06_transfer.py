@@ -256,8 +256,8 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** Two rows have baseline fidelities of 0.10 and 0.002. Their transferred fidelities are 0.08 and
-# 0.006. Set `answer_1` to the transfer ratio. Why not average the two rows' own ratios?
+# **6.1. By hand.** Two rows have baseline fidelities of 0.10 and 0.002. Their transferred fidelities are 0.08 and
+# 0.006. Set `answer_6_1` to the transfer ratio. Why not average the two rows' own ratios?
 
 # %% [markdown] tags=["hint"]
 # Take each mean first, and divide afterwards.
@@ -265,36 +265,23 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # The rows' own ratios average 1.9, thanks to a row whose score barely moved.
-answer_1 = np.mean([0.08, 0.006]) / np.mean([0.10, 0.002])
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.843, atol=0.005))
+answer_6_1 = np.mean([0.08, 0.006]) / np.mean([0.10, 0.002])
 
 # %% [markdown] tags=["exercise"]
-# **2. Write code.** Turn the question round. How much fidelity do the *new* model's explanations keep under the
-# old model? Set `answer_2` to that ratio.
+# **6.2. Write code.** Turn the question round. How much fidelity do the *new* model's explanations keep under the
+# old model? Set `answer_6_2` to that ratio.
 
 # %% [markdown] tags=["hint"]
 # The old model now keeps score, and its own choice is the baseline.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_2 = mean_fidelity(old, new_top) / mean_fidelity(old, old_top)
-pd.Series({"old to new": ratio, "new to old": answer_2})
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_2,
-    lambda answer: np.isclose(
-        answer * mean_fidelity(old, old_top), mean_fidelity(old, new_top), rtol=0.002
-    ),
-)
+answer_6_2 = mean_fidelity(old, new_top) / mean_fidelity(old, old_top)
+pd.Series({"old to new": ratio, "new to old": answer_6_2})
 
 # %% [markdown] tags=["exercise"]
-# **3. Take the drift away.** Fit a model on the *training period* again, with `seed + 2`. Set `answer_3` to that
-# model, and find the ratio of the old explanations under it. How much of the real retrain's gap is left?
+# **6.3. Take the drift away.** Fit a model on the *training period* again, with `seed + 2`. Set `answer_6_3` to the
+# gap of the old explanations under it. How much of the real retrain's gap is left?
 
 # %% [markdown] tags=["hint"]
 # Use `fit`, `top_of` and `mean_fidelity`, with your model as the judge.
@@ -302,17 +289,6 @@ page.check(
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # Nothing drifted between these two models, so their gap is the luck of the seed.
-answer_3 = fit(periods.train.X, seed + 2)
-same_rows = mean_fidelity(answer_3, old_top) / mean_fidelity(
-    answer_3, top_of(answer_3)
-)
-1 - pd.Series({"real retrain": ratio, "same rows": same_rows}, name="gap")
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_3,
-    lambda answer: np.allclose(
-        answer.score(X), fit(periods.train.X, seed + 2).score(X)
-    ),
-)
+twin = fit(periods.train.X, seed + 2)
+answer_6_3 = 1 - mean_fidelity(twin, old_top) / mean_fidelity(twin, top_of(twin))
+pd.Series({"real retrain": 1 - ratio, "same rows": answer_6_3}, name="gap")

@@ -394,7 +394,7 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** A mean SHAP value is 10, and then −10. Set `answer_1` to its unweighted score at a decay of 0.5.
+# **7.1. By hand.** A mean SHAP value is 10, and then −10. Set `answer_7_1` to its unweighted score at a decay of 0.5.
 
 # %% [markdown] tags=["hint"]
 # Move the trend first. Only the second window is charged.
@@ -402,15 +402,11 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # The trend moves to 0. For 1 and -1 the score would be 0: it has units.
-answer_1 = 1 - (-10 - 0) ** 2 / (10 + 0)
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, -9, atol=0.01))
+answer_7_1 = 1 - (-10 - 0) ** 2 / (10 + 0)
 
 # %% [markdown] tags=["exercise"]
-# **2. A step and a swing.** One feature's mean is 1 for five windows, and then 2 for five. Another's
-# goes 1, 2, 1, 2 for ten. Set `answer_2` to their two scores, in that order. Which change does the score hide?
+# **7.2. A step and a swing.** One feature's mean is 1 for five windows, and then 2 for five. Another's
+# goes 1, 2, 1, 2 for ten. Set `answer_7_2` to their two scores, in that order. Which change does the score hide?
 
 # %% [markdown] tags=["hint"]
 # Make a DataFrame with a column for each, and pass it to `stability_of`.
@@ -419,14 +415,10 @@ page.check(answer_1, lambda answer: np.isclose(answer, -9, atol=0.01))
 # Solution
 # The lasting change looks the more stable, because the trend catches up with it.
 changes = pd.DataFrame({"step": [1] * 5 + [2] * 5, "swing": [1, 2] * 5})
-answer_2 = stability_of(changes)
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: np.allclose(answer, [0.97, 0.934], atol=0.003))
+answer_7_2 = stability_of(changes)
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Take `past` and `now` to be metres. Set `answer_3` to their *scaled* distance in millimetres,
+# **7.3. Write code.** Take `past` and `now` to be metres. Set `answer_7_3` to their *scaled* distance in millimetres,
 # with `past` as the prior set.
 
 # %% [markdown] tags=["hint"]
@@ -435,8 +427,4 @@ page.check(answer_2, lambda answer: np.allclose(answer, [0.97, 0.934], atol=0.00
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # The distance grows a thousandfold, and the scaled one stays as it was.
-answer_3 = distance(1000 * now, 1000 * past) / np.std(1000 * past)
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: np.isclose(answer, 6.12, atol=0.02))
+answer_7_3 = distance(1000 * now, 1000 * past) / np.std(1000 * past)

@@ -281,11 +281,11 @@ page.comment(
 #
 # - Report the classes, the windows and the order with any stability score. Nobody can check it without them.
 # - Little-used features rank as the most stable. Compare features that the model uses about equally.
-# - Keep whole sequences on one side of every cut, and look at the rows behind the largest drift.
+# - Keep whole sequences on one side of every split, and look at the rows behind the largest drift.
 #
 # ## Limits
 #
-# The paper may have used other classes, other XGBoost settings, or one row for each shot. So a failure here
+# The paper may have used other classes, other XGBoost settings, or one row for each shot. So a difference here
 # does not refute it. Our intervals keep the fitted models as they were. And the file has no clock, so nothing
 # here measures drift in real time.
 
@@ -296,22 +296,18 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** Set `answer_1` to the number of rows that the model of cycle 25 learns from.
+# **8.1. By hand.** Set `answer_8_1` to the number of rows that the model of cycle 25 learns from.
 
 # %% [markdown] tags=["hint"]
 # A model never sees the cycle that it explains.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_1 = 180 + 24 * 9
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: answer == 396)
+answer_8_1 = 180 + 24 * 9
 
 # %% [markdown] tags=["exercise"]
-# **2. Work backwards.** A mean SHAP value is $a$ in one window and $-a$ in the next. Set `answer_2` to the
-# $a$ that gives the paper's score of 0.69, at a decay of 0.7 and without weights.
+# **8.2. Work backwards.** A mean SHAP value is $a$ in one window and $-a$ in the next. Set `answer_8_2` to the
+# positive $a$ that gives the paper's score of 0.69, at a decay of 0.7 and without weights.
 
 # %% [markdown] tags=["hint"]
 # The trend moves to $0.4a$. You can test a guess with `xd.stability_score`.
@@ -319,15 +315,11 @@ page.check(answer_1, lambda answer: answer == 396)
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # The charge is (1.4a)² / 1.4a = 1.4a.
-answer_2 = (1 - 0.69) / 1.4
-xd.stability_score(pd.DataFrame([answer_2, -answer_2]))
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: np.isclose(abs(answer), 0.221, atol=0.005))
+answer_8_2 = (1 - 0.69) / 1.4
+xd.stability_score(pd.DataFrame([answer_8_2, -answer_8_2]))
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** From `y` and `cycle`, set `answer_3` to the number of cycles, from 1 to `last`, that hold
+# **8.3. Write code.** From `y` and `cycle`, set `answer_8_3` to the number of cycles, from 1 to `last`, that hold
 # only one class. What does a weight mean in such a cycle?
 
 # %% [markdown] tags=["hint"]
@@ -337,13 +329,4 @@ page.check(answer_2, lambda answer: np.isclose(abs(answer), 0.221, atol=0.005))
 # Solution
 # Very little: a model that always names that class gets a perfect F1.
 classes = y.groupby(cycle).nunique().loc[1:last]
-answer_3 = (classes == 1).sum()
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_3,
-    lambda answer: (
-        answer == sum(y[cycle == n].std() == 0 for n in range(1, last + 1))
-    ),
-)
+answer_8_3 = (classes == 1).sum()

@@ -52,9 +52,9 @@ import pandas as pd
 
 import xdrift as xd
 from xdrift import plots, studies, text
-from xdrift.explain.excess import MARGIN
+from xdrift.explain.excess import MARGIN, OUTCOME_WORDS
 from xdrift.explain.history import FEWEST_ROWS
-from xdrift.explain.transfer import GAP_MARGIN
+from xdrift.explain.transfer import GAP_MARGIN, GAP_WORDS
 from xdrift.publish.page import Page
 from xdrift.studies import placebo, published, shuffles, stability
 from xdrift.studies.controls import baselines, causes, small_samples
@@ -88,10 +88,10 @@ settings = page.settings(studies.run_controls)
 
 
 # %% tags=["lab"]
-def moved_share(old, new):
-    old = old / old.abs().sum(axis="columns").mean()
-    new = new / new.abs().sum(axis="columns").mean()
-    return (old - new).abs().sum(axis="columns").mean() / 2
+def moved_share(old_forest, new_forest):
+    old_forest = old_forest / old_forest.abs().sum(axis="columns").mean()
+    new_forest = new_forest / new_forest.abs().sum(axis="columns").mean()
+    return (old_forest - new_forest).abs().sum(axis="columns").mean() / 2
 
 
 moved_share(pd.DataFrame([[3, 1]]), pd.DataFrame([[5, 5]]))
@@ -111,9 +111,11 @@ rng = np.random.default_rng(seed)
 
 
 def retrain_moves(old_rows, new_rows, explained, n_trees, rng):
-    old = xd.grow_forest(old_rows, n_trees, rng)
-    new = xd.grow_forest(new_rows, n_trees, rng)
-    return moved_share(xd.exiffi(old, explained), xd.exiffi(new, explained))
+    old_forest = xd.grow_forest(old_rows, n_trees, rng)
+    new_forest = xd.grow_forest(new_rows, n_trees, rng)
+    return moved_share(
+        xd.exiffi(old_forest, explained), xd.exiffi(new_forest, explained)
+    )
 
 
 real = retrain_moves(before, after, after, n_trees, rng)
@@ -166,10 +168,10 @@ if len(after) < FEWEST_ROWS:
     )
 
 # %% tags=["lab"]
-old = xd.grow_forest(before, n_trees, rng)
-new = xd.grow_forest(after, n_trees, rng)
+old_forest = xd.grow_forest(before, n_trees, rng)
+new_forest = xd.grow_forest(after, n_trees, rng)
 check = xd.check_retraining(
-    old, new, after, train=before, new_train=after, k=k, rng=seed
+    old_forest, new_forest, after, train=before, new_train=after, k=k, rng=seed
 )
 print(check.history.sentence())
 
@@ -203,10 +205,14 @@ if setup.learner.uses_seed:
     page.figure(
         "seeds",
         plots.explorables.draws(
-            study.gap_by_seed, "transfer gap", margin=GAP_MARGIN, percent=True
+            study.gap_by_seed,
+            "transfer gap",
+            GAP_WORDS,
+            margin=GAP_MARGIN,
+            percent=True,
         ),
         "The transfer gap that each seed would have reported alone, with an interval that covers only its rows. "
-        "The placebo saw no new row, so a yes there is not drift.",
+        "The placebo saw no new row, so its gap is not drift.",
         alt="The transfer gap for each seed under the placebo, the cumulative models and the window-only models.",
     )
 page.say(study.findings[2])
@@ -226,12 +232,9 @@ page.comment(
 #
 # The shuffled history is one test, on the last window. Its finding is the **excess**: the real
 # moved share, averaged over five seeds, less the shuffles' mean. Its interval covers the spread
-# of both, and is above zero only if the p-value is at most 0.05. A yes needs such an interval,
-# and an excess above 1%.
-#
-# There is one exception. If the features behind the excess were already {term}`wandering`
-# during training, they may swing back. The verdict is then "not enough evidence", unless the
-# change dwarfs their swings. [Chapter 14](14_when.ipynb) shows why.
+# of both, and is above zero only if the p-value is at most 0.05. With such an interval and an excess above
+# 1%, the explanations have changed. If the features behind it were already {term}`wandering` during training, we
+# add that they may swing back, as [chapter 14](14_when.ipynb) explains.
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
@@ -242,11 +245,12 @@ if tested:
         plots.explorables.draws(
             shuffles.each_history(tested),
             "excess of moved share",
+            OUTCOME_WORDS,
             margin=MARGIN,
             percent=True,
         ),
         "Every history, judged against the others as if it were the real one. Drift would lift the ringed point "
-        "above its crowd. A shuffle that says yes is a false alarm.",
+        "above its crowd. A shuffle that is marked as changed is a false alarm.",
         alt="The excess moved share of the real history and of each shuffle, for both kinds of new model.",
     )
 for model, history in study.histories.items():
@@ -483,8 +487,8 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** An old model gives a row's three features the signed importance 2, −1 and 1,
-# and a new one 4, 2 and 2. Set `answer_1` to the moved share. Did the ranking by size change?
+# **9.1. By hand.** An old model gives a row's three features the signed importance 2, −1 and 1,
+# and a new one 4, 2 and 2. Set `answer_9_1` to the moved share. Did the ranking by size change?
 
 # %% [markdown] tags=["hint"]
 # Divide each row by the sum of its absolute values, and keep the signs.
@@ -492,15 +496,11 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # The ranking is the same, but the second feature, a quarter of the whole, has reversed.
-answer_1 = moved_share(pd.DataFrame([[2, -1, 1]]), pd.DataFrame([[4, 2, 2]]))
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.25))
+answer_9_1 = moved_share(pd.DataFrame([[2, -1, 1]]), pd.DataFrame([[4, 2, 2]]))
 
 # %% [markdown] tags=["exercise"]
-# **2. Change a parameter.** Shuffle single rows in place of blocks, five times, and set
-# `answer_2` to their mean moved share. Would the real history still look like chance?
+# **9.2. Change a parameter.** Shuffle single rows in place of blocks, five times, and set
+# `answer_9_2` to their mean moved share. Would the real history still look like chance?
 
 # %% [markdown] tags=["hint"]
 # Call `shuffled_history` with a `block_rows` of 1, and compare with `null.mean()` and `real`.
@@ -508,24 +508,13 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.25))
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # Single rows make any two stretches alike, so a table with a memory looks as if it drifts.
-answer_2 = np.mean(
+answer_9_2 = np.mean(
     [shuffled_history(before, after, 1, n_trees, rng) for _ in range(5)]
 )
-pd.Series({"real": real, "blocks": null.mean(), "single rows": answer_2})
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_2,
-    lambda answer: np.isclose(
-        answer,
-        np.mean([shuffled_history(before, after, 1, n_trees, rng) for _ in range(3)]),
-        rtol=0.2,
-    ),
-)
+pd.Series({"real": real, "blocks": null.mean(), "single rows": answer_9_2})
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Measure the placebo's moved share with 100 trees. Set `answer_3` to the number
+# **9.3. Write code.** Measure the placebo's moved share with 100 trees. Set `answer_9_3` to the number
 # of trees that should halve it, and try that many.
 
 # %% [markdown] tags=["hint"]
@@ -533,14 +522,10 @@ page.check(
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_3 = 400  # half the noise takes four times the trees
+answer_9_3 = 400  # half the noise takes four times the trees
 pd.Series(
     {
         count: retrain_moves(before, before, after, count, rng)
-        for count in (100, answer_3)
+        for count in (100, answer_9_3)
     }
 )
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: 350 <= answer <= 450)

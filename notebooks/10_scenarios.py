@@ -108,8 +108,8 @@ def ks_fires(before, after):
 
 
 before, after = ends("autocorrelated", run=0)
-library = xd.covariate_shift(before, after)["ks_p_value"]
-np.allclose(stats.ks_2samp(before, after).pvalue, library)
+by_xdrift = xd.covariate_shift(before, after)["ks_p_value"]
+np.allclose(stats.ks_2samp(before, after).pvalue, by_xdrift)
 
 
 # %% tags=["lab"]
@@ -289,7 +289,7 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** A monitor with a true false-alarm rate of 20% is run ten times without drift. Set `answer_1`
+# **10.1. By hand.** A monitor with a true false-alarm rate of 20% is run ten times without drift. Set `answer_10_1`
 # to the chance that it never fires. What can you conclude from ten quiet runs?
 
 # %% [markdown] tags=["hint"]
@@ -298,16 +298,12 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # Little: one such trial in nine is all quiet.
-answer_1 = 0.8**10
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.107, atol=0.005))
+answer_10_1 = 0.8**10
 
 
 # %% [markdown] tags=["exercise"]
-# **2. Change the monitor.** Repeat the experiment with `xd.calibrated_alarm(before, after, rng=run).fired`. Set
-# `answer_2` to the shares that fire in `"autocorrelated"` and in `"sudden"`, in that order.
+# **10.2. Change the monitor.** Repeat the experiment with `xd.calibrated_alarm(before, after, rng=run).fired`. Set
+# `answer_10_2` to the shares that fire in `"autocorrelated"` and in `"sudden"`, in that order.
 
 # %% [markdown] tags=["hint"]
 # Copy the cell that makes `fired`, and replace the call of `ks_fires`.
@@ -320,14 +316,10 @@ def share_of_alarms(scenario):
     return np.mean([alarm.fired for alarm in alarms])
 
 
-answer_2 = [share_of_alarms("autocorrelated"), share_of_alarms("sudden")]
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: np.allclose(answer, [0.05, 1], atol=0.11))
+answer_10_2 = [share_of_alarms("autocorrelated"), share_of_alarms("sudden")]
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Take 20 tables without drift, and in each last window make x6 a copy of x5. Set `answer_3` to
+# **10.3. Write code.** Take 20 tables without drift, and in each last window make x6 a copy of x5. Set `answer_10_3` to
 # the share on which `ks_fires`. Why is it so low?
 
 # %% [markdown] tags=["hint"]
@@ -338,8 +330,6 @@ page.check(answer_2, lambda answer: np.allclose(answer, [0.05, 1], atol=0.11))
 # On its own x6 is still a standard normal. Only its tie to x5 is new, and a test
 # of one feature at a time cannot see that.
 tables = [ends("none", run) for run in range(20)]
-answer_3 = np.mean([ks_fires(old, new.assign(x6=new["x5"])) for old, new in tables])
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: np.isclose(answer, 0.05))
+answer_10_3 = np.mean(
+    [ks_fires(old, new.assign(x6=new["x5"])) for old, new in tables]
+)

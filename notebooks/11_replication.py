@@ -57,7 +57,6 @@ export_dir = None  # a folder for the figures and tables
 
 # %% jupyter={"source_hidden": true}
 # Set-up
-import numpy as np
 import pandas as pd
 
 from xdrift import plots, studies
@@ -159,7 +158,8 @@ all(gaps["verdict"] == by_hand)
 # ## All the claims
 #
 # Other data can test whether a claim *generalises*. It cannot refute {term}`paper A`'s figures for its own
-# table, IEEE-CIS. That is of fraud, as `cards` is. The [datasets page](../book/reference/datasets.md) has each table's credit and caveats.
+# table, IEEE-CIS. That is of fraud, as `cards` is.
+# The [datasets page](../book/reference/datasets.md) has each table's credit and caveats.
 
 # %% jupyter={"source_hidden": true}
 # Shows tables
@@ -201,7 +201,8 @@ show("A1", "The claim needs more than half of the features.")
 # ### A2. No concept drift is detected
 #
 # The paper's two tests give p-values. One that stays quiet may
-# just be weak, so no table can confirm the claim. We run them on the last window that has both classes. The performance-drop test also rejects
+# just be weak, so no table can confirm the claim. We run them on the last window that has both classes.
+# The performance-drop test also rejects
 # when the inputs leave the range that a classifier learnt, so read it beside the residual test.
 
 # %% jupyter={"source_hidden": true}
@@ -404,8 +405,8 @@ else:
     ours = with_limits(scores.assign(estimate=scores["on its schedule"]))
     excess = (ours["estimate"] - ours["paper B"]).set_axis(ours["feature"])
     page.comment(
-        f"Both of B2's scores are within {excess.drop('accelerate').max():.2f} of the paper's, though little-used flags "
-        f"outrank them. B1's is {excess['accelerate']:.2f} higher. Our formula and classes may not be the paper's, so "
+        f"Both of B2's scores are within {excess.drop('accelerate').max():.2f} of the paper's, though little-used "
+        f"columns outrank them. B1's is {excess['accelerate']:.2f} higher. Our formula and classes may not be the paper's, so "
         "neither claim has failed.",
         only_if=having("does not hold", decided("B2"))
         and excess.drop("accelerate").between(0, 0.1).all()
@@ -433,7 +434,7 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** A paper claims a gain, and the margin is 0.01. Set `answer_1` to a list of the verdicts on the
+# **11.1. By hand.** A paper claims a gain, and the margin is 0.01. Set `answer_11_1` to a list of the verdicts on the
 # intervals (0.002, 0.008), (0.002, 0.08) and (−0.004, 0.08). Each has its estimate in the middle.
 
 # %% [markdown] tags=["hint"]
@@ -442,46 +443,25 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # The first gain is real, but too small to matter.
-answer_1 = ["does not hold", "holds", "not enough evidence"]
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_1,
-    lambda answer: list(answer) == ["does not hold", "holds", "not enough evidence"],
-)
+answer_11_1 = ["does not hold", "holds", "not enough evidence"]
 
 
 # %% [markdown] tags=["exercise"]
-# **2. Write code.** Set `answer_2` to a function like `judge`, for the claim that something does *not* rise.
+# **11.2. Write code.** Now the claim is that there is *no* gain. Set `answer_11_2` to the three verdicts on that.
 
 # %% [markdown] tags=["hint"]
 # Call `judge`, and swap two of its three answers.
 
-
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-def judge_no_rise(low, value, high, margin):
-    swapped = {"holds": "does not hold", "does not hold": "holds"}
-    verdict = judge(low, value, high, margin)
-    return swapped.get(verdict, verdict)
-
-
-answer_2 = judge_no_rise
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(
-    answer_2,
-    lambda answer: (
-        [answer(1, 2, 3, 4), answer(1, 2, 3, 1), answer(-1, 2, 5, 1)]
-        == ["holds", "does not hold", "not enough evidence"]
-    ),
-)
+swapped = {"holds": "does not hold", "does not hold": "holds"}
+intervals = [(0.002, 0.008), (0.002, 0.08), (-0.004, 0.08)]
+on_a_gain = [judge(low, (low + high) / 2, high, 0.01) for low, high in intervals]
+answer_11_2 = [swapped.get(verdict, verdict) for verdict in on_a_gain]
 
 # %% [markdown] tags=["exercise"]
-# **3. Count the luck.** A claimed rise is really zero on all of eight datasets, and the margin is zero. Set
-# `answer_3` to the chance that it still holds on at least one.
+# **11.3. Count the luck.** A claimed rise is really zero on all of eight datasets, and the margin is zero. Set
+# `answer_11_3` to the chance that it still holds on at least one.
 
 # %% [markdown] tags=["hint"]
 # A 95% interval lies wholly *above* the truth one time in forty.
@@ -489,8 +469,4 @@ page.check(
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # So a claim that holds on one dataset of eight has not shown much.
-answer_3 = 1 - 0.975**8
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: np.isclose(answer, 0.183, atol=0.005))
+answer_11_3 = 1 - 0.975**8

@@ -53,6 +53,7 @@ from xgboost import XGBClassifier
 
 import xdrift as xd
 from xdrift import plots, studies, text
+from xdrift.explain.excess import OUTCOME_WORDS
 from xdrift.intervals import with_limits
 from xdrift.publish.page import Page
 from xdrift.studies import probes, published
@@ -272,18 +273,18 @@ page.figure(
         "excess moved share",
         panel="title",
     ),
-    "The last window against shuffled history, with signs kept. A table is wandering if it already swung slowly "
-    "during training; a clear excess may then be one more swing.",
+    "The last window against shuffled history, with signs kept. A change may swing back if the table already "
+    "swung slowly during training.",
     alt="Forest plots of the excess moved share by dataset, for two learners and two kinds of new model.",
 )
 tested = changes[changes["learner"] == BOOSTED].rename(columns={"estimate": "excess"})
 page.table(
     "boosted_excess",
-    tested[
-        ["dataset", "model", "shuffled", "excess", "p_value", "wandering", "verdict"]
-    ],
+    tested[["dataset", "model", "shuffled", "excess", "p_value"]].assign(
+        explanations=tested["outcome"].map(OUTCOME_WORDS)
+    ),
     f"The boosted models: their mean moved share in {boosted_shuffles} shuffled histories, and the real history's "
-    "excess over it. A yes needs the excess's whole interval above zero.",
+    "excess over it.",
     {"shuffled": ".0%", "excess": "+.0%", "p_value": ".2f"},
     most=len(tested),
 )
@@ -382,7 +383,7 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** An old model gives a row the SHAP values 3 and 1, and a new one −3 and 1. Set `answer_1` to the
+# **12.1. By hand.** An old model gives a row the SHAP values 3 and 1, and a new one −3 and 1. Set `answer_12_1` to the
 # moved share. And without signs?
 
 # %% [markdown] tags=["hint"]
@@ -391,15 +392,11 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # Without signs it is 0: dropping them hides the largest change there is.
-answer_1 = (abs(3 / 4 + 3 / 4) + abs(1 / 4 - 1 / 4)) / 2
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
+answer_12_1 = (abs(3 / 4 + 3 / 4) + abs(1 / 4 - 1 / 4)) / 2
 
 # %% [markdown] tags=["exercise"]
-# **2. Change the story.** In `story("sensor")`, the reading of `a` creeps up while the label follows its true
-# value. Set `answer_2` to the old model's explanation shift in the last window. Does it warn now?
+# **12.2. Change the story.** In `story("sensor")`, the reading of `a` creeps up while the label follows its true
+# value. Set `answer_12_2` to the old model's explanation shift in the last window. Does it warn now?
 
 # %% [markdown] tags=["hint"]
 # Fit on the new story's training period, and call `watch`.
@@ -408,15 +405,13 @@ page.check(answer_1, lambda answer: np.isclose(answer, 0.75))
 # Solution
 # Yes: the shift is now larger than a whole typical explanation.
 failing = story("sensor")
-answer_2 = watch(fitted(failing.train), failing.train, failing.windows[-1])["shift"]
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: 1.1 < answer < 1.8)
+answer_12_2 = watch(fitted(failing.train), failing.train, failing.windows[-1])[
+    "shift"
+]
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Nothing drifts in `story("none")`. Fit a model on each of its first two windows, and set
-# `answer_3` to their moved share on the third.
+# **12.3. Write code.** Nothing drifts in `story("none")`. Fit a model on each of its first two windows, and set
+# `answer_12_3` to their moved share on the third.
 
 # %% [markdown] tags=["hint"]
 # Both models must explain the same rows.
@@ -425,10 +420,6 @@ page.check(answer_2, lambda answer: 1.1 < answer < 1.8)
 # Solution
 # It is far from zero, although these models have no seed. It is all the sample.
 first, second, third, _ = story("none").windows
-answer_3 = moved_share(
+answer_12_3 = moved_share(
     xd.shap_values(fitted(first), third.X), xd.shap_values(fitted(second), third.X)
 )
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: 0.06 < answer < 0.25)

@@ -59,14 +59,14 @@ reference = calls[calls["month"] < "2008-08"]
 current = calls[calls["month"].between("2008-08", "2009-06")]
 
 
-def fitted(rows, features):
+def trained(rows, features):
     learner = XGBClassifier(
         n_estimators=40, max_depth=3, learning_rate=0.15, enable_categorical=True
     )
     return learner.fit(rows[features], rows["opened"])
 
 
-model = fitted(reference, features)
+model = trained(reference, features)
 options = {"time": "month", "label": "opened", "progress": False, "rng": seed}
 options |= {"reference_is_training": True}
 audit = xd.audit(model, reference, current, windows="month", **options)
@@ -239,7 +239,7 @@ late.incidents[["remedy", "began", "rows", "detail"]]
 # %%
 spring = current[current["month"] >= "2009-03"]
 june = spring[spring["month"] == "2009-06"]
-new_model = fitted(spring, features)
+new_model = trained(spring, features)
 retrain = {
     "new_model": new_model,
     "new_train": spring,
@@ -317,23 +317,20 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** In the small example, let the current SHAP values of age be −3, 0 and 3. Their mean has not moved.
-# Set `answer_1` to the explanation shift of age.
+# **13.1. By hand.** In the small example, let the current SHAP values of age be −3, 0 and 3. Their mean has not moved.
+# Set `answer_13_1` to the explanation shift of age.
 
 # %% [markdown] tags=["hint"]
 # Pair the sorted values, average their distances, and divide by a reference row's typical total.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_1 = wasserstein_distance([-1, 0, 1], [-3, 0, 3]) / 2
-answer_1
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: np.isclose(answer, 2 / 3, atol=0.01))
+answer_13_1 = wasserstein_distance([-1, 0, 1], [-3, 0, 3]) / 2
+answer_13_1
 
 # %% [markdown] tags=["exercise"]
-# **2. Break the data.** Suppose that November's export lost every `age`. Audit that month, and set `answer_2` to the
+# **13.2. Break the data.** Suppose that November's export lost every `age`. Audit that month,
+# and set `answer_13_2` to the
 # remedy of the incident about `age`.
 
 # %% [markdown] tags=["hint"]
@@ -342,27 +339,19 @@ page.check(answer_1, lambda answer: np.isclose(answer, 2 / 3, atol=0.01))
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 broken = xd.audit(model, reference, november.assign(age=np.nan), **options)
-answer_2 = broken.incidents.query("column == 'age'")["remedy"].iloc[0]
-answer_2
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: answer == "mend")
+answer_13_2 = broken.incidents.query("column == 'age'")["remedy"].iloc[0]
+answer_13_2
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Fit the model again without the last five features, which describe the economy. Audit November,
-# and set `answer_3` to its share of unfamiliar rows.
+# **13.3. Write code.** Fit the model again without the last five features, which describe the economy. Audit November,
+# and set `answer_13_3` to its share of unfamiliar rows.
 
 # %% [markdown] tags=["hint"]
-# Call `fitted(reference, features[:-5])`. The audit's `rows` have a column `unfamiliar`.
+# Call `trained(reference, features[:-5])`. The audit's `rows` have a column `unfamiliar`.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-about_clients = fitted(reference, features[:-5])
+about_clients = trained(reference, features[:-5])
 plain = xd.audit(about_clients, reference, november, **options)
-answer_3 = plain.rows["unfamiliar"].mean()
-answer_3
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: 0 <= answer < 0.05)
+answer_13_3 = plain.rows["unfamiliar"].mean()
+answer_13_3

@@ -42,7 +42,7 @@ explainer = "auto"  # the detector's own, a name, or FILE.py:FUNCTION
 n_trees = 300  # in each forest
 n_rounds = 100  # XGBoost's boosting rounds
 n_shuffles = 39  # shuffled histories of a forest
-n_origins = 6  # end dates at which each table is cut
+n_origins = 6  # end dates at which each table is tested
 planned_runs = 10  # runs of the crossed experiment on each table
 seed = 42  # of every forest, sample and simulation
 strict = False  # fail if a dataset is missing
@@ -119,7 +119,8 @@ pd.Series(moves, name="excess") - by_chance
 #
 # The study does the same with up to eight real columns of each table, whose blocks of rows are first shuffled. It
 # crosses five changes with three kinds of model and two retrains. The detector has its own explainer, and the others
-# have {term}`SHAP values <SHAP value>`. A column moves within its range by 0.75 standard deviations, and leaves it by 3.
+# have {term}`SHAP values <SHAP value>`. A column moves within its range
+# by 0.75 standard deviations, and leaves it by 3.
 
 # %%
 study = studies.roll_origins(tables, **settings)
@@ -130,7 +131,7 @@ short = origins.tested(study.cuts)
 why = study.cuts.groupby("dataset")["reason"].first()
 page.leave_out(
     {
-        name: f"No cut of it could be tested: {text.plain(why[name])}."
+        name: f"No end date of it could be tested: {text.plain(why[name])}."
         for name in tables
         if name not in set(short["dataset"])
     }
@@ -237,7 +238,7 @@ np.allclose(block_means.apply(autocorrelation), history.swings["autocorrelation"
 #
 # ## Real drift, at several end dates
 #
-# A **cut** is a table as if it had ended earlier. The study tests each cut afresh, with short blocks of a fifth of a
+# The study tests each table as if it had ended earlier, at several **end dates**, with short blocks of a fifth of a
 # window, and long ones of half a window.
 
 # %% jupyter={"source_hidden": true}
@@ -245,16 +246,16 @@ np.allclose(block_means.apply(autocorrelation), history.swings["autocorrelation"
 page.figure(
     "curves",
     plots.excess_curves(short),
-    "A detector is retrained on all rows of each cut. At zero, its explanations change as much as with history "
+    "A detector is retrained on all rows up to each end date. At zero, its explanations change as much as with history "
     "shuffled in short blocks. Bars are 95% intervals.",
-    alt="For each dataset, the excess against the share of its rows at which it is cut.",
+    alt="For each dataset, the excess against its end date.",
 )
 if of_rules:
     page.say(answers.answer(study.cuts))
 page.table(
     "block_lengths",
     answers.by_dataset(study.cuts),
-    "At how many cuts a detector's explanations changed, and at how many that stands out from the swings. Each pair "
+    "At how many end dates a detector's explanations changed, and at how many that stands out from the swings. Each pair "
     "is for short and for long blocks.",
     most=len(tables),
 )
@@ -264,9 +265,9 @@ page.say(*answers.untested(study.cuts))
 # ## Do the rules hold on new tables?
 #
 # We read the rules off the first panel of eight tables, and froze them before we ran any other. Each foresees a change
-# where a sign passes a threshold that was fitted there.
+# where a signal passes a threshold that was fitted there.
 #
-# - A detector's sign is **new ground**: the share of the last window's values outside the central 99% of the
+# - A detector's signal is **new ground**: the share of the last window's values outside the central 99% of the
 #   training period's.
 # - A booster's is the **error's rise**: how much larger an old model's squared error is on later rows than on held-out
 #   training rows.
@@ -283,7 +284,7 @@ if len(study.scores):
     page.table(
         "rules",
         answers.by_guess(study.scores),
-        f"At how many cuts of {text.listed(study.new_cuts['dataset'].unique())} each guess is right about a clear "
+        f"At how many end dates of {text.listed(study.new_cuts['dataset'].unique())} each guess is right about a clear "
         "change, under the tables' own labels. Each pair is for short and for long blocks.",
     )
     page.say(*(each for name, each in found.items() if name.endswith("foresees")))
@@ -301,7 +302,7 @@ if page.default_data and planned_runs:
     page.comment(
         "So real drift is hard to foresee. But in the crossed experiment, all three rules hold on the new tables "
         "alone. And `insects` has a documented change at row 14,028 {cite:p}`souza2020`, with next to no new ground. "
-        "The booster's explanations change at every cut after it, and the detector's clearly at none. The "
+        "The booster's explanations change at every end date after it, and the detector's clearly at none. The "
         "[calibration page](../book/reference/calibration.md#wide-tables) tries more trees, and more features.",
         only_if=all(each.verdict == "yes" for each in again)
         and (seen["booster"], seen["detector"]) == (1, 0)
@@ -314,12 +315,12 @@ if page.default_data and planned_runs:
 #
 # - Ask what a kind of model depends on, before you ask whether its explanations survive.
 # - Ask two questions: did the explanations change, and does that stand out from the table's own swings?
-# - One cut is one draw. Try other end dates and block lengths before you explain a result.
+# - One end date is one draw. Try others, and other block lengths before you explain a result.
 #
 # ## Limits
 #
 # The experiment has one size of each change, and one simple label. Trials on three tables of the second panel
-# prompted its design, so those are not wholly new. The cuts of a table share most of their rows, so our intervals
+# prompted its design, so those are not wholly new. The end dates of a table share most of their rows, so our intervals
 # count tables. The rule for wandering also doubts a lasting change in a seasonal feature.
 # [Chapter 15](15_other_models.ipynb) tries other detectors and explainers.
 
@@ -330,7 +331,7 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. Change the cell.** Let `d`, which is no cause, leave its range as `a` did. Set `answer_1` to the booster's
+# **14.1. Change the cell.** Let `d`, which is no cause, leave its range as `a` did. Set `answer_14_1` to the booster's
 # excess.
 
 # %% [markdown] tags=["hint"]
@@ -339,14 +340,10 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 bystander = xd.plant(calm, "shift", "d", start=0.8, size=3)
-answer_1 = booster_moves(bystander, labels(bystander)) - by_chance
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: abs(answer) < 0.1)
+answer_14_1 = booster_moves(bystander, labels(bystander)) - by_chance
 
 # %% [markdown] tags=["exercise"]
-# **2. By hand.** A feature's four block means are 2, 2, 4 and 4. Set `answer_2` to their $r$.
+# **14.2. By hand.** A feature's four block means are 2, 2, 4 and 4. Set `answer_14_2` to their $r$.
 # Is the feature wandering?
 
 # %% [markdown] tags=["hint"]
@@ -355,15 +352,11 @@ page.check(answer_1, lambda answer: abs(answer) < 0.1)
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # (1 - 1 + 1) / 4 is below 0.3, so it is not.
-answer_2 = autocorrelation([2, 2, 4, 4])
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: np.isclose(answer, 0.25))
+answer_14_2 = autocorrelation([2, 2, 4, 4])
 
 # %% [markdown] tags=["exercise"]
-# **3. Dwarf the swings.** In the last fifth of `slow`, plant a shift of 15 in `a`. Then plant it in `d` instead. Set
-# `answer_3` to the two histories' `verdict`s. Why do they differ?
+# **14.3. Dwarf the swings.** In the last fifth of `slow`, plant a shift of 15 in `a`. Then plant it in `d` instead. Set
+# `answer_14_3` to the two histories' `verdict`s. Why do they differ?
 
 # %% [markdown] tags=["hint"]
 # Pass each planted table to `history_of`. Which feature is behind the excess?
@@ -372,8 +365,4 @@ page.check(answer_2, lambda answer: np.isclose(answer, 0.25))
 # Solution
 # The excess lies in d, and a jump in a cannot tell whether d will swing back.
 jumps = [xd.plant(slow, "shift", name, start=0.8, size=15) for name in "ad"]
-answer_3 = [history_of(table).verdict for table in jumps]
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: list(answer) == ["unclear", "yes"])
+answer_14_3 = [history_of(table).verdict for table in jumps]

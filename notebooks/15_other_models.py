@@ -278,7 +278,8 @@ n_beaten = counts["top k beat random"]
 page.comment(
     f"Among the forests the choice matters little: all {len(FORESTS)} methods beat random features on nearly "
     f"every dataset, by {over_random[FORESTS].min():.1f} to {over_random[FORESTS].max():.1f} times on average. "
-    f"The linear model clearly does so on only {n_beaten[LINEAR_SHAP]:.0f} datasets, although its SHAP values are exact. "
+    f"The linear model clearly does so on only {n_beaten[LINEAR_SHAP]:.0f} datasets, although its SHAP values "
+    "are exact. "
     f"Its first feature alone beats a random one by {at_one[LINEAR_SHAP]:.1f} times. Values with opposite signs can "
     "cancel when they are replaced together, so this test can fail a true explanation.",
     only_if=(n_beaten[FORESTS] >= len(tables) - 1).all()
@@ -338,7 +339,8 @@ moved = mean_of("window only", "moved")
 leading = mean_of("window only", "leading")
 three = [PAPERS, FOREST_SHAP, BOOSTED_SHAP]
 page.comment(
-    f"With {n_trees} trees, a retrain moves {moved[PAPERS]:.0%} of a forest's ExIFFI, and {moved[BOOSTED_SHAP]:.0%} of XGBoost's SHAP "
+    f"With {n_trees} trees, a retrain moves {moved[PAPERS]:.0%} of a forest's ExIFFI, and "
+    f"{moved[BOOSTED_SHAP]:.0%} of XGBoost's SHAP "
     f"values. It is tempting to call SHAP values fickle. But the forest's own SHAP values move "
     f"{moved[FOREST_SHAP]:.0%}, so part of the difference comes with the learner. And ExIFFI is flatter to begin "
     f"with: its floor is {floor[PAPERS]:.0%}, against {floor[FOREST_SHAP]:.0%}. A retrain moves it about that far. "
@@ -413,23 +415,20 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** In a second tree, row E meets one cut. Its direction is $v = (0, 1)$, and it takes E from 5 rows
-# to 3. Set `answer_1` to the count-normalised ExIFFI of pressure over both trees, before the final scaling.
+# **15.1. By hand.** In a second tree, row E meets one cut. Its direction is $v = (0, 1)$, and it takes E from 5 rows
+# to 3. Set `answer_15_1` to the count-normalised ExIFFI of pressure over both trees, before the final scaling.
 
 # %% [markdown] tags=["hint"]
 # Pressure's parts in the two cuts are 0.6 and 1. Divide its credit by their sum.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-answer_1 = (0.6 * 5 / 1 + 1 * 5 / 3) / (0.6 + 1)
-answer_1
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: abs(answer - 35 / 12) < 0.03)
+answer_15_1 = (0.6 * 5 / 1 + 1 * 5 / 3) / (0.6 + 1)
+answer_15_1
 
 # %% [markdown] tags=["exercise"]
-# **2. Change the detector.** Fit a Mahalanobis distance to `X`, and explain the odd row. Set `answer_2` to the part
+# **15.2. Change the detector.** Fit a Mahalanobis distance to `X`, and explain the odd row.
+# Set `answer_15_2` to the part
 # of the squared distance that goes to the noise, as a number from 0 to 1. Compare it with `by_hand`.
 
 # %% [markdown] tags=["hint"]
@@ -438,16 +437,12 @@ page.check(answer_1, lambda answer: abs(answer - 35 / 12) < 0.03)
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 shares = xd.fit_detector(X, "mahalanobis").explain(odd).iloc[0]
-answer_2 = shares["noise"] / shares.sum()
-answer_2
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: abs(answer) < 0.01)
+answer_15_2 = shares["noise"] / shares.sum()
+answer_15_2
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** Explain all of `X` with `oblique` and count-normalised ExIFFI. Then give every row the mean of
-# those explanations. Set `answer_3` to the moved share between the two tables. How much does this explainer say
+# **15.3. Write code.** Explain all of `X` with `oblique` and count-normalised ExIFFI. Then give every row the mean of
+# those explanations. Set `answer_15_3` to the moved share between the two tables. How much does this explainer say
 # about any one row?
 
 # %% [markdown] tags=["hint"]
@@ -458,9 +453,5 @@ page.check(answer_2, lambda answer: abs(answer) < 0.01)
 # Solution
 importance = xd.exiffi(oblique, X, per_split=True)
 constant = np.tile(importance.mean(), (len(X), 1))
-answer_3 = xd.moved_by_feature(importance, constant).sum()
-answer_3
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_3, lambda answer: 0.012 < answer < 0.026)
+answer_15_3 = xd.moved_by_feature(importance, constant).sum()
+answer_15_3

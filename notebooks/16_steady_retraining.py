@@ -340,8 +340,8 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **1. By hand.** On the two held-out quarters, keeping a model gives losses of 0.420 and 0.430. Extending it gives
-# 0.400 and 0.410. A fresh fit gives 0.410 and 0.330. What does the rule choose? Set `answer_1` to `"keep"`,
+# **16.1. By hand.** On the two held-out quarters, keeping a model gives losses of 0.420 and 0.430. Extending it gives
+# 0.400 and 0.410. A fresh fit gives 0.410 and 0.330. What does the rule choose? Set `answer_16_1` to `"keep"`,
 # `"extend"` or `"fresh"`.
 
 # %% [markdown] tags=["hint"]
@@ -350,45 +350,33 @@ page.close()
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
 # Extending gains more than 1% over keeping. The fresh fit is best on average, but ahead on only one quarter.
-answer_1 = "extend"
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_1, lambda answer: answer == "extend")
+answer_16_1 = "extend"
 
 # %% [markdown] tags=["exercise"]
-# **2. Change the world.** Simulate 6,000 new rows in which `x0` has the effect −2, and retrain `old` on them. Set
-# `answer_2` to the correlation between `x0` and its SHAP values under the new model. Did the reason follow the
+# **16.2. Change the world.** Retrain `old` on `simulated(-2.0, 6000, np.random.default_rng(1))`, with `rng=seed`. Set
+# `answer_16_2` to the correlation between `x0` and its SHAP values under the new model. Did the reason follow the
 # change?
 
 # %% [markdown] tags=["hint"]
-# Use `simulated(-2.0, 6000, rng)`. The retrained model is the `model` of what `xd.retrain` returns.
+# The retrained model is the `model` of what `xd.retrain` returns.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-reversed_X, reversed_y = simulated(-2.0, 6000, rng)
+reversed_X, reversed_y = simulated(-2.0, 6000, np.random.default_rng(1))
 turned = xd.retrain(old, reversed_X, reversed_y, rng=seed, progress=False)
-answer_2 = xd.shap_values(turned.model, reversed_X)["x0"].corr(reversed_X["x0"])
-answer_2
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-page.check(answer_2, lambda answer: -1 <= answer < -0.8)
+answer_16_2 = xd.shap_values(turned.model, reversed_X)["x0"].corr(reversed_X["x0"])
+answer_16_2
 
 # %% [markdown] tags=["exercise"]
-# **3. Write code.** How much does luck alone move? Fit a model with `settings` on 6,000 further rows of the *old*
-# world. Set `answer_3` to the moved share between it and `old`, on `held_X`.
+# **16.3. Write code.** How much does luck alone move? Fit a model with `settings` on 6,000 further rows of the *old*
+# world, drawn with `np.random.default_rng(1)`. Set `answer_16_3` to the moved share between it and `old`, on `held_X`.
 
 # %% [markdown] tags=["hint"]
 # In the old world `x0` has the effect 2. The moved share is the sum of `xd.moved_by_feature`.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-twin = XGBClassifier(**settings).fit(*simulated(2.0, 6000, rng))
-answer_3 = xd.moved_by_feature(before, xd.shap_values(twin, held_X)).sum()
-answer_3
-
-# %% jupyter={"source_hidden": true} tags=["check"]
-# Run this to check your answer
-after_drift = xd.moved_by_feature(before, xd.shap_values(fresh, held_X)).sum()
-page.check(answer_3, lambda answer: 0.2 < answer / after_drift < 0.8)
+twin_X, twin_y = simulated(2.0, 6000, np.random.default_rng(1))
+twin = XGBClassifier(**settings).fit(twin_X, twin_y)
+answer_16_3 = xd.moved_by_feature(before, xd.shap_values(twin, held_X)).sum()
+answer_16_3

@@ -1,5 +1,7 @@
 """The power of the shuffled history against the number of features and of trees, and on a documented change."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -13,7 +15,7 @@ from xdrift.studies import shuffles
 from xdrift.studies.setup import Setup
 from xdrift.studies.when import origins
 
-WIDTHS = (8, 32, 128, 376)
+WIDTHS = [f"{width} features" for width in (8, 32, 128, 376)]
 INSECTS_ENDS = (12_075, 16_905, 24_150)
 """Half of the rows, 70% of them, and all. The documented change is at row 14,028."""
 
@@ -27,13 +29,16 @@ def normals(case: str, rng: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame(rng.normal(size=(ROWS, int(case.split()[0])))).add_prefix("x")
 
 
-def forest(case: str, seed: int) -> Outcomes:
-    """One feature rises by two standard deviations for the last fifth of the rows."""
-    X = xd.plant(normals(case, np.random.default_rng(seed)), "shift", "x0", start=0.8, size=2)
+def forest(case: str, seed: int, *, shifted_share: float) -> Outcomes:
+    """A share of the features, or at least one, rises by two standard deviations for the last fifth of the rows."""
+    X = normals(case, np.random.default_rng(seed))
+    for name in X.columns[: max(round(shifted_share * X.shape[1]), 1)]:
+        X = xd.plant(X, "shift", name, start=0.8, size=2)
     outcomes: Outcomes = {}
     for n_trees in (100, 300, 3000):
         history = cumulative(xd.adapt(xd.grow_forest(X, n_trees)), X, None, seed)
         outcomes[f"{n_trees} trees, changed"] = history.verdict_of_interval == "yes"
+        outcomes[f"mean excess, {n_trees} trees"] = history.excess.value
         outcomes[f"mean moved by chance, {n_trees} trees"] = float(history.null.mean())
     return outcomes
 
@@ -64,7 +69,8 @@ def insects(case: str, seed: int) -> Outcomes:
 
 
 SUITES = {
-    "width-forest": Suite(forest, [f"{width} features" for width in WIDTHS], 20),
-    "width-boosted": Suite(booster, [f"{width} features" for width in WIDTHS], 20),
+    "width-forest": Suite(partial(forest, shifted_share=0), WIDTHS, 20),
+    "width-forest-eighth": Suite(partial(forest, shifted_share=1 / 8), WIDTHS, 20),
+    "width-boosted": Suite(booster, WIDTHS, 20),
     "insects": Suite(insects, [f"{end} rows" for end in INSECTS_ENDS], 20),
 }

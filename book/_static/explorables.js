@@ -93,11 +93,11 @@
         tree.setAttribute("aria-valuetext", `tree ${number}`);
         return [
           `${name}: the score is ${signed(score.toFixed(3))}, and ${leader} leads with ${percentage(importance[0][1])}. ` +
-            `Tree ${number} cuts it ${cuts.length === 1 ? "once" : `${cuts.length} times`}.`,
+            `In tree ${number}, the row meets ${cuts.length === 1 ? "one cut" : `${cuts.length} cuts`}.`,
           bars("Importance, over all trees",
             importance.map(([feature, share]) => [feature, share / most, percentage(share), feature === leader])),
-          bars(`Its cuts in tree ${number}: rows before / rows after = credit`,
-            cuts.map((cut) => [`${cut.feature} ${cut.test}`, cut.after / cuts[0].before,
+          bars(`The credit of each cut in tree ${number}: rows before / rows after`,
+            cuts.map((cut) => [`${cut.feature} ${cut.test}`, cut.credit / Math.max(...cuts.map((each) => each.credit)),
               `${cut.before}/${cut.after} = ${cut.credit.toFixed(1)}`, cut.feature === leader])),
           legend([["xd-line xd-yes", `${leader}, which leads`], ["xd-line xd-unclear", "other features"]]),
         ];
@@ -145,9 +145,9 @@
         const name = `${now.group[0].toUpperCase()}${now.group.slice(1)}: ${now.name}${now.real ? " (the real one, ringed)" : ""}`;
         step.setAttribute("aria-valuetext", name);
         return [
-          html("span", {}, `${name}. The estimate is ${now.text}. A finding? `,
+          html("span", {}, `${name}. The estimate is ${now.text}: `,
             html("b", { class: `xd-${now.verdict}` }, `${words[now.verdict]}.`),
-            ` In this group ${peers.filter((each) => each.verdict === "yes").length} of ${peers.length} say yes.`),
+            ` In this group ${peers.filter((each) => each.verdict === "yes").length} of ${peers.length} are marked “${words.yes}”.`),
           node,
         ];
       };

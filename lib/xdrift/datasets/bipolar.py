@@ -32,7 +32,8 @@ appointments and {DAYS_AROUND} days around one. A cycle is a window, the label i
 days around an appointment are learnt from. The paper calls its simulated file public, but our copy shows
 neither its address nor its distributions, so these are ours: episodes last {MEAN_EPISODE_DAYS} days on average,
 depression is likelier in one half of the year and mania in the other, and each feature is normal within a
-state. It is a teaching simulation, not clinical evidence.
+state. It is a teaching simulation, not clinical evidence. Euthymia is a normal mood. F0 is the pitch of the voice,
+and jitter and shimmer are small tremors in its pitch and in its loudness.
 
 | feature | {" | ".join(f"mean in {state}" for state in STATES)} | standard deviation |
 |---|---|---|---|---|

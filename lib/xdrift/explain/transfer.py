@@ -15,6 +15,7 @@ from xdrift.models import adapt
 
 GAP_MARGIN = 0.02
 """A transfer gap smaller than this counts as none."""
+GAP_WORDS = {"yes": "a gap", "no": "no gap that matters", "unclear": "not enough evidence"}
 
 
 def transfer(

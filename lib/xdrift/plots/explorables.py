@@ -3,13 +3,13 @@
 Every number is computed here. ``book/_static/explorables.js`` only chooses among them and draws.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xdrift.explain.stability_score import stability_score, trend
-from xdrift.finding import WORDS
 from xdrift.forest.exiffi import exiffi
 from xdrift.forest.packed import as_forest
 from xdrift.forest.paths import path_through
@@ -94,15 +94,15 @@ def paths(forest: Any, rows: pd.DataFrame, trees: int = 5) -> Plot:
     leading = described[0]["importance"]
     figure, (left, right) = style.panels(2, 0.9 + 0.25 * max(len(cuts), len(leading)))
     for ax, bars, colour in (
-        (left, [(f"{style.short(c['feature'], 14)} {c['test']}", c["after"]) for c in cuts], style.GREY),
+        (left, [(f"{style.short(c['feature'], 14)} {c['test']}", c["credit"]) for c in cuts], style.GREY),
         (right, [(style.short(feature, 16), share) for feature, share in leading], style.BLUE),
     ):
         ax.barh(
             range(len(bars)), [size for _, size in bars], color=colour, tick_label=[name for name, _ in bars]
         )
         ax.invert_yaxis()
-    left.set(title="its cuts in one tree", xlabel="rows left with it")
-    right.set(title="its importance in all trees", xlabel="share of importance")
+    left.set(title="the row's cuts in one tree", xlabel="credit: rows before / rows after")
+    right.set(title="the row's importance in all trees", xlabel="share of importance")
     style.scale(right.xaxis, percent=True)
     return _carrying(figure, kind="paths", rows=described)
 
@@ -121,11 +121,14 @@ def _cut(cut: dict[Any, Any]) -> dict[str, Any]:
 
 
 @finished
-def draws(table: pd.DataFrame, xlabel: str, *, margin: float = 0.0, percent: bool = False) -> Plot:
+def draws(
+    table: pd.DataFrame, xlabel: str, words: Mapping[str, str], *, margin: float = 0.0, percent: bool = False
+) -> Plot:
     """One estimate of `xlabel` for each seed or shuffle, with the verdict that it would have given alone.
 
     `table` has the columns ``group``, ``draw`` (a name), ``estimate`` and ``real``, which marks the draw that
-    happened. Without a ``verdict`` column, a draw says yes if it is above zero by more than `margin`.
+    happened. Without a ``verdict`` column, a draw says yes if it is above zero by more than `margin`. The
+    legend calls the verdicts by `words`.
     """
     table = with_limits(table).assign(rank=pd.factorize(table["group"])[0])
     table = table.sort_values("rank", kind="stable", ignore_index=True)
@@ -135,7 +138,7 @@ def draws(table: pd.DataFrame, xlabel: str, *, margin: float = 0.0, percent: boo
         table["verdict"] = [each.judge(1, margin) for each in intervals]
 
     figure, (ax,) = style.panels(1, 3.0)
-    marked_points(ax, table, "at", "verdict", style.marks(table["verdict"]))
+    marked_points(ax, table, "at", "verdict", style.marks(table["verdict"], words))
     if len(real := table[table["real"].astype(bool)]):
         ax.plot(real["at"], real["estimate"], label="the real one", **style.RING)
     style.scale(ax.yaxis, 0, margin, percent)
@@ -149,5 +152,5 @@ def draws(table: pd.DataFrame, xlabel: str, *, margin: float = 0.0, percent: boo
     )
     draws = described.to_dict("records")
     return _carrying(
-        figure, kind="draws", label=xlabel, margin=margin, percent=percent, words=WORDS, draws=draws
+        figure, kind="draws", label=xlabel, margin=margin, percent=percent, words=words, draws=draws
     )

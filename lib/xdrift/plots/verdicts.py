@@ -46,7 +46,7 @@ def answers(findings: Sequence[Finding], questions: Mapping[str, str]) -> Plot:
 
 
 def claim(table: pd.DataFrame, words: Mapping[str, str]) -> Plot:
-    """A forest plot by dataset under each ``title``, which is a quantity behind one claim. `words` name the verdicts."""
+    """A forest plot by dataset under each ``title``, a quantity behind one claim. `words` name the verdicts."""
     panels = table.drop_duplicates("title").set_index("title")
     is_percent = panels["spec"].str.endswith("%")
     figure = dots(
@@ -83,14 +83,14 @@ def excess_curves(cuts: pd.DataFrame) -> Plot:
         style.scale(ax.yaxis, 0, MARGIN, percent=True)
         style.scale(ax.xaxis, percent=True)
         ax.set(title=style.short(name, 16), xticks=cuts["share"].agg(["min", "max"]), xmargin=0.15)
-    figure.supxlabel("where the table is cut, as a share of its rows", size=10)
+    figure.supxlabel("the end date, as a share of the table's rows", size=10)
     figure.supylabel(style.wrapped(_EXCESS, 40 if len(parts) > 4 else 22), size=10)
     return figure
 
 
 @finished
 def crossed(cells: pd.DataFrame) -> Plot:
-    """The excess under each ``condition``, with a column of axes for each ``kind`` of model and a row for each retrain."""
+    """The excess under each ``condition``, with axes for each ``kind`` of model and each retrain."""
     cells = cells.sort_values("model", kind="stable")
     titles = cells["kind"] + ", " + cells["model"] if cells["model"].nunique() > 1 else cells["kind"]
     table = cells.assign(outcome=cells["verdict"], title=titles)

@@ -86,7 +86,7 @@ def _edition(book: Pages, is_report: bool, student: bool) -> Pages:
         elif not student:
             pages[page] = notebook and exercises.with_answers_shown(notebook)
         elif page != INSTRUCTORS:
-            pages[page] = notebook and exercises.unanswered(notebook)
+            pages[page] = notebook and exercises.for_a_student(notebook)
     return pages
 
 

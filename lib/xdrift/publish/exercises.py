@@ -1,4 +1,7 @@
-"""An exercise is four cells: the task, a hint, a solution that sets a variable, and a check of that variable."""
+"""An exercise is three cells of a chapter: the task, a hint, and a solution that sets a variable.
+
+Exercise 9.2, the second of chapter 9, sets ``answer_9_2``. A notebook for a student gets a check after each.
+"""
 
 import ast
 import re
@@ -18,29 +21,47 @@ ANSWER = "answer"
 TAGS = {TASK, HINT, SOLUTION, CHECK, ANSWER}
 
 
-def unanswered(notebook: Any, *, solutions_to_read: bool = False) -> Any:
-    """`notebook` with a cell to answer in for each solution. Folded `solutions_to_read` are text, and never run."""
+def chapter_of(page: str) -> str:
+    """What the numbers of a chapter's exercises start with."""
+    return str(int(page.removeprefix("notebooks/")[:2]))
+
+
+def variable(number: str) -> str:
+    """The name that holds an exercise's answer."""
+    return f"answer_{number.replace('.', '_')}"
+
+
+def solutions(notebook: Any) -> dict[str, str]:
+    """The code of each solution, by its exercise's number."""
+    return {number: cell.source for cell in notebook.cells if (number := _solved_by(cell))}
+
+
+def for_a_student(notebook: Any, *, answered: bool = False, solutions_to_read: bool = False) -> Any:
+    """`notebook` with a check after each solution. Unless it is to be `answered`, an empty cell takes its place.
+
+    Folded `solutions_to_read` are text, and never run.
+    """
     cells = []
-    for previous, cell, following in zip(
-        [None, *notebook.cells], notebook.cells, [*notebook.cells[1:], None]
-    ):
-        cells.append(_answer_cell(following) if SOLUTION in tags(cell) else cell)
-        if CHECK in tags(cell):
-            cell.update(outputs=[], execution_count=None)
-            if solutions_to_read and previous and SOLUTION in tags(previous):
-                cells.append(new_markdown_cell(folded("Solution", f"```python\n{previous.source}\n```")))
+    for cell in notebook.cells:
+        if not (number := _solved_by(cell)):
+            cells.append(cell)
+            continue
+        empty = new_code_cell(f"# Your answer\n{variable(number)} = ...", metadata={"tags": [ANSWER]})
+        cells += [cell if answered else empty, _check_cell(number)]
+        if solutions_to_read:
+            cells.append(new_markdown_cell(folded("Solution", f"```python\n{cell.source}\n```")))
     notebook.cells = cells
     return notebook
 
 
 def with_answers_shown(notebook: Any) -> Any:
-    """`notebook` with each solution that ends in setting a variable also showing it. A page has no checks."""
+    """`notebook` with each solution that ends in setting a variable also showing it."""
     for cell in notebook.cells:
         if cell.cell_type == "code" and SOLUTION in tags(cell):
             cell.source = cell.source.removeprefix("# Solution\n")  # the page has a label of its own
             match ast.parse(TransformerManager().transform_cell(cell.source)).body:
-                case [*_, ast.Assign(targets=[ast.Name(id=variable)])]:
-                    cell.source += f"\n{variable}"
+                case [*_, ast.Assign(targets=[ast.Name(id=name)])]:
+                    cell.source += f"\n{name}"
     return notebook
 
 
@@ -61,7 +82,13 @@ def folded(title: str, markdown: str) -> str:
     return f'<details class="xd-folded"><summary>{title}</summary>\n\n{markdown}\n\n</details>'
 
 
-def _answer_cell(check: Any | None) -> Any:
-    checked = check and re.search(r"page\.check\(\s*(\w+)", check.source)
-    variable = checked[1] if checked else "answer"
-    return new_code_cell(f"# Your answer\n{variable} = ...", metadata={"tags": [ANSWER]})
+def _solved_by(cell: Any) -> str | None:
+    found = SOLUTION in tags(cell) and re.search(r"(?m)^answer_(\d+)_(\d+) =", cell.source)
+    return ".".join(found.groups()) if found else None
+
+
+def _check_cell(number: str) -> Any:
+    """It brings its own import, and sets no name that a student would choose."""
+    code = f'import xdrift.publish.marking\n\nxdrift.publish.marking.check("{number}", globals())'
+    metadata = {"tags": [CHECK], "jupyter": {"source_hidden": True}}
+    return new_code_cell(f"# Run this to check your answer\n{code}", metadata=metadata)

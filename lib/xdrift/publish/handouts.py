@@ -10,7 +10,7 @@ import pandas as pd
 
 from xdrift import replacing
 from xdrift.errors import InputError, some
-from xdrift.studies.assignment import assignment
+from xdrift.studies.assignment import assignment, measured
 
 _ROWS_COMPARED = 20
 
@@ -36,24 +36,29 @@ def write(seeds: Sequence[int], secret: str, folder: Path) -> None:
 
 def print_keys(seeds: Sequence[int], secret: str, folder: Path) -> None:
     """Print each seed's key as a line of JSON. Any secret gives some key, so the tables must bear it out."""
-    keys = []
+    unchecked = []
+    others = []
     for seed in seeds:
         table, key = assignment(seed, secret)
         path = _path(folder, seed)
-        if path.exists() and not _holds(path, table):
-            raise InputError(
-                f"{path} was not written with this secret, so the key would be wrong. Check --secret."
-            )
+        if not path.exists():
+            unchecked.append(seed)
+        elif not _holds(path, table):
+            others.append(path)
+            continue
         first_row = table.filter(like="sensor_").iloc[0].tolist()
-        keys.append(key | {"checked": path.exists(), "first_row": first_row})
-    for key in keys:
-        print(json.dumps(key))
-    if unchecked := [key["seed"] for key in keys if not key["checked"]]:
+        print(
+            json.dumps(key | measured(table, key) | {"checked": path.exists(), "first_row": first_row}),
+            flush=True,
+        )
+    if unchecked:
         print(
             f"{folder.absolute()} has no table for {some(unchecked)}, so the secret could not be checked. Give "
             "--out the folder of the tables, or compare first_row with the student's file.",
             file=sys.stderr,
         )
+    if others:
+        raise InputError(f"No key for what was not written with this secret: {some(others)}. Check --secret.")
 
 
 def _path(folder: Path, seed: int) -> Path:

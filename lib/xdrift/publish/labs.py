@@ -14,9 +14,6 @@ from xdrift.errors import InputError
 from xdrift.publish import exercises, markup, shell, sources
 from xdrift.publish.sources import tags
 
-LAB = "lab"
-"""The tag of a cell that a lab takes, beside the set-up and the exercises."""
-
 
 class Lesson(NamedTuple):
     """A lesson's title, and the chapters that its lab is cut from."""
@@ -36,7 +33,7 @@ LESSONS = {
 }
 _HOW_TO = (
     "Run the cells in order, with Shift+Enter. At an exercise, put your answer in place of the `...`, and run the "
-    "check below it."
+    "check below it. A check works the answer out afresh, which can take a few seconds."
 )
 _FOLDED_PARAMETERS = f"{sources.PARAMETERS_HEADING}: click to see or change them, and then run all cells\n"
 """All that a student sees of that cell until it is opened."""
@@ -46,27 +43,29 @@ _EXERCISES = "## Exercises\n\n"
 def copy_chapters(folder: Path, *, solutions: bool) -> list[Path]:
     """Write the chapters into `folder`, without the book's own markup. Returns those that were not there."""
     chapters = sources.chapters()
-    written = []
-    for page in chapters:
-        path = folder / f"{Path(page).name}.ipynb"
-        if _write(path, sources.read_notebook(page), solutions, page, chapters):
-            written.append(path)
-    return written
+    paths = [
+        _write(folder / f"{Path(page).name}.ipynb", sources.read_notebook(page), solutions, page, chapters)
+        for page in chapters
+    ]
+    return [path for path in paths if path]
 
 
 def write_lab(folder: Path, number: int, *, solutions: bool) -> Path | None:
     """Write one lesson's lab into `folder`. Returns its path, or None if a file of that name was there."""
-    path = folder / f"lesson_{number}.ipynb"
-    return path if _write(path, lab(number), solutions) else None
+    return _write(folder / f"lesson_{number}.ipynb", lab(number), solutions)
 
 
-def _write(path: Path, notebook: Any, solutions: bool, page: str = "", beside: Collection[str] = ()) -> bool:
-    """Only its links to the chapters `beside` it stay."""
-    notebook = for_jupyter(notebook if solutions else exercises.unanswered(notebook))
+def _write(
+    path: Path, notebook: Any, solutions: bool, page: str = "", beside: Collection[str] = ()
+) -> Path | None:
+    """Only its links to the chapters `beside` it stay. Solutions go next to a student's copy, under another name."""
+    if solutions and path.is_file() and f'"{exercises.SOLUTION}"'.encode() not in path.read_bytes():
+        path = path.with_stem(f"{path.stem}_solutions")
+    notebook = for_jupyter(exercises.for_a_student(notebook, answered=solutions))
     markup.rewrite_prose(
         notebook, lambda prose: markup.unlinked(prose, page, beside).replace("](/notebooks/", "](")
     )
-    return replacing.add(path, nbformat.writes(notebook))
+    return path if replacing.add(path, nbformat.writes(notebook)) else None
 
 
 def for_jupyter(notebook: Any) -> Any:
@@ -99,7 +98,7 @@ def _part(chapter: Any) -> list[Any]:
     """One chapter's part of a lab: its title, one cell of set-up, and the method with the exercises."""
     title = new_markdown_cell(chapter.cells[0].source.partition("\n")[0])
     set_up = [cell for cell in chapter.cells if sources.PARAMETERS in tags(cell) or sources.is_set_up(cell)]
-    method = [part for cell in chapter.cells[1:] if LAB in tags(cell) for part in _by_section(cell)]
+    method = [part for cell in chapter.cells[1:] if sources.LAB in tags(cell) for part in _by_section(cell)]
     first, later = _first_exercise([cell for cell in chapter.cells if tags(cell) & exercises.TAGS])
     place = _place_for(first, method)
 

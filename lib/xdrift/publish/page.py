@@ -27,6 +27,8 @@ from xdrift.studies.setup import PAPERS_K, Setup
 
 _OF_THE_DATA = {*parameters.ONE_TABLE, "datasets", "train_share", "n_windows", *parameters.METHODS}
 """The parameters that a chapter's commentary takes for granted."""
+LAST_PARAMETERS: dict[str, dict[str, Any]] = {}
+"""By chapter, those of its latest page. The checks of its exercises go by them."""
 _NOTHING = {"text/html": "", "text/plain": ""}
 """An output that no viewer shows."""
 
@@ -65,6 +67,8 @@ class Page:
         savings = parameters.saving_effort(values)
 
         self.parameters = values
+        if not shell.is_aside.get():
+            LAST_PARAMETERS[chapter] = values
         self.default_data = changed.isdisjoint(_OF_THE_DATA)
         self.partial = bool(savings)
         self.setup: Setup | None = None
@@ -303,19 +307,6 @@ class Page:
         if self._exports:
             self._exports.figure(name, figure, caption)
 
-    def check(self, answer: Any, is_right: Callable[[Any], object], advice: str = "") -> None:
-        """Say whether the answer to an exercise is right. `advice` is for one that is not."""
-        if answer is ...:
-            self.say("Not answered yet. Put your answer in place of the `...` above, and run both cells.")
-            return
-        try:
-            right = bool(is_right(answer))
-        except Exception:  # a student may hand over anything
-            right = False
-            advice = "The answer is not of the kind that the exercise asks for."
-        _record(right=right, default_run=self._default_run)
-        self.say("**Right.**" if right else f"**Not yet.** {advice or 'Open the hint, and try again.'}")
-
     # Endings.
 
     def skip(self, cause: str, *variables: str) -> None:
@@ -336,6 +327,8 @@ class Page:
             self._exports.close()
 
     def _end(self, kind: str, cause: str) -> None:
+        if shell.is_aside.get():
+            raise InputError(cause)
         _record(ended=kind, cause=cause)
         shell.pass_over_the_rest(kept=self.parameters.keys() - {"dataset", "datasets"})
 

@@ -203,7 +203,7 @@ PARAMETERS = {
     "sample_rows": Parameter(0, "rows to explain in each window; 0 is all", _count(0), _unless_zero),
     "random_draws": Parameter(1, "for each row, in the random control", _count(1)),
     "window_counts": Parameter(
-        [3, 4, 8, 12], "other cuts, to try a verdict on", _list_of(_count(2)), _in_sum
+        [3, 4, 8, 12], "other numbers of windows, to try a verdict on", _list_of(_count(2)), _in_sum
     ),
     "test_effort": Parameter(
         "default", "of paper A's two tests: quick, default or paper", _one_of(*EFFORTS), _is_quick
@@ -230,7 +230,7 @@ PARAMETERS = {
     "scenario_rows": Parameter(6000, "rows in each of those tables", _count(1000), lt),
     "drift_size": Parameter(1.0, "of the planted drift, from 0 to 1", _share),
     "slow_tests": Parameter(True, "run paper A's two concept tests too", _flag, lt),
-    "n_origins": Parameter(6, "end dates at which each table is cut", _count(2), lt),
+    "n_origins": Parameter(6, "end dates at which each table is tested", _count(2), lt),
     "planned_runs": Parameter(10, "runs of the crossed experiment on each table", _count(0), _unless_zero),
     "boosted_rows": Parameter(10_000, "the most rows that a boosted model is fitted on", _count(100), lt),
     "boosted_samples": Parameter(4, "draws of those rows that a result is the mean of", _count(1), lt),

@@ -55,12 +55,11 @@ def staged(page: str) -> str:
 
 
 def _refuse_stale_commentary(pieces: list[tuple[str, dict[str, Any]]]) -> None:
-    stale = []
-    for page, piece in pieces:
-        if "stale" in piece:
-            stale.append(f"\n  {Path(page).name}: {textwrap.shorten(piece['stale'], 200)}")
-        elif piece.get("default_run") and not piece["right"]:
-            stale.append(f"\n  {Path(page).name}: a solution fails its own check.")
+    stale = [
+        f"\n  {Path(page).name}: {textwrap.shorten(piece['stale'], 200)}"
+        for page, piece in pieces
+        if "stale" in piece
+    ]
     if not stale:
         return
     message = f"The results do not bear out this commentary:{''.join(stale)}"
@@ -136,7 +135,7 @@ def _for_reading(executed: Any, mend_links: Callable[[str], str]) -> Any:
 
 def _for_download(executed: Any, mend_links: Callable[[str], str]) -> Any:
     """What the page's download button gives: a lesson that stands alone, and whose solutions do not run."""
-    notebook = exercises.unanswered(_without_records(executed, mend_links), solutions_to_read=True)
+    notebook = exercises.for_a_student(_without_records(executed, mend_links), solutions_to_read=True)
     markup.rewrite_prose(notebook, markup.unlinked)
     for cell in notebook.cells:
         if cell.cell_type == "code":

@@ -5,13 +5,16 @@ import dataclasses
 import dis
 import re
 import types
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from IPython import get_ipython
+from IPython.utils.capture import capture_output
 from IPython.utils.dir2 import get_real_method
 
 from xdrift.finding import Finding, findings_table, with_verdicts_in_words
@@ -21,6 +24,18 @@ from xdrift.text import counted
 _PANDAS_DIGITS = 6  # any other number is the reader's own choice
 _ENTRY_POINTS = {"xd", "studies"}
 """The names through which a chapter's visible cells can reach a dataset."""
+is_aside = ContextVar("is_aside", default=False)
+
+
+@contextmanager
+def aside() -> Iterator[None]:
+    """Run a chapter's cells from within another notebook. They show nothing there, and cannot end it."""
+    token = is_aside.set(True)
+    try:
+        with capture_output():
+            yield
+    finally:
+        is_aside.reset(token)
 
 
 def given_parameters() -> list[str]:
@@ -152,7 +167,7 @@ def pass_over_the_rest(kept: Collection[str]) -> None:
 
 def run_every_cell() -> None:
     """Undo `pass_over`."""
-    if shell := get_ipython():
+    if (shell := get_ipython()) and not is_aside.get():
         shell.ast_transformers[:] = [
             each for each in shell.ast_transformers if not isinstance(each, _PassOver)
         ]

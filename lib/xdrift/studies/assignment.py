@@ -5,7 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xdrift.datasets.scenarios import ONSET, RAMP_START, SCENARIOS, simulate
+from xdrift.data.periods import split
+from xdrift.datasets.catalog import load
+from xdrift.datasets.scenarios import DISTRIBUTIONS, ONSET, RAMP_START, SCENARIOS, simulate
+from xdrift.explain.excess import OUTCOME_WORDS
+from xdrift.studies import scenarios, shuffles
+from xdrift.studies.setup import Setup
 
 ROWS = 12_000
 MOVED = {
@@ -16,6 +21,7 @@ MOVED = {
     "missingness": ["x3", "x4"],
 }
 GRADUAL = ("gradual", "missingness")
+OUR_TESTS = dict(zip(DISTRIBUTIONS, ("calibrated alarm", "label rate", "residual test")))
 
 
 def assignment(seed: int, secret: str = "") -> tuple[pd.DataFrame, dict[str, Any]]:
@@ -44,3 +50,23 @@ def assignment(seed: int, secret: str = "") -> tuple[pd.DataFrame, dict[str, Any
         "onset_row": rows_before + 1 if changes else None,
     }
     return table, key
+
+
+def measured(table: pd.DataFrame, key: dict[str, Any]) -> dict[str, Any]:
+    """The rest of the key. Its ``changes`` are those of the planted ones that the book's tests find in the table."""
+    periods = split(load(table, time="time", label="fault"))
+    changed = {name: name in key["changes"] for name in DISTRIBUTIONS}
+    fired = {name: reading.fired for name, reading in scenarios.monitors(periods, 0, None).items()}
+    misleading = {}
+    for monitor, has_fired in fired.items():
+        if scenarios.role(monitor, key["scenario"], changed) == (
+            scenarios.SILENT if has_fired else scenarios.DUE
+        ):
+            misleading[monitor] = "false alarm" if has_fired else "miss"
+    histories = shuffles.history(Setup(periods))
+    return {
+        "changes": [name for name in key["changes"] if fired[OUR_TESTS[name]]],
+        "too_faint": [name for name in key["changes"] if not fired[OUR_TESTS[name]]],
+        "misleading": misleading,
+        "regenerate": {model: OUTCOME_WORDS[history.outcome] for model, history in histories.items()},
+    }

@@ -284,7 +284,9 @@ def _finding(claim: str, tallied: pd.DataFrame) -> Finding:
         tallied.reindex([claim], fill_value=0).loc[claim, list(WORDS.values())].astype(int)
     )
     verdict: Verdict = "no" if fails else "yes" if holds else "unclear"
-    evidence = f"it holds on {text.counted(holds, 'dataset')}, not on {fails}, and has not enough evidence on {undecided}."
+    evidence = (
+        f"it holds on {text.counted(holds, 'dataset')}, not on {fails}, and is undecided on {undecided}."
+    )
     return Finding(
         claim,
         verdict,

@@ -99,7 +99,7 @@ def each_history(histories: dict[str, History]) -> pd.DataFrame:
     """The excess and the verdict that each history would have had, if it had been the real one."""
     rows = []
     for name, real in histories.items():
-        rows.append((name, "the real history", real.excess, True, real.verdict))
+        rows.append((name, "the real history", real.excess, True, real.outcome))
         for number in real.measures.index[1:]:
             posing = History(real.measures.iloc[np.roll(real.measures.index, -number)], real.parts)
             rows.append((name, f"shuffle {number}", posing.excess, False, posing.verdict))

@@ -60,7 +60,8 @@ def opening(setup: Setup, answers: Sequence[Finding]) -> str:
     order = "In the table's own order" if time is None else f"In order of {text.name(time.name)}"
     return (
         f"{headline(answers)}\n\n{order}, the first {len(periods.train):,} rows train an anomaly detector "
-        f"({text.plain(setup.learner.title)}). We follow it through {text.counted(len(periods.windows), 'later window')}. "
+        f"({text.plain(setup.learner.title)}). We follow it through "
+        f"{text.counted(len(periods.windows), 'later window')}. "
         "A cumulative model is trained again on all rows so far, and a window-only model on the latest window. "
         "Brackets hold 95% intervals."
     )

@@ -178,5 +178,5 @@ def window_counts_sentence(table: pd.DataFrame) -> str:
         for verdict, counts in table.groupby("verdict", sort=False)["windows"]
     ]
     if len(sentences) > 1:
-        sentences.insert(0, "**The verdict depends on the cut.**")
+        sentences.insert(0, "**The verdict depends on the number of windows.**")
     return " ".join(sentences)

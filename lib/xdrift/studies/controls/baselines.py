@@ -108,7 +108,10 @@ def baseline_finding(setup: Setup, compared: pd.DataFrame) -> Finding:
     ratio = (means[name, FIDELITY] / means[controls.FARTHEST, FIDELITY]).interval()
     share = means[name, SHARE]
     reached = f", and it reaches {share:.0%} of what a search achieves" if np.isfinite(share.value) else ""
-    evidence = f"its fidelity is {ratio:.2f} times that of the features farthest from their medians{reached}."
+    evidence = (
+        f"that rule names the features farthest from their medians. The explainer's fidelity is {ratio:.0%} of the "
+        f"rule's{reached}."
+    )
     return BEATS_RULE.finding(ratio, evidence, explainer=name)
 
 

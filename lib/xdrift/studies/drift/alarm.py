@@ -8,9 +8,14 @@ from xdrift.data.periods import Periods, hidden_changes
 from xdrift.drift.alarm import Alarm, calibrated_alarm
 from xdrift.finding import Finding, Rule
 from xdrift.intervals import LEVEL, Verdict
+from xdrift.stats.samples import spaced
 from xdrift.studies.cache import cached
+from xdrift.studies.drift.distances import shifts
+from xdrift.studies.tables import pick
 
 KS_MARGIN = 0.1
+GAPS_MATTER = 0.02
+"""Beyond this, the alarm's distance and that of the filled column are told apart."""
 DRIFT = Rule(
     "covariate_drift",
     side=1,
@@ -58,10 +63,14 @@ def alarm_table(by_window: dict[str, Alarm]) -> pd.DataFrame:
 
 
 def alarm_by_feature(by_window: dict[str, Alarm], most: int = 6) -> pd.DataFrame:
-    """In each window, the distance of the features with the smallest p-values and of those that moved farthest."""
+    """In a few windows, the distance of the features with the smallest p-values and of those that moved farthest.
+
+    The intervals are those of `covariate_finding`, and a ``verdict`` of yes marks one that is clear of zero.
+    """
     rows = []
-    for window, alarm in by_window.items():
-        for (name, interval), p_value in zip(alarm.intervals().items(), alarm.p_values):
+    for window in spaced(list(by_window)):
+        alarm = by_window[window]
+        for (name, interval), p_value in zip(alarm.intervals(LEVEL / len(by_window)).items(), alarm.p_values):
             rows.append((window, name, interval, interval.value, p_value))
     table = pd.DataFrame(rows, columns=["window", "feature", "estimate", "distance", "p_value"])
     farthest = table.sort_values("distance", ascending=False, kind="stable")["feature"].unique()
@@ -69,7 +78,8 @@ def alarm_by_feature(by_window: dict[str, Alarm], most: int = 6) -> pd.DataFrame
     shown = list(dict.fromkeys([*farthest[: most // 2], *clearest]))[:most]
     table = table[table["feature"].isin(shown)]
     order = np.lexsort([table["feature"].map(shown.index), table["window"].map(list(by_window).index)])
-    return table.assign(named=table["p_value"] <= LEVEL).drop(columns="distance").iloc[order]
+    verdicts = ["yes" if interval.low > 0 else "unclear" for interval in table["estimate"]]
+    return table.assign(verdict=verdicts).drop(columns="distance").iloc[order]
 
 
 def covariate_finding(periods: Periods, seed: int) -> Finding:
@@ -94,6 +104,11 @@ def covariate_finding(periods: Periods, seed: int) -> Finding:
         f"The {'clearest' if clearest.low > 0 else 'largest'} shift is that of {text.name(name)} in {window}, "
         f"with a {distance} of {clearest:.2f}.",
     ]
+    filled = pick(shifts(periods), window=window, feature=name)["distance"].item()
+    if abs(filled - clearest.value) > GAPS_MATTER:
+        sentences.append(
+            f"That counts its gaps. With those filled, as a detector sees it, it is {filled:.2f}."
+        )
     if periods.calendar:
         sentences.append(f"The calendar ({text.names(periods.calendar)}) is not counted.")
     hidden = _hidden_changes(periods)

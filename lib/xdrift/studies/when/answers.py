@@ -20,7 +20,7 @@ OFTEN_CLEAR = Rule(
     margin=0,
     claim="new rows often change a detector's explanations",
     denial="new rows seldom change a detector's explanations",
-    measure="share of cuts at which they changed",
+    measure="share of end dates at which they changed",
     null=LEVEL,
 )
 OFTEN_YES = replace(
@@ -28,7 +28,7 @@ OFTEN_YES = replace(
     name="changes_outlast_swings",
     claim="such a change often stands out from a table's slow swings",
     denial="such a change seldom stands out from a table's slow swings",
-    measure="share of cuts at which it does",
+    measure="share of end dates at which it does",
 )
 FORESEES = Rule(
     "foresees",
@@ -36,7 +36,7 @@ FORESEES = Rule(
     margin=0.05,
     claim="the {kind}'s rule foresees a change better than one fixed answer does",
     denial="the {kind}'s rule foresees a change no better than one fixed answer does",
-    measure="lead in the share of cuts that are right",
+    measure="lead in the share of end dates that are right",
 )
 THE_RULE = "the rule"
 FIXED_ANSWER = "one fixed answer"
@@ -100,7 +100,7 @@ def by_dataset(cuts: pd.DataFrame) -> pd.DataFrame:
     counts = shares(cuts).pivot_table(index="dataset", columns="blocks", sort=False)
     behind = cuts.explode("features").groupby("dataset")["features"]
     columns = {
-        "cuts": counts["cuts", SHORT].astype(int),
+        "end dates": counts["cuts", SHORT].astype(int),
         "changed": _pairs(counts["clear"]),
         "stands out": _pairs(counts["yes"]),
         "features behind it": behind.agg(lambda names: ", ".join(map(str, names.value_counts().index[:3]))),
@@ -164,9 +164,9 @@ def answer(cuts: pd.DataFrame) -> str:
     short, long = (counted(tested(cuts, blocks)) for blocks in (SHORT, LONG))
     n_lasting = [(made["verdict"] == "yes").sum() for made in (short, long)]
     return (
-        f"We cut {how_many(short['dataset'])} at {cuts['share'].nunique()} end dates, and shuffled history in short "
+        f"We tested {how_many(short['dataset'])} at {cuts['share'].nunique()} end dates each, and shuffled history in short "
         f"blocks and in long ones. **A detector's explanations changed at {short['clear'].sum()} of the {len(short)} "
-        f"cuts with short blocks, and at {long['clear'].sum()} with long ones.** The change stands out from the "
+        f"end dates with short blocks, and at {long['clear'].sum()} with long ones.** The change stands out from the "
         "table's own slow swings at {} and at {} of them.".format(*n_lasting)
     )
 
@@ -175,12 +175,12 @@ def answer(cuts: pd.DataFrame) -> str:
 
 
 def _marked(kind: str, cuts: pd.DataFrame) -> pd.DataFrame:
-    """At which cuts the rule and each rival is right. Only cuts at which every sign could be measured count."""
-    signs = list(rules.THRESHOLDS[kind])
-    cuts = cuts.dropna(subset=signs)
+    """At which cuts the rule and each rival is right. Only cuts at which every signal could be measured count."""
+    signals = list(rules.THRESHOLDS[kind])
+    cuts = cuts.dropna(subset=signals)
     guesses = {
-        THE_RULE: rules.expects_change(kind, rules.RULES[kind].signs, cuts),
-        **{sign: rules.expects_change(kind, (sign,), cuts) for sign in signs},
+        THE_RULE: rules.expects_change(kind, rules.RULES[kind].signals, cuts),
+        **{signal: rules.expects_change(kind, (signal,), cuts) for signal in signals},
         FIXED_ANSWER: cuts["clear"].mean() > 0.5,
     }
     right = {name: cuts["clear"] == guess for name, guess in guesses.items()}
@@ -205,7 +205,9 @@ def score_findings(new_cuts: pd.DataFrame) -> list[Finding]:
             findings.append(rule.undecided(f"{text.plain(cuts['reason'].iloc[0])}.", kind=str(kind)))
             continue
         short, long = (_lead(_marked(str(kind), tested(cuts, blocks))) for blocks in (SHORT, LONG))
-        evidence = f"its lead is {short:+.0%} of the cuts with short blocks, and {long:+.0%} with long ones."
+        evidence = (
+            f"its lead is {short:+.0%} of the end dates with short blocks, and {long:+.0%} with long ones."
+        )
         findings.append(rule.finding(short, evidence, kind=str(kind)))
     return findings
 
@@ -218,8 +220,8 @@ def _lead(marks: pd.DataFrame) -> Interval:
 def by_guess(scores: pd.DataFrame) -> pd.DataFrame:
     """`scores` for reading: a row a guess, and a column for each kind of model."""
     counts = scores.pivot_table("right", "guess", ["kind", "blocks"], sort=False)
-    counts.loc["cuts in all"] = scores.groupby(["kind", "blocks"])["cuts"].first()
-    order = [THE_RULE, *predictors.SIGNS, FIXED_ANSWER, "cuts in all"]
+    counts.loc["end dates in all"] = scores.groupby(["kind", "blocks"])["cuts"].first()
+    order = [THE_RULE, *predictors.SIGNALS, FIXED_ANSWER, "end dates in all"]
     counts = counts.loc[[guess for guess in order if guess in counts.index]]
     return pd.DataFrame({kind: _pairs(counts[kind]) for kind in scores["kind"].unique()}).reset_index()
 

@@ -91,7 +91,7 @@ def _origin(setup: Setup, share: float, whole: History | None) -> list[dict[str,
         cut = cut_at(setup, share)
     except InputError as error:
         histories = dict.fromkeys(BLOCKS, History.not_made(str(error).rstrip(".")))
-        measures = dict.fromkeys(predictors.SIGNS, np.nan)
+        measures = dict.fromkeys(predictors.SIGNALS, np.nan)
     else:
         histories = {
             length: whole if whole and length == SHORT else history_of(cut, n_blocks)
@@ -117,7 +117,7 @@ def cut_at(setup: Setup, share: float) -> Setup:
     n_rows = round(share * len(periods.rows))
     if len(periods.rows) < rows_needed(periods, share):
         raise InputError(
-            f"a cut at {share:.0%} needs a table of {rows_needed(periods, share):,} rows, and this one has "
+            f"an end date at {share:.0%} needs a table of {rows_needed(periods, share):,} rows, and this one has "
             f"{len(periods.rows):,}"
         )
     seed = int(setup.rng("origin", n_rows).integers(2**31))

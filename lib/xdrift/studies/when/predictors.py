@@ -1,4 +1,4 @@
-"""Signs by which an excess might be foreseen without a retrain, and how well each foretells its size."""
+"""Signals by which an excess might be foreseen without a retrain, and how well each foretells its size."""
 
 from dataclasses import replace
 
@@ -20,8 +20,8 @@ ALARM = "alarm's distance"
 TRAININGS = "distance between trainings"
 ERROR_RISE = "error's rise"
 NAMES = [NEW_GROUND, ALARM, TRAININGS]
-"""The signs that need no label."""
-SIGNS = [*NAMES, ERROR_RISE]
+"""The signals that need no label."""
+SIGNALS = [*NAMES, ERROR_RISE]
 TRAINING_BLOCKS = 30
 USUAL = (0.005, 0.995)
 """The quantiles of the training period between which a value is familiar."""
@@ -43,7 +43,7 @@ FINDINGS = {
 
 
 def measure(cut: Setup) -> dict[str, float]:
-    """The `SIGNS` of one cut. None needs a retrain."""
+    """The `SIGNALS` of one cut. None needs a retrain."""
     periods = cut.periods
     alarm = calibrated_alarm(periods.train.X, periods.windows[-1].X, n_permutations=19, rng=0)
     return {

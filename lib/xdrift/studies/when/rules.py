@@ -1,7 +1,7 @@
 """A rule for each kind of model. Each was read off the crossed experiment on the first panel, and then frozen.
 
 A rule can be wrong in two ways. In the experiment, it says which of two changes moves the explanations. On a table's
-own history, it says that a cumulative retrain has a clear excess if one of its `signs` passes its threshold.
+own history, it says that a cumulative retrain has a clear excess if one of its `signals` passes its threshold.
 """
 
 from dataclasses import replace
@@ -27,7 +27,7 @@ class KindRule(NamedTuple):
     claim: str
     causes: tuple[str, ...]
     not_cause: str | None
-    signs: tuple[str, ...]
+    signals: tuple[str, ...]
 
 
 RULES = {
@@ -35,19 +35,19 @@ RULES = {
         "a detector's explanations change more when a column leaves its range than when a link changes",
         causes=(LEAVES,),
         not_cause=REVERSED,
-        signs=(NEW_GROUND,),
+        signals=(NEW_GROUND,),
     ),
     BOOSTER: KindRule(
         "a booster's explanations change more when a link changes than when a column leaves its range",
         causes=(REVERSED,),
         not_cause=LEAVES,
-        signs=(ERROR_RISE,),
+        signals=(ERROR_RISE,),
     ),
     LINEAR_MODEL: KindRule(
         "a linear model's explanations change both when a column leaves its range and when a link changes",
         causes=(LEAVES, REVERSED),
         not_cause=None,
-        signs=(NEW_GROUND, ERROR_RISE),
+        signals=(NEW_GROUND, ERROR_RISE),
     ),
 }
 THRESHOLDS = {
@@ -55,7 +55,7 @@ THRESHOLDS = {
     BOOSTER: {NEW_GROUND: 0.0384, ALARM: 0.613, TRAININGS: 0.121, ERROR_RISE: 0.448},
     LINEAR_MODEL: {NEW_GROUND: 0.317, ALARM: 0.998, TRAININGS: 0.261, ERROR_RISE: 3.18},
 }
-"""For each sign, the rules' and their rivals' alike, the threshold that is right at most of the first panel's cuts
+"""For each signal, the rules' and their rivals' alike, the threshold that is right at most of the first panel's cuts
 with short blocks. ``python -m benchmarks.rules thresholds`` works them out."""
 
 
@@ -73,6 +73,6 @@ def is_new(dataset: str) -> bool:
     return dataset not in PANEL
 
 
-def expects_change(kind: str, signs: tuple[str, ...], cuts: pd.DataFrame) -> pd.Series:
-    """At which cuts one of the `signs` passes its threshold."""
-    return (cuts[list(signs)] > [THRESHOLDS[kind][sign] for sign in signs]).any(axis="columns")
+def expects_change(kind: str, signals: tuple[str, ...], cuts: pd.DataFrame) -> pd.Series:
+    """At which cuts one of the `signals` passes its threshold."""
+    return (cuts[list(signals)] > [THRESHOLDS[kind][signal] for signal in signals]).any(axis="columns")
