@@ -249,7 +249,8 @@ if not gaps.any(axis=None):
 #
 # ## Limits
 #
-# A level's share says only how usual it is, so two unrelated levels that are about as common look alike. The split is one choice among many, and it may fall in the middle of an event. And a time column cannot order rows
+# A level's share says only how usual it is, so two unrelated levels that are about as common look alike.
+# The split is one choice among many, and it may fall in the middle of an event. And a time column cannot order rows
 # that share a time, so in your own table such rows are shuffled.
 
 # %% jupyter={"source_hidden": true}

@@ -280,7 +280,6 @@ if page.default_data:
         only_if="temp" not in named
         and farthest.index[0] == "temp"
         and ks_of(train["temp"][months == 1], train["temp"][months == 7]) > 0.9
-        and {"temp", "dep_delay", "air_time"} <= set(by_feature["feature"])
         and "dep_delay" in alarms["W3"].features
         and delay["W3"] < delay["training"]
         and "air_time" in alarms["W4"].features

@@ -372,7 +372,7 @@ if setup.is_papers_method and tree_counts:
 # Replacing a value that already sits at its median does nothing, which flatters any explainer
 # against random features. A {term}`fair baseline` picks at random among the features that are
 # *off* their median, or picks those *farthest* from it, without ever seeing the model. The
-# explainer's *bottom* $k$ gives a floor.
+# explainer's *bottom* $k$ gives the low end.
 #
 # For a ceiling, a greedy search keeps the replacement that makes a row most normal, $k$ times
 # over. An explainer's **share of the achievable** is its mean move toward normal over the
@@ -389,7 +389,7 @@ xd.controls(
 
 # %% [markdown]
 # Those are the last rows and one seed. The study averages over windows and seeds, and adds the
-# other explainers that apply.
+# other explainers that apply, such as {term}`occlusion`.
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure

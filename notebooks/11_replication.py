@@ -406,8 +406,8 @@ else:
     excess = (ours["estimate"] - ours["paper B"]).set_axis(ours["feature"])
     page.comment(
         f"Both of B2's scores are within {excess.drop('accelerate').max():.2f} of the paper's, though little-used "
-        f"columns outrank them. B1's is {excess['accelerate']:.2f} higher. Our formula and classes may not be the paper's, so "
-        "neither claim has failed.",
+        f"columns outrank them. B1's is {excess['accelerate']:.2f} higher. Our formula and classes may not be "
+        "the paper's, so neither claim has failed.",
         only_if=having("does not hold", decided("B2"))
         and excess.drop("accelerate").between(0, 0.1).all()
         and excess["accelerate"] > 0.2,

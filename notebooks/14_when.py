@@ -255,8 +255,8 @@ if of_rules:
 page.table(
     "block_lengths",
     answers.by_dataset(study.cuts),
-    "At how many end dates a detector's explanations changed, and at how many that stands out from the swings. Each pair "
-    "is for short and for long blocks.",
+    "At how many end dates a detector's explanations changed, and at how many that stands out from the swings. "
+    "Each pair is for short and for long blocks.",
     most=len(tables),
 )
 page.say(*answers.untested(study.cuts))

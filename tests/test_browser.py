@@ -86,6 +86,22 @@ def test_a_page_is_whole_on_a_phone(visit, name):
             assert not link.fragment or f'id="{unquote(link.fragment)}"' in target.read_text(), link
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_no_table_overflows_on_a_laptop(visit, name):
+    boxes = ".xd-table > div, .xd-frame, .pst-scrollable-table-container"
+    too_wide = (
+        "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.textContent)"
+    )
+    assert visit(name).eval_on_selector_all(boxes, too_wide) == []
+
+
+def test_no_download_has_the_books_own_markup():
+    for path in (BOOK / "html/_sources/notebooks").glob("*.ipynb"):
+        cells = json.loads(path.read_text(encoding="utf-8"))["cells"]
+        prose = [cell["source"] if cell["cell_type"] == "markdown" else cell["outputs"] for cell in cells]
+        assert not re.search(r"\{(term|cite:p)\}`", json.dumps(prose)), path.name
+
+
 @pytest.mark.parametrize(("words", "chapter"), [("placebo", "09"), ("KS", "02"), ("JS", "02")])
 def test_search_finds_a_chapter(visit, words, chapter):
     page = visit("search")
@@ -147,8 +163,10 @@ def test_the_contents_close_on_a_phone_once_a_heading_is_chosen(visit):
     expect(page.locator("#xdrift-inspect h2")).to_be_in_viewport()
 
 
-def test_each_link_to_a_figure_from_the_front_page_lands_on_it(visit):
-    links = visit("index").eval_on_selector_all("article a[href*='#figure-']", "all => all.map(a => a.href)")
+def test_each_link_to_a_figure_from_the_account_of_one_dataset_lands_on_it(visit):
+    links = visit("book/one_dataset").eval_on_selector_all(
+        "article a[href*='#figure-']", "all => all.map(a => a.href)"
+    )
     assert links
     page = visit("index")
     for link in set(links):

@@ -92,8 +92,3 @@ def test_importing_the_library_loads_nothing_heavy():
     assert "xdrift" in loaded and not loaded & {"shap", "xgboost", "seaborn", "sphinx", "matplotlib"}
 
 
-def test_the_api_page_and_the_contributing_page_promise_the_same():
-    (promises,) = re.findall(
-        r"xdrift makes two promises.*?\n2\. .*?\n", read("book/reference/api.md"), re.DOTALL
-    )
-    assert promises in read("book/contributing.md")

@@ -77,7 +77,7 @@ def test_a_chapter_gives_one_answer_and_is_closed_after_its_last_result(path):
     kept = [cell for cell in code_of(path) if sources.FULL_BOOK not in sources.tags(cell)]
     for cells in (code_of(path), kept):
         calls = re.findall(r"page\.(\w+)\(", "\n".join(cell.source for cell in cells))
-        assert set(calls[calls.index("close") + 1 :]) == {"check"}
+        assert calls[-1] == "close"
         assert calls.count("answer") == (path.stem != "00_primer")
 
 

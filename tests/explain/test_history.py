@@ -245,6 +245,15 @@ def test_a_step_is_found_on_steady_rows_and_where_it_dwarfs_the_swings():
     assert "dwarfs" in dwarfing.sentence()
 
 
+def test_where_the_seed_moves_most_a_doubt_says_that_more_trees_would_help():
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(N, 30)))
+    forest = xd.adapt(xd.grow_forest(rows, 10))
+    history = shuffled_history(forest, rows, None, OLD, {"new": slice(N)}, LAST, n_shuffles=19, rng=0)["new"]
+    twins = (xd.exiffi(xd.grow_forest(rows[OLD], 10, seed), rows[LAST]) for seed in (1, 2))
+    assert history.by_seed == pytest.approx(xd.moved_by_feature(*twins).sum(), rel=0.2)
+    assert "more trees" in history.sentence() and "more trees" not in slow_history(0, step=3).sentence()
+
+
 def test_wandering_against_a_naive_version():
     rng = np.random.default_rng(0)
     block = np.arange(600) // 20
@@ -294,7 +303,7 @@ def test_settling_early_changes_no_yes():
         assert settled.null.tolist() == whole.null[: len(settled.null)].tolist()
 
 
-def test_a_jump_counts_though_another_features_swing_moves_more_importance():
+def test_a_jump_in_another_feature_does_not_dwarf_the_swing_behind_the_excess():
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(N, 3)), columns=["swings", "jumps", "steady"])
     rows["swings"] += 3 * np.sin(np.arange(N) / 80)
@@ -313,4 +322,4 @@ def test_a_jump_counts_though_another_features_swing_moves_more_importance():
         history = shuffled_history(model, table, np.ones(N), OLD, {"new": LAST}, LAST, **options)["new"]
         assert history.wandering and "jumps" not in history.behind
         verdicts.append(history.outcome)
-    assert verdicts == ["wandering", "yes"]
+    assert verdicts == ["wandering", "wandering"]

@@ -66,7 +66,7 @@ def test_a_methods_excess_has_the_colour_of_its_outcome_and_is_bold_if_clear():
         ("DIFFI", "rain"): "−4",
         ("SHAP", "rain"): "0",
     }
-    assert tiles(ax) == ["yes", "not enough evidence", "no"]
+    assert tiles(ax) == ["changed", "not enough evidence", "no change"]
     assert [text.get_weight() for text in ax.texts] == ["bold", "normal", "normal"]
 
 

@@ -58,6 +58,5 @@ def test_the_answers_fit_a_phone():
         Finding(name, "unclear", "", "", "", "change in the probability of a positive", found)
         for name in QUESTIONS
     ]
-    assert [
-        set(QUESTIONS.values()) <= set(texts) for texts, _ in pictures(plots.answers(findings, QUESTIONS))
-    ] == [True, True]
+    shown = [" ".join(texts) for texts, _ in pictures(plots.answers(findings, QUESTIONS))]
+    assert len(shown) == 2 and all(question in text for question in QUESTIONS.values() for text in shown)

@@ -62,7 +62,7 @@ def test_three_verdicts_have_three_marks_that_need_no_colour():
     table = pd.DataFrame({"y": list("pqr"), "estimate": [3, 0, 1], "says": ["unclear", "no", "yes"]})
     figure = plots.dots(table, "y", "x", verdict="says")
     found = {label: drawn.by_row(figure.axes[0], label) for label in drawn.legend(figure)}
-    assert found == {"yes": {"r": 1}, "no": {"q": 0}, "not enough evidence": {"p": 3}}
+    assert found == {"changed": {"r": 1}, "no change": {"q": 0}, "not enough evidence": {"p": 3}}
     assert [drawn.look(line)[:2] for line in drawn.legend(figure).values()] == [
         (style.BLUE, "o"),
         (style.RED, "s"),

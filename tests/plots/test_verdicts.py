@@ -37,15 +37,21 @@ def test_each_answer_has_its_verdict_and_is_on_its_own_side_of_no_effect():
 
 
 def test_the_excess_is_marked_by_its_outcome_in_each_of_its_plots():
-    wandering = "not enough evidence: wandering"
+    wandering = "changed, but may swing back"
     first, second = plots.excess_curves(CUTS).axes
-    assert (drawn.shown_as(first, "yes"), drawn.shown_as(first, wandering)) == ([[0.5, 0.3]], [[1, 0.2]])
-    assert drawn.shown_as(second, "no") == [[0.5, 0]] and drawn.shown_as(second, "yes") == []
+    assert (drawn.shown_as(first, "changed"), drawn.shown_as(first, wandering)) == ([[0.5, 0.3]], [[1, 0.2]])
+    assert drawn.shown_as(second, "no change") == [[0.5, 0]] and drawn.shown_as(second, "changed") == []
     assert drawn.strokes(first, "y") == [(0.1, 0.25), (0.2, 0.4)] and drawn.dashed(first, "y") == [0]
-    (ax,) = plots.excess_against(CUTS, ["share"]).axes
-    assert drawn.shown_as(ax, "not enough evidence") == [[1, 0.05]]
+    cells = CUTS.assign(
+        condition=CUTS["dataset"], kind=list("xyxy"), model="m", verdict=["yes", "yes", "no", "unclear"]
+    )
+    first, second = plots.crossed(cells).axes
+    assert (drawn.by_row(first, "changed"), drawn.by_row(second, "not enough evidence")) == (
+        {"a": 0.3},
+        {"b": 0.05},
+    )
     (ax,) = plots.excess_dots(CUTS, "dataset").axes
-    assert (drawn.by_row(ax, wandering), drawn.by_row(ax, "no")) == ({"a": 0.2}, {"b": 0})
+    assert (drawn.by_row(ax, wandering), drawn.by_row(ax, "no change")) == ({"a": 0.2}, {"b": 0})
     assert (ax.patches[0].get_x(), ax.patches[0].get_width()) == (-0.01, 0.02)
 
 
@@ -53,14 +59,14 @@ def test_a_footnote_leaves_the_name_of_the_axis():
     figure = plots.excess_curves(CUTS)
     style.footnote(figure, "Run with another detector.")
     assert figure.get_supxlabel().splitlines() == [
-        "where the table is cut, as a share of its rows",
+        "the end date, as a share of the table's rows",
         "Run with another detector.",
     ]
 
 
 def test_a_claim_is_held_against_its_own_null():
-    parts = pd.DataFrame({"dataset": ["a", "b"], "estimate": [3, 0.5], "verdict": ["holds", "fails"]})
-    parts = parts.assign(quantity="ratio", decides=True, spec=".1f", published="12", null=1, margin=0.1)
+    parts = pd.DataFrame({"dataset": ["a", "b"], "estimate": [3, 0.5], "verdict": ["yes", "no"]})
+    parts = parts.assign(title="ratio", spec=".1f", published="12", null=1, margin=0.1)
     (ax,) = plots.claim(parts, {"yes": "holds", "no": "fails"}).axes
     assert (drawn.by_row(ax, "holds"), drawn.by_row(ax, "fails")) == ({"a": 3}, {"b": 0.5})
     assert drawn.dashed(ax, "x") == [1] and ax.get_xlabel() == "published: 12"

@@ -37,11 +37,8 @@ PAGE = """# ---
 {code}
 
 # %% tags=["solution"]
-answer_1 = "the secret " + "answer"
-print(answer_1)
-
-# %% tags=["check"]
-lambda: page.check(answer_1, bool)
+answer_1_1 = "the secret " + "answer"
+print(answer_1_1)
 """
 
 
@@ -103,7 +100,7 @@ def test_rebuilding_reruns_what_changed_and_a_failure_keeps_the_last_book(small_
             os.truncate(path, path.stat().st_size // 2)
     assert build()[:2] == (0, ["01_one", "index"]) and "edited" in page.read_text()
     assert build("--student")[0] == 0 and not any(b"the secret" in text for text in contents(out).values())
-    assert "answer_1 = ..." in (out / "html/_sources/notebooks/01_one.ipynb").read_text()
+    assert "answer_1_1 = ..." in (out / "html/_sources/notebooks/01_one.ipynb").read_text()
     assert "Your answer" in page.read_text()
     assert (out / "html/CNAME").read_text() == "mine"
     assert os.name == "nt" or (out / ".xdrift").stat().st_mode & 0o077 == 0
@@ -443,6 +440,23 @@ def test_a_mistyped_secret_gets_no_key(tmp_path, capsys):
     capsys.readouterr()
     assert main([*start, "phrsae", "--key"]) == 1 and not capsys.readouterr().out
     assert main([*start, "phrase", "--key"]) == 0 and json.loads(capsys.readouterr().out)["checked"]
+
+
+def test_a_table_of_another_phrase_holds_up_no_other_key(tmp_path, capsys):
+    for seed, phrase in (("5", "phrase"), ("2", "typo")):
+        assert main(["assignment", seed, "--out", str(tmp_path), "--secret", phrase]) == 0
+    capsys.readouterr()
+    assert main(["assignment", "2", "5", "--out", str(tmp_path), "--secret", "phrase", "--key"]) == 1
+    printed = capsys.readouterr()
+    assert json.loads(printed.out)["seed"] == 5 and "simulated-2.csv" in printed.err
+
+
+def test_the_key_asks_for_no_change_that_a_test_cannot_see_and_answers_every_question(capsys):
+    assert main(["assignment", "5", "1", "--key"]) == 0
+    label, gradual = map(json.loads, capsys.readouterr().out.splitlines())
+    assert (label["scenario"], label["too_faint"]) == ("label", ["P(X)"]) and "P(X)" not in label["changes"]
+    assert label["misleading"]["calibrated alarm"] == "miss"
+    assert gradual["regenerate"]["window only"] == "changed" != label["regenerate"]["window only"]
 
 
 def test_the_key_gives_the_onset():

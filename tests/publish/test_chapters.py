@@ -138,7 +138,7 @@ def test_a_users_table_goes_through_each_chapter_of_many_tables(chapter, tmp_pat
     [
         ("16_steady_retraining", {}, "It needs a label, and none was named"),
         ("16_steady_retraining", {"label": "fraud"}, "too few labelled rows"),
-        ("14_when", {}, "No cut of it could be tested"),
+        ("14_when", {}, "No end date of it could be tested"),
     ],
 )
 def test_a_chapter_that_can_use_no_table_ends_without_an_answer(chapter, options, cause, inputs, tmp_path):
@@ -156,8 +156,8 @@ def test_a_page_names_the_number_that_it_takes_as_a_built_in_tables_label(downlo
 
 def test_chapter_14_and_the_front_page_give_one_answer_for_another_detector(downloaded):
     downloaded("bank")
-    settings = {"dataset": "bipolar", "datasets": ["bank"], "detector": "mahalanobis", "n_origins": 2}
-    chapter, _ = run("14_when", {sources.FULL_BOOK, *exercises.TAGS}, planned_runs=0, **settings)
+    settings = {"dataset": "bipolar", "datasets": ["bank"], "detector": "mahalanobis", "planned_runs": 2}
+    chapter, _ = run("14_when", {sources.FULL_BOOK, *exercises.TAGS}, n_origins=2, **settings)
     front, _ = run("index", **settings)
-    (answer,) = re.findall("With all rows of each table.*", chapter)
+    (answer,) = re.findall(".*a detector's explanations change more.*", chapter, re.IGNORECASE)
     assert answer in front and all("uses the detector `mahalanobis`" in text for text in (chapter, front))

@@ -179,7 +179,6 @@ def test_an_edited_file_is_named_before_the_run_starts(tmp_path):
 @pytest.mark.parametrize(
     ("last_call", "exported"),
     [
-        (lambda page: page.check(..., bool), "old.csv"),
         (lambda page: page.end("It needs a label."), "new.csv"),
         (lambda page: page.close(), "new.csv"),
         (lambda page: page.say("A run that fails after this has not ended."), "old.csv"),

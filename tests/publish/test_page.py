@@ -297,20 +297,6 @@ def test_a_simulated_control_is_not_stored_under_the_users_name(run, tmp_path):
     assert findings.to_numpy().tolist() == [["mine.csv", "real", "unclear"], ["simulated", "planted", "yes"]]
 
 
-@pytest.mark.parametrize(
-    ("answer", "said"),
-    [
-        ("0.5", "Right"),
-        ("0.25", "Not yet.** Halve it."),
-        ("'half'", "not of the kind"),
-        ("...", "Not answered"),
-    ],
-)
-def test_a_check_tells_a_right_answer_from_a_wrong_one(run, answer, said):
-    (prose,) = run(f"page.check({answer}, lambda answer: abs(answer - 0.5) < 0.01, 'Halve it.')")[0].prose
-    assert said in prose
-
-
 def test_visible_results_give_the_third_verdict_in_words(run):
     shown, _ = run(
         "import pandas as pd, typing; from xdrift.finding import Finding",

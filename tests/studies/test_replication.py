@@ -25,20 +25,42 @@ def parts_of(verdicts):
 
 def test_not_enough_evidence_counts_neither_for_a_claim_nor_against_it():
     verdicts = {
-        "A1": ["yes", "unclear"],
+        "A2": ["no", "no"],
         "A3": ["no", "unclear"],
+        "A4": ["yes", "unclear"],
         "A6": ["yes", "no"],
         "A7": ["yes", "yes"],
         "A12": ["unclear", "unclear"],
+        "B2": ["no"],
     }
     outcomes = replication.outcomes(parts_of(verdicts))
-    assert outcomes["outcome"].tolist() == ["held", "failed", "mixed", "held", "undecided"]
-    assert "2 held, 1 mixed, 1 failed and 1 undecided" in replication.summary(outcomes, "2 datasets")
+    assert outcomes["outcome"].tolist() == [
+        "not counted",
+        "failed",
+        "held",
+        "mixed",
+        "held",
+        "undecided",
+        "not counted",
+    ]
+    summary = replication.summary(outcomes, "2 datasets")
+    assert "5 of paper A's general claims" in summary and "1 did not generalise (A3)" in summary
+    assert "fail" not in summary and "Unlike the paper" in replication.sentence(parts_of(verdicts), "A2")
+
+
+def test_only_paper_as_own_table_can_judge_a_claim_that_describes_it(monkeypatch):
+    monkeypatch.setattr(
+        replication, "parts_a", lambda setup, *_: parts_of({"A1": ["no"]}).assign(dataset=setup.name)
+    )
+    monkeypatch.setattr(replication.detection, "skill", lambda _: np.nan)
+    periods = xd.split(xd.load(xd.simulate("none", n_rows=300, rng=0).X))
+    verdicts = [studies.judge_claims({name: periods}).findings[0].verdict for name in ("mine", "ieee-cis")]
+    assert verdicts == ["unclear", "no"]
 
 
 def test_our_own_simulation_cannot_fail_a_claim(monkeypatch):
     def parts_a(setup, *_):
-        return parts_of({"A1": ["no" if setup.periods.data.simulated else "yes"]}).assign(dataset=setup.name)
+        return parts_of({"A7": ["no" if setup.periods.data.simulated else "yes"]}).assign(dataset=setup.name)
 
     monkeypatch.setattr(replication, "parts_a", parts_a)
     monkeypatch.setattr(replication.detection, "skill", lambda _: np.nan)
@@ -59,7 +81,9 @@ def test_datasets_of_one_name_are_refused_and_never_merged():
 
 def test_the_labels_of_an_axis_that_runs_off_both_ends_stand_apart():
     parts = [Part("A3", name, "", Interval(0, -9, 9), "unclear") for name in "abcd"]
-    figure = claim(replication.as_table(parts, "transactions (simulated)"), replication.WORDS)
+    figure = claim(
+        replication.for_reading(replication.as_table(parts, "transactions (simulated)")), replication.WORDS
+    )
     figure.draw_without_rendering()
     for ax in figure.axes:
         shown = [label for label in ax.get_xticklabels() if abs(label.get_position()[0]) <= 3]

@@ -7,7 +7,7 @@ from xdrift import plots, studies
 from xdrift.finding import Finding
 from xdrift.intervals import Interval
 from xdrift.studies import summary
-from xdrift.studies.when import answers, design, origins, planned, predictors
+from xdrift.studies.when import answers, origins, predictors
 
 SMALL = {"n_origins": 2, "planned_runs": 0, "n_trees": 30, "n_shuffles": 19}
 
@@ -22,17 +22,15 @@ def periods_of(n_rows=2000, step_at=None):
 def test_only_the_cut_that_ends_after_a_step_finds_it():
     study = studies.roll_origins([periods_of(step_at=1700), periods_of()], **SMALL)
     assert study.cuts["dataset"].nunique() == 2 and len(study.cuts) == 8
-    short = answers.tested(study.cuts)
+    short = origins.tested(study.cuts)
     assert (short["verdict"] == "yes").tolist() == [False, True, False, False]
     assert short["features"].iloc[1][0] == "a"
     assert short["estimate"].iloc[1] == study.changes["estimate"].iloc[0]  # one test, shown twice
     assert short[predictors.NAMES].to_numpy().argmax(axis=0).tolist() == [1, 1, 1]
     figures = study.headline.set_index("figure")["value"]
     assert figures[["datasets", "datasets yes", "cuts", "cuts clear", "cuts yes"]].tolist() == [2, 1, 4, 1, 1]
-    assert "at 1 of the 4 cuts" in answers.answer(study.changes, study.cuts, with_counts=True)
-    assert not any(
-        map(str.isdigit, answers.answer(study.changes[:1].assign(dataset="a"), short, with_counts=False))
-    )
+    assert "at 1 of the 4 end dates with short blocks, and at 0 with long ones" in answers.answer(study.cuts)
+    assert answers.by_dataset(study.cuts).iloc[0].tolist()[1:] == [2, "1 and 0", "1 and 0", "a"]
     assert len(plots.excess_curves(short).axes) == 2
 
 
@@ -40,7 +38,7 @@ def test_a_table_that_is_too_short_is_told_how_many_rows_it_needs():
     study = studies.roll_origins(periods_of(240), **SMALL)
     assert set(study.cuts["verdict"]) == {each.verdict for each in study.findings} == {"unclear"}
     assert "needs a table of 500 rows, and this one has 240" in study.findings[0].sentence
-    assert "not enough evidence" in answers.answer(study.changes, study.cuts, with_counts=True)
+    assert "not enough evidence" in answers.answer(study.cuts)
     assert (studies.roll_origins(periods_of(500), **SMALL).cuts["reason"] == "").all()
 
 
@@ -71,25 +69,6 @@ def test_a_predictor_earns_nothing_by_knowing_only_its_own_dataset():
     assert set(predictors.skill(follows)["verdict"]) == {"yes"}
     assert predictors.skill(names_it)["estimate"][0].value < 0
     assert set(predictors.skill(follows[:18])["verdict"]) == {"unclear"}
-
-
-def test_the_planned_conditions_are_what_they_are_called():
-    tables = {each.name: design.table(each, np.random.default_rng(0))["x1"] for each in design.CONDITIONS}
-    outside = {
-        name: 1 - values[design.LAST_WINDOW].between(*values[design.TRAINING].quantile([0, 1])).mean()
-        for name, values in tables.items()
-    }
-    assert outside["within the old range"] < 0.02 and outside["a season trained on"] < 0.02
-    assert outside["beyond the old range"] > 0.4 and outside["a season not trained on"] > 0.1
-    series = design.autoregressive(np.random.default_rng(0).normal(size=(50, 4000)), 0.9)
-    assert series.std(axis=1) == pytest.approx(1, abs=0.05)
-    assert np.mean(series[0] * series[1]) == pytest.approx(0.9, abs=0.06)
-
-
-def test_a_prediction_can_fail():
-    names = [each.name for each in design.CONDITIONS]
-    always_yes = pd.DataFrame({"condition": names * 2, "verdict": "yes", "clear": True, "estimate": 0.1})
-    assert planned.predictions(always_yes)["met"].tolist() == [False, True, True, False, True, True, False]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ _BAND_REACH = 4
 @finished
 def answers(findings: Sequence[Finding], questions: Mapping[str, str]) -> Plot:
     """A row for each finding: the question for its name, its verdict, and its interval on a scale of its own."""
-    figure, (ax,) = style.panels(1, 0.85 * len(findings))
+    figure, (ax,) = style.panels(1, 0.95 * len(findings))
     zero = 0.78  # across the figure, which runs from 0 to 1
     small: Look = {"size": 9, "color": "#555555"}
     for row, finding in enumerate(findings):
@@ -29,10 +29,10 @@ def answers(findings: Sequence[Finding], questions: Mapping[str, str]) -> Plot:
         look = style.VERDICTS[outcome]
         interval = limits(finding.estimate)
         figures = format(interval, ".2f" if finding.name == "covariate_drift" else ".1%")
-        ax.text(0, row + 0.08, style.wrapped(questions[finding.name], 34), va="top")
+        ax.text(0, row + 0.08, style.wrapped(questions[finding.name], 32), va="top")
         ax.text(0, row + 0.68, style.short(finding.measure, 54), **small)
         ax.text(0, row + 0.89, style.signed(figures), **small)
-        verdict = style.wrapped((OUTCOME_WORDS | WORDS)[outcome], 14)
+        verdict = style.wrapped((OUTCOME_WORDS | WORDS)[outcome], 12)
         ax.text(1, row + 0.08, verdict, color=look["color"], size=9, weight="bold", ha="right", va="top")
         values = pd.Series({"estimate": interval.value, "low": interval.low, "high": interval.high})
         strip = zero + 0.2 * values / (values.abs().max() or 1)

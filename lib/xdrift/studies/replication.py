@@ -280,9 +280,7 @@ def summary(outcomes: pd.DataFrame, where: str) -> str:
 
 def _finding(claim: str, tallied: pd.DataFrame) -> Finding:
     """`tallied` is by claim, and holds only the datasets that can judge this one."""
-    holds, fails, undecided = (
-        tallied.reindex([claim], fill_value=0).loc[claim, list(WORDS.values())].astype(int)
-    )
+    holds, fails, undecided = tallied[list(WORDS.values())].reindex([claim], fill_value=0).iloc[0].tolist()
     verdict: Verdict = "no" if fails else "yes" if holds else "unclear"
     evidence = (
         f"it holds on {text.counted(holds, 'dataset')}, not on {fails}, and is undecided on {undecided}."

@@ -107,6 +107,8 @@ class History:
             opening = capitalised(lead.cause)
         elif self.verdict == "no":
             opening = capitalised(question.denial)
+            if lead.doubt and (clearing := [each for each in self.answer if not each.doubt]):
+                opening += f": {leading(clearing).detail}. But {lead.cause}"
         else:
             opening = f"There is not enough evidence to say whether {question.claim}"
         others = {each.cause: None for each in self.answer if each.action == lead.action != "none"}

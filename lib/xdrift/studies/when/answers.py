@@ -164,8 +164,9 @@ def answer(cuts: pd.DataFrame) -> str:
     short, long = (counted(tested(cuts, blocks)) for blocks in (SHORT, LONG))
     n_lasting = [(made["verdict"] == "yes").sum() for made in (short, long)]
     return (
-        f"We tested {how_many(short['dataset'])} at {cuts['share'].nunique()} end dates each, and shuffled history in short "
-        f"blocks and in long ones. **A detector's explanations changed at {short['clear'].sum()} of the {len(short)} "
+        f"We tested {how_many(short['dataset'])} at {cuts['share'].nunique()} end dates each, and shuffled "
+        "history in short blocks and in long ones. "
+        f"**A detector's explanations changed at {short['clear'].sum()} of the {len(short)} "
         f"end dates with short blocks, and at {long['clear'].sum()} with long ones.** The change stands out from the "
         "table's own slow swings at {} and at {} of them.".format(*n_lasting)
     )
