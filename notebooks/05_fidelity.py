@@ -162,8 +162,8 @@ page.store_study(study)
 # %% jupyter={"source_hidden": true}
 # Shows the response curves
 n_features = len(periods.features)
-rows = f"up to {sample_rows:,} rows of each window" if sample_rows else "every row"
-note = f"It explained {rows}, with {text.counted(random_draws, 'random draw')} for each row."
+which = f"up to {sample_rows:,} rows of each window" if sample_rows else "every row"
+note = f"It explained {which}, with {text.counted(random_draws, 'random draw')} for each row."
 if too_large := [each for each in ks if each > n_features]:
     note += f" It left out k = {text.listed(too_large)}, as there are not that many features."
 page.say(note)

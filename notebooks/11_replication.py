@@ -243,11 +243,10 @@ show(
 gain = part("gain in F1")
 fair = part("gain in F1 without look-ahead")
 page.comment(
-    "Only on `water` does retraining clearly raise F1, and look-ahead inflates that gain from "
-    f"{fair['estimate']['water']:.0%} to {gain['estimate']['water']:.0%}. On `flights`, without look-ahead, F1 falls "
-    f"by {-fair['estimate']['flights']:.0%}. A model of one short window knows less of the year than the "
-    "static one.",
-    only_if=having("holds", gain) == having("holds", fair) == ["water"]
+    "Retraining clearly raises F1 on `cards`, which is of fraud, and on `water`. There look-ahead inflates the gain "
+    f"from {fair['estimate']['water']:.0%} to {gain['estimate']['water']:.0%}. On `flights`, without look-ahead, F1 "
+    f"falls by {-fair['estimate']['flights']:.0%}, since one window holds only one season.",
+    only_if=having("holds", gain) == having("holds", fair) == ["water", "cards"]
     and gain["estimate"]["water"] > 2 * fair["estimate"]["water"]
     and fair["high"]["flights"] < 0,
 )
@@ -309,12 +308,10 @@ static = part("change for the static model")
 equal = part("static model, at equal extremeness")
 rising = ["servers", "flights"]
 page.comment(
-    "On no dataset does every model's fidelity decline. The static model's (middle panel) clearly declines only on "
-    f"`bank`. It rises by {static['estimate']['servers']:.0%} on `servers`, and by {static['estimate']['flights']:.0%} "
-    "on `flights`. Most of that goes when we compare equally extreme rows (right panel): the later rows are odder, so "
-    "there is more to undo.",
-    only_if=not having("holds", decided("A8"))
-    and having("holds", static) == ["bank"]
+    "Every model's fidelity declines only on `cards`, the table that is most like the paper's. The static model's "
+    f"rises by {static['estimate']['servers']:.0%} on `servers`, and by {static['estimate']['flights']:.0%} on "
+    "`flights`. Most of that goes between equally extreme rows: the later rows are odder, so there is more to undo.",
+    only_if=having("holds", decided("A8")) == ["cards"]
     and (static["low"][rising] > 0).all()
     and (equal["estimate"][rising] < static["estimate"][rising] / 2).all(),
 )

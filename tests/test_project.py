@@ -90,5 +90,3 @@ def test_importing_the_library_loads_nothing_heavy():
     code = "import sys, xdrift; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert "xdrift" in loaded and not loaded & {"shap", "xgboost", "seaborn", "sphinx", "matplotlib"}
-
-

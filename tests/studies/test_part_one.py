@@ -84,7 +84,9 @@ def test_rows_that_grow_ordinary_lose_fidelity_but_far_less_at_equal_extremeness
         table["windows"].tolist() == [2, 4]
         and swings.window_counts_sentence(table) == "With 2 and 4 windows, the verdict is *yes*."
     )
-    assert "depends on the number of windows" in swings.window_counts_sentence(table.assign(verdict=["yes", "unclear"]))
+    assert "depends on the number of windows" in swings.window_counts_sentence(
+        table.assign(verdict=["yes", "unclear"])
+    )
 
 
 def test_reweighting_gives_a_windows_groups_the_first_windows_shares():

@@ -133,11 +133,27 @@ def _cut_out(markdown: str, sentence: re.Match[str]) -> str:
     return before.rstrip() + gap + after.lstrip()
 
 
+def to_notebooks(markdown: str, page: str, notebooks: Collection[str]) -> str:
+    """`markdown` with each link to the MyST text of one of these pages led to its executed notebook."""
+
+    def led(link: re.Match[str]) -> str:
+        if link["ticks"] or _page_of(link, page) not in notebooks:
+            return link[0]
+        target = re.sub(r"\.md$", ".ipynb", link["target"])
+        return f"[{link['words']}]({target}{link['anchor']})"
+
+    return _LINK.sub(led, markdown)
+
+
+def _page_of(link: re.Match[str], page: str) -> str:
+    path = posixpath.normpath(posixpath.join("/", posixpath.dirname(page), link["target"]))
+    return posixpath.splitext(path)[0].lstrip("/")
+
+
 def _is_dead(link: re.Match[str], page: str, present: Collection[str]) -> bool:
     if link["ticks"]:
         return False
-    path = posixpath.normpath(posixpath.join("/", posixpath.dirname(page), link["target"]))
-    target = posixpath.splitext(path)[0].lstrip("/")
+    target = _page_of(link, page)
     if link["anchor"].startswith(("#figure-", "#table-")):
         target += link["anchor"]
     return target not in present

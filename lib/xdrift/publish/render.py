@@ -32,10 +32,15 @@ def render(pages: Pages, stage: Path, title: str | None, *, cut_pointers: bool =
     _refuse_stale_commentary(pieces)
     anchors = [f"{page}#{piece['anchor']}" for page, piece in pieces if "anchor" in piece]
     present = {*pages, sources.FRONT, *anchors}
-    mend = markup.without_pointers if cut_pointers else markup.unlinked
+    notebooks = [page for page, notebook in pages.items() if notebook]
+    without_dead = markup.without_pointers if cut_pointers else markup.unlinked
+
+    def mend(markdown: str, page: str) -> str:
+        return markup.to_notebooks(without_dead(markdown, page, present), page, notebooks)
+
     _stage_assets(stage)
     for page, notebook in pages.items():
-        _stage_page(page, notebook, stage, partial(mend, page=page, present=present))
+        _stage_page(page, notebook, stage, partial(mend, page=page))
     if sources.FRONT not in pages:
         (stage / "index.md").write_text(_stand_in_front(pages), encoding="utf-8")
     (stage / "_toc.yml").write_text(yaml.safe_dump(_toc(pages)), encoding="utf-8")
@@ -44,7 +49,7 @@ def render(pages: Pages, stage: Path, title: str | None, *, cut_pointers: bool =
     html = _run_jupyter_book(stage)
     for page, notebook in pages.items():
         if notebook:
-            download = _for_download(notebook, partial(mend, page=page, present=present))
+            download = _for_download(notebook, partial(mend, page=page))
             nbformat.write(download, html / "_sources" / f"{staged(page)}.ipynb")
     return html
 
