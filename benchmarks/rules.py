@@ -8,7 +8,7 @@ import pandas as pd
 import xdrift as xd
 from xdrift.datasets.catalog import PANEL, SECOND_PANEL
 from xdrift.stats.blocks import BLOCKS_IN_WINDOW
-from xdrift.studies.setup import Setup
+from xdrift.studies.setup import Setup, by_name
 from xdrift.studies.when import answers, crossed, origins, predictors
 
 ATTEMPTS: dict[str, tuple[dict[str, int], int]] = {
@@ -52,6 +52,13 @@ def print_attempts() -> None:
         runs = crossed.runs(setups(PANEL + SECOND_PANEL, **settings), 10, n_blocks)
         for finding in answers.rule_findings(runs):
             print(finding.sentence, flush=True)
+    print("\nfour independent columns")
+    tables = [
+        pd.DataFrame(np.random.default_rng(seed).normal(size=(4000, 4))).add_prefix("x") for seed in range(13)
+    ]
+    independent = by_name([xd.split(xd.load(table)) for table in tables], numbered=True)
+    for finding in answers.rule_findings(crossed.runs(map(Setup, independent.values()), 10)):
+        print(finding.sentence, flush=True)
 
 
 def print_scores() -> None:

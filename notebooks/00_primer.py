@@ -17,7 +17,7 @@
 # # What are drift, Isolation Forests and SHAP?
 #
 # {term}`Drift` is a change in the data after a model has learnt from it. An Isolation Forest is a model that
-# finds odd rows. SHAP values say which features made a model answer as it did. Here you build each of them for
+# finds odd rows. SHAP values say which features made a model answer as it did. Here you build each for
 # a machine with two sensors. You need pandas and a first course in statistics. **All data on this page is
 # simulated.**
 

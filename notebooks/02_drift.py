@@ -199,7 +199,7 @@ if periods.calendar:
 study.shift_summary.set_index("window")
 
 # %% [markdown]
-# Read these shares with care. With 10,000 rows a side, the test calls even a KS of 0.02 significant.
+# With 10,000 rows a side, the test calls even a KS of 0.02 significant.
 
 # %% [markdown] tags=["lab"]
 # ## A test that cries wolf, and its repair

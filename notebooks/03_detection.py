@@ -203,7 +203,7 @@ page.figure(
 )
 
 # %% [markdown]
-# Does the verdict hold if we cut the same rows in other ways?
+# Does the verdict hold with other numbers of windows?
 
 # %% jupyter={"source_hidden": true}
 # Shows a table
@@ -266,7 +266,7 @@ if page.default_data:
 #
 # We judge paper A's claims as it states them: on F1 and PR-AUC, for *every* model, and with no allowance for
 # a swing. Each row shows the model or window that supports the claim
-# least. [Chapter 11](11_replication.ipynb) repeats this on other data.
+# least. [Chapter 11](11_replication.ipynb) tries other data.
 
 # %% jupyter={"source_hidden": true}
 # Shows a table

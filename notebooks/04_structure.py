@@ -139,7 +139,7 @@ row = odd.iloc[0]
 pd.DataFrame(walk(forest[0].tree_, row))
 
 # %% [markdown] tags=["lab"]
-# One tree is mostly luck. Add up the credit from all of them, and the library agrees.
+# Add up the credit from all trees, and the library agrees.
 
 # %% tags=["lab"]
 cuts = pd.DataFrame([cut for tree in forest for cut in walk(tree.tree_, row)])
@@ -293,7 +293,7 @@ if page.default_data:
     )
 
 # %% [markdown]
-# A change in the static model's entropy counts only if it exceeds the {term}`swing` within the training
+# A change counts only if it exceeds the {term}`swing` within the training
 # period. Does the verdict hold with other numbers of windows?
 
 # %% jupyter={"source_hidden": true}

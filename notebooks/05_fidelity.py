@@ -125,7 +125,7 @@ if setup.score_unit:
 # %% [markdown] tags=["lab"]
 # ## Against a random choice
 #
-# That mean says little alone, since replacing *any* features moves the score somewhat.
+# Replacing *any* features moves the score somewhat.
 # {term}`Paper A`'s control marks $k$ features at random.
 
 # %% tags=["lab"]
@@ -135,7 +135,7 @@ at_random = noise.rank(axis="columns") <= k
 fidelity_of(at_random).mean()
 
 # %% [markdown]
-# The study does both at several $k$, in every window. Its `advantage` is the ratio of the two.
+# The study does both at several $k$. Its `advantage` is the ratio of the two.
 
 # %%
 study = studies.measure_fidelity(

@@ -148,7 +148,7 @@ np.allclose(distance(now, past), library, atol=0.001)
 #
 # At each window we fit a model on the labelled rows before it, and average its SHAP values over the window.
 # The rows before the first window are the **prior set**. Paper B's model is XGBoost {cite:p}`chen2016`.
-# The study makes that walk, and all the comparisons below.
+#
 
 # %%
 study = studies.measure_stability(periods, **settings)
@@ -213,7 +213,7 @@ page.figure(
 )
 
 # %% [markdown]
-# Now we can score the leading features.
+# The leading features score:
 
 # %%
 scores = xd.stability_score(phi, study.weights, decay)
@@ -313,7 +313,7 @@ study.long_run.set_index("feature").head(8)
 # %% [markdown] tags=["full-book"]
 # ## Can the scores find anything?
 #
-# A quiet monitor is good news only if it can speak. So we plant changes in the **simulated** patient, and walk
+# We plant changes in the **simulated** patient, and walk
 # again with XGBoost. Here we have the ideal yardstick: the band of the same days with nothing planted. A real
 # table has only its own band, which [finds far less](../book/reference/calibration.md#stability-scores).
 

@@ -105,7 +105,7 @@ discussed = ["BallAcceleration", "accelerate", "PlayerSpeed"]
 by_hand[discussed]
 
 # %% [markdown]
-# The study does that for every cycle, and agrees on ours.
+# The study does that for every cycle, and agrees.
 
 # %%
 study = studies.replay_rocket_league(shots, **settings)

@@ -67,7 +67,7 @@ settings = page.settings(studies.run_controls)
 
 
 # %% [markdown]
-# Neither paper has the controls of this chapter. After it you can
+# After this chapter you can
 #
 # - take a retrain apart into its seed, its sample and the world;
 # - choose a number of trees that makes explanations repeatable;
@@ -133,8 +133,7 @@ retrain_moves(before, before, after, n_trees, rng)
 # %% [markdown] tags=["lab"]
 # To change the sample as well, but not the world, shuffle time away. Rows resemble their
 # neighbours, so we move whole blocks {cite:p}`kunsch1989`, each a fifth of a window long.
-# Then we do everything again on the same *positions*. Whatever moves now, drift did not
-# move it. If nothing drifted, the real history is just one more shuffle, and it beats 19
+# Then we do everything again on the same *positions*. If nothing drifted, the real history is just one more shuffle, and it beats 19
 # others one time in 20.
 
 
@@ -156,8 +155,7 @@ p_value = (1 + (null >= real).sum()) / (1 + len(null))
 pd.Series({"real": real, "shuffled": null.mean(), "p-value": p_value})
 
 # %% [markdown] tags=["lab"]
-# `xd.check_retraining` runs both controls on any pair of models. It draws other seeds and
-# shuffles, so its figures should be close to ours, but not equal.
+# `xd.check_retraining` runs both controls on any pair of models. It draws other seeds and shuffles.
 
 # %% jupyter={"source_hidden": true} tags=["lab"]
 # Passes over the next step where it does not apply
@@ -258,7 +256,7 @@ for model, history in study.histories.items():
         page.say(shuffles.change_finding(history, model).sentence)
 
 # %% [markdown] tags=["full-book"]
-# A quiet control is worth little until you have seen it fire. So here are both controls on two
+# Here are both controls on two
 # **simulated** tables. In one nothing changes. In the other, two of eight features rise by one
 # standard deviation for the last fifth of the rows.
 
@@ -347,7 +345,7 @@ if setup.is_papers_method and tree_counts:
     page.say(
         f"**Beside the paper.** {{term}}`Paper A` reads a transfer gap of {published.range_of(paper_gaps, '.0%')}, at "
         "300 trees, as the cost of drift. Its table has 376 features, so each is cut only a few times in a forest, "
-        "and luck counts for more. Only a run on that table can settle how much of its gap is luck."
+        "and luck counts for more. Only a run on that table can settle it."
     )
     page.table(
         "wide",
@@ -361,7 +359,7 @@ if setup.is_papers_method and tree_counts:
     luck = values_of(pick(wide_gap, part=placebo.SEED).set_index("trees"))
     page.comment(
         "At 300 trees a new seed alone opens nearly as large a gap as the paper's, and more trees close over half of "
-        "it. A gap that trees can close was never about drift.",
+        "it. That part was never drift.",
         only_if=0.75 * paper_gaps.min() < luck.get(300, 0) < paper_gaps.max()
         and luck.iloc[-1] < luck.get(300, 0) / 2,
     )
@@ -388,7 +386,7 @@ xd.controls(
 )
 
 # %% [markdown]
-# Those are the last rows and one seed. The study averages over windows and seeds, and adds the
+# The study averages over windows and seeds, and adds the
 # other explainers that apply, such as {term}`occlusion`.
 
 # %% jupyter={"source_hidden": true}

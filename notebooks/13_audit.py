@@ -39,8 +39,7 @@ bank = page.dataset("bank")
 pd.set_option("display.max_colwidth", None)
 
 # %% [markdown]
-# This chapter plays the analyst who is handed a model in production, and must say every month whether anyone
-# should act. After it you can
+# Every month, an analyst must say whether anyone should act on a model. After this chapter you can
 #
 # - measure how far a model's explanations have shifted;
 # - tell a broken export from a changed world, and date either;
@@ -293,8 +292,7 @@ page.comment(
 # %% [markdown]
 # ## Beside the paper
 #
-# {cite:t}`mougan2023` train a classifier to tell two sets of SHAP values apart. We take one feature at a time, so
-# that the answer names a feature and has a size. Papers A and B propose no such audit.
+# {cite:t}`mougan2023` train a classifier to tell two sets of SHAP values apart. We take one feature at a time.
 #
 # ## Take-aways
 #

@@ -118,9 +118,10 @@ pd.Series(moves, name="excess") - by_chance
 # ## The crossed experiment
 #
 # The study does the same with up to eight real columns of each table, whose blocks of rows are first shuffled. It
-# crosses five changes with three kinds of model and two retrains. The detector has its own explainer, and the others
+# crosses such changes with three kinds of model and two retrains. The detector has its own explainer, and the others
 # have {term}`SHAP values <SHAP value>`. A column moves within its range
-# by 0.75 standard deviations, and leaves it by 3.
+# by 0.75 standard deviations, and leaves it by 3. Reversing a real column also breaks its ties to the others. To
+# reverse the link *alone*, we change only the labels.
 
 # %%
 study = studies.roll_origins(tables, **settings)
@@ -331,16 +332,16 @@ page.close()
 # %% [markdown] tags=["exercise"]
 # ## Exercises
 #
-# **14.1. Change the cell.** Let `d`, which is no cause, leave its range as `a` did. Set `answer_14_1` to the booster's
-# excess.
+# **14.1. Reverse the link alone.** Leave the columns of `calm` as they are, and give it the labels of `turned`. Set
+# `answer_14_1` to the booster's excess. Why does it differ so little from the reversed link's above?
 
 # %% [markdown] tags=["hint"]
-# Plant the shift in `d`, and take `by_chance` from what `booster_moves` returns.
+# Call `booster_moves`, and take away `by_chance`.
 
 # %% jupyter={"source_hidden": true} tags=["solution"]
 # Solution
-bystander = xd.plant(calm, "shift", "d", start=0.8, size=3)
-answer_14_1 = booster_moves(bystander, labels(bystander)) - by_chance
+# These columns are independent, so reversing one of them broke no ties.
+answer_14_1 = booster_moves(calm, labels(turned)) - by_chance
 
 # %% [markdown] tags=["exercise"]
 # **14.2. By hand.** A feature's four block means are 2, 2, 4 and 4. Set `answer_14_2` to their $r$.

@@ -34,11 +34,13 @@ def test_each_condition_changes_what_it_is_called_and_only_in_the_last_fifth():
         truth = 1 / (1 + np.exp(-1.5 * np.tanh(X[late].iloc[:, :3]).sum(axis=1)))
         link_holds = abs(np.mean((labels[late] - truth) * np.tanh(X["x0"][late]))) < 0.02
         found[name] = (round(X["x0"][late].mean() * 4) / 4, list(X.columns[outside]), link_holds)
+    assert X.equals(calm)  # the link alone
     assert list(found.values()) == [
         (0, [], True),
         (0.75, [], True),
         (3, ["x0"], True),
         (0, ["x3"], True),
+        (0, [], False),
         (0, [], False),
     ]
 
@@ -92,9 +94,9 @@ def made_up_runs(excess):
 
 def test_a_prediction_and_a_rule_can_be_wrong():
     always = crossed.predictions(made_up_runs(lambda _: 0.1)).groupby("kind", sort=False)["met"].agg(list)
-    assert always["detector"] == [False, True, True, True, False]
-    assert always["booster"] == [False, True, True, False, True]
-    only_the_link = made_up_runs(lambda name: 0.1 * (name == rules.REVERSED))
+    assert always["detector"] == [False, True, True, True, False, False]
+    assert always["booster"] == [False, True, True, False, True, False]
+    only_the_link = made_up_runs(lambda name: 0.1 * ("link" in name))
     assert [each.verdict for each in answers.rule_findings(only_the_link)] == ["no", "yes", "no"]
 
 

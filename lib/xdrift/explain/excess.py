@@ -223,8 +223,7 @@ class History:
             sentences.append(f"An excess of up to {MARGIN:.0%} is too small to matter.")
         if self.by_seed > self.moved / 2:
             sentences.append(
-                f"A new seed alone moves {self.by_seed:.1%}, so the seed's noise is most of what moves. A forest "
-                "with more trees has less of it, and can show a smaller change."
+                f"A new seed alone moves {self.by_seed:.1%}, which is most of it. In a forest, more trees would help."
             )
         if self.wandering and self.verdict_of_interval != "unclear":
             sentences.append(self._on_wandering(name))

@@ -76,7 +76,14 @@ def excess_dots(table: pd.DataFrame, y: str, xlabel: str = _EXCESS, **layout: An
 @finished
 def excess_curves(cuts: pd.DataFrame) -> Plot:
     """Each ``dataset``'s excess against the ``share`` of its rows at which it was cut, marked by ``outcome``."""
-    figure, parts = facets(with_limits(cuts), "dataset", 1.9, 4, sharex=True, sharey=True)
+    figure, parts = facets(
+        with_limits(cuts),
+        "dataset",
+        1.9,
+        4 if cuts["dataset"].nunique() <= 12 else 5,
+        sharex=True,
+        sharey=True,
+    )
     for ax, name, part in parts:
         ax.plot(part["share"], part["estimate"], color=style.GREY, lw=0.8)
         marked_points(ax, part, "share", "outcome", style.marks(cuts["outcome"]))
@@ -84,7 +91,7 @@ def excess_curves(cuts: pd.DataFrame) -> Plot:
         style.scale(ax.xaxis, percent=True)
         ax.set(title=style.short(name, 16), xticks=cuts["share"].agg(["min", "max"]), xmargin=0.15)
     figure.supxlabel("the end date, as a share of the table's rows", size=10)
-    figure.supylabel(style.wrapped(_EXCESS, 40 if len(parts) > 4 else 22), size=10)
+    figure.supylabel(style.wrapped(_EXCESS, 50 if len(parts) > 4 else 22), size=10)
     return figure
 
 
@@ -94,11 +101,10 @@ def crossed(cells: pd.DataFrame) -> Plot:
     cells = cells.sort_values("model", kind="stable")
     titles = cells["kind"] + ", " + cells["model"] if cells["model"].nunique() > 1 else cells["kind"]
     table = cells.assign(outcome=cells["verdict"], title=titles)
-    figure = excess_dots(table, "condition", "", panel="title", columns=3)
+    figure = excess_dots(table, "condition", "excess over chance", panel="title", columns=3)
     names = [style.wrapped(name, 18) for name in cells["condition"].unique()]
     figure.panels[0].set_yticks(range(len(names)), names, size=9)
     figure.set_figheight(1.3 * figure.get_figheight())
-    figure.supxlabel(_EXCESS, size=10)
     return figure
 
 

@@ -56,7 +56,10 @@ def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
     own = rules.RULES[kind]
     name = f"rule_of_{kind.replace(' ', '_')}"
     rule = Rule(name, 1, MARGIN, own.claim, f"it is not so that {own.claim}", "lead in the excess")
-    cells = {condition: pick(runs, condition=condition) for condition in (rules.LEAVES, rules.REVERSED)}
+    cells = {
+        condition: pick(runs, condition=condition)
+        for condition in (rules.LEAVES, rules.REVERSED, rules.LINK_ALONE)
+    }
     for cell in cells.values():
         if defined(cell).empty:
             return rule.undecided(f"{text.plain(cell['reason'].iloc[0])}.")
@@ -68,19 +71,22 @@ def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
         lead = crossed.pooled(pairs.assign(estimate=pairs["estimate_x"] - pairs["estimate_y"]))
     return rule.finding(
         lead,
-        f"after a retrain on all rows, the excess is {excess[rules.LEAVES]:.0%} if a cause leaves its range, and "
-        f"{excess[rules.REVERSED]:.0%} if its link is reversed.",
+        f"with a simulated label and a retrain on all rows, the excess is {excess[rules.LEAVES]:z.0%} if a cause leaves "
+        f"its range. It is {excess[rules.REVERSED]:z.0%} if its link is reversed, and "
+        f"{excess[rules.LINK_ALONE]:z.0%} if the link alone is.",
     )
 
 
 def of_predictions(predictions: pd.DataFrame) -> str:
     """How the predictions fared."""
+    predictions = predictions[predictions["prediction"] != ""]
     n_met = predictions["met"].sum()
     n_open = (predictions["verdict"] == "unclear").sum()
     return (
         "Before the first run, we predicted that a detector would follow any column that moves, and the others only a "
         f"cause or its link. Of those {len(predictions)} predictions, {n_met} are met, "
-        f"{len(predictions) - n_met - n_open} are wrong, and {n_open} have not enough evidence."
+        f"{len(predictions) - n_met - n_open} are wrong, and {n_open} have not enough evidence. We added the "
+        "last change afterwards."
     )
 
 
@@ -207,7 +213,7 @@ def score_findings(new_cuts: pd.DataFrame) -> list[Finding]:
             continue
         short, long = (_lead(_marked(str(kind), tested(cuts, blocks))) for blocks in (SHORT, LONG))
         evidence = (
-            f"its lead is {short:+.0%} of the end dates with short blocks, and {long:+.0%} with long ones."
+            f"its lead is {short:+z.0%} of the end dates with short blocks, and {long:+z.0%} with long ones."
         )
         findings.append(rule.finding(short, evidence, kind=str(kind)))
     return findings
@@ -223,8 +229,8 @@ def by_guess(scores: pd.DataFrame) -> pd.DataFrame:
     counts = scores.pivot_table("right", "guess", ["kind", "blocks"], sort=False)
     counts.loc["end dates in all"] = scores.groupby(["kind", "blocks"])["cuts"].first()
     order = [THE_RULE, *predictors.SIGNALS, FIXED_ANSWER, "end dates in all"]
-    counts = counts.loc[[guess for guess in order if guess in counts.index]]
-    return pd.DataFrame({kind: _pairs(counts[kind]) for kind in scores["kind"].unique()}).reset_index()
+    table = pd.DataFrame({kind: _pairs(counts[kind]) for kind in scores["kind"].unique()})
+    return table.loc[[guess for guess in order if guess in table.index]].fillna("").reset_index()
 
 
 # For both.

@@ -43,7 +43,7 @@ def predictions(by_dataset: pd.DataFrame) -> pd.DataFrame:
     for (kind, name, model), cell in counted(by_dataset).groupby(["kind", "condition", "model"], sort=False):
         condition = conditions[str(name)]
         changes = condition.changes_detector if kind == rules.DETECTOR else condition.changes_label_model
-        prediction = "yes" if changes else "no"
+        prediction = {True: "yes", False: "no", None: ""}[changes]
         excess = pooled(cell)
         verdict = excess.judge(1, MARGIN)
         rows.append((kind, name, model, cell["shuffled"].mean(), excess, verdict, prediction))

@@ -12,6 +12,9 @@ The predictions follow from one guess for each kind of model, and are the same f
 - A detector's explanations change when any column moves, and not when only the link to the label does.
 - Those of a model of the label change when the link does, or when a cause moves, in or out of its old range. They
   do not change when another column moves.
+
+One condition, `LINK_ALONE`, was added after the runs, and so has no prediction. Reversing a real column also breaks
+its ties to the others, by which a model can know the late rows. That condition changes the labels and no column.
 """
 
 from typing import NamedTuple
@@ -52,17 +55,19 @@ class Condition(NamedTuple):
     kind: str
     size: float
     column: int
-    changes_detector: bool
-    changes_label_model: bool
+    changes_detector: bool | None = None
+    changes_label_model: bool | None = None
 
 
 NOTHING = Condition("nothing", "shift", 0, 0, False, False)
+LINK_ALONE = Condition("the link alone is reversed", "link", 1, 0)
 CONDITIONS = (
     NOTHING,
     Condition("a cause moves within its range", "mix", 0.75, 0, True, True),
     Condition("a cause leaves its range", "shift", 3, 0, True, True),
     Condition("another column leaves its range", "shift", 3, N_CAUSES, True, False),
     Condition("a cause's link is reversed", "link", 1, 0, False, True),
+    LINK_ALONE,
 )
 
 
@@ -105,8 +110,10 @@ def planted(
     """
     column = calm.columns[condition.column]
     table = plant(calm, condition.kind, column, start=START, size=condition.size, rng=rng)
-    fresh = labels(calm if condition.kind == "link" else table, calm, rng)
-    return table, np.where(calm.index < round(START * len(calm)), y, fresh)
+    followed = calm if condition.kind == "link" else table
+    if condition == LINK_ALONE:
+        table, followed = followed, table
+    return table, np.where(calm.index < round(START * len(calm)), y, labels(followed, calm, rng))
 
 
 def rows_of(table: pd.DataFrame, shares: tuple[float, float]) -> np.ndarray:

@@ -19,6 +19,7 @@ BOOSTER = "booster"
 LINEAR_MODEL = "linear model"
 LEAVES = "a cause leaves its range"
 REVERSED = "a cause's link is reversed"
+LINK_ALONE = "the link alone is reversed"
 
 
 class KindRule(NamedTuple):
@@ -38,14 +39,14 @@ RULES = {
         signals=(NEW_GROUND,),
     ),
     BOOSTER: KindRule(
-        "a booster's explanations change more when a link changes than when a column leaves its range",
-        causes=(REVERSED,),
+        "a booster's explanations change more when a link changes than when a cause leaves its range",
+        causes=(REVERSED, LINK_ALONE),
         not_cause=LEAVES,
         signals=(ERROR_RISE,),
     ),
     LINEAR_MODEL: KindRule(
-        "a linear model's explanations change both when a column leaves its range and when a link changes",
-        causes=(LEAVES, REVERSED),
+        "a linear model's explanations change both when a cause leaves its range and when a link changes",
+        causes=(LEAVES, REVERSED, LINK_ALONE),
         not_cause=None,
         signals=(NEW_GROUND, ERROR_RISE),
     ),
