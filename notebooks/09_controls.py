@@ -133,7 +133,8 @@ retrain_moves(before, before, after, n_trees, rng)
 # %% [markdown] tags=["lab"]
 # To change the sample as well, but not the world, shuffle time away. Rows resemble their
 # neighbours, so we move whole blocks {cite:p}`kunsch1989`, each a fifth of a window long.
-# Then we do everything again on the same *positions*. If nothing drifted, the real history is just one more shuffle, and it beats 19
+# Then we do everything again on the same *positions*.
+# If nothing drifted, the real history is just one more shuffle, and it beats 19
 # others one time in 20.
 
 

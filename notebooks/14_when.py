@@ -119,8 +119,9 @@ pd.Series(moves, name="excess") - by_chance
 #
 # The study does the same with up to eight real columns of each table, whose blocks of rows are first shuffled. It
 # crosses such changes with three kinds of model and two retrains. The detector has its own explainer, and the others
-# have {term}`SHAP values <SHAP value>`. A column moves within its range
-# by 0.75 standard deviations, and leaves it by 3. Reversing a real column also breaks its ties to the others. To
+# have {term}`SHAP values <SHAP value>`.
+# A column moves within its range by 0.75 standard deviations, and leaves it by 3.
+# `xd.plant` reverses a link by turning the column round, which breaks its ties to the others too. To
 # reverse the link *alone*, we change only the labels.
 
 # %%

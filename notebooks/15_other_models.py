@@ -383,7 +383,7 @@ page.comment(
 # Shows a table
 page.table(
     "counts",
-    study.counts,
+    study.counts.drop(columns=["clear excess", "change beyond chance"]),
     "The number of datasets on which each finding clearly holds. On the others it fails, or there is not enough "
     "evidence. The old top k and the transfer gap are judged by the cumulative model.",
     ".0f",

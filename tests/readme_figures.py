@@ -6,6 +6,8 @@ from pathlib import Path
 import pandas as pd
 
 README = Path(__file__).parents[1] / "README.md"
+KINDS = ["detector", "booster", "linear model"]
+LEAVES = "a cause leaves its range"
 PAIRS = ["Isolation Forest, ExIFFI", "Isolation Forest, SHAP", "XGBoost, SHAP"]
 
 
@@ -16,8 +18,8 @@ def phrases(results: Path) -> list[str]:
         return pd.read_csv(results / f"{name}.csv", index_col=index)
 
     headline = table("14_when/headline", "figure")["value"]
-    n_dates = table("14_when/cuts")["share"].nunique()
-    season_is_enough = table("14_when/predictions", "condition").loc["a season not trained on", "met"]
+    excess = table("14_when/predictions", ["model", "condition", "kind"])["estimate"].sort_index()
+    leaves, link = (excess["cumulative", name][KINDS] for name in (LEAVES, "the link alone is reversed"))
     means = table("15_other_models/means").query("model == 'window only' and measure == 'moved'")
     moved = means.set_index("method")["estimate"][PAIRS]
     retrains = table("16_steady_retraining/means").query("measure == 'moved'")
@@ -27,13 +29,16 @@ def phrases(results: Path) -> list[str]:
     warnings = table("12_boosted_trees/findings", "finding")
     shift = warnings.loc["shift_warns_of_error"]
     estimate = warnings.loc["estimate_warns_of_error"]
-    claims = table("11_replication/outcomes")["outcome"].value_counts()
+    claims = table("11_replication/outcomes")["outcome"].value_counts().drop("not counted")
     return [
-        f"{headline['datasets']:.0f} real datasets at {n_dates} end dates",
-        f"at {headline['cuts clear']:.0f} of {headline['cuts']:.0f} cuts",
-        f"by up to {headline['cuts greatest clear excess']:.0%}",
-        f"not trained on is {'enough' if season_is_enough else 'not enough'}",
-        f"at only {headline['cuts yes']:.0f} of those cuts",
+        f"columns of {headline['datasets']:.0f} real datasets",
+        "move {:.0%} beyond chance, XGBoost's {:.0%}, and a linear model's {:.0%}".format(*leaves),
+        "they move {:z.0%}, {:.0%} and {:.0%}".format(*link),
+        f"follows the range too, by {excess['window only', LEAVES, 'booster']:.0%}",
+        f"Of {headline['cuts']:.0f} end dates",
+        f"changed at {headline['cuts clear']:.0f} with",
+        f"at {headline['long-block cuts clear']:.0f} with long ones",
+        f"swings at {headline['cuts yes']:.0f} and {headline['long-block cuts yes']:.0f}",
         "moves {:.0%} of a forest's ExIFFI, {:.0%} of the same forest's SHAP values, and {:.0%} of XGBoost's".format(
             *moved
         ),
@@ -45,8 +50,8 @@ def phrases(results: Path) -> list[str]:
         f"{'not enough' if shift['verdict'] == 'unclear' else 'enough'} evidence to say whether a shift",
         f"with the error averages {shift['estimate']:.2f}",
         f"{'does' if estimate['verdict'] == 'yes' else 'may not'} follow the error, at {estimate['estimate']:.2f}",
-        f"Of {claims.sum()} published claims, {claims.get('held', 0)} held, {claims.get('mixed', 0)} were mixed",
-        f"{claims.get('failed', 0)} failed and {claims.get('undecided', 0)} were undecided",
+        f"{claims.sum()} general claims, {claims.get('held', 0)} held, {claims.get('mixed', 0)} held only on some",
+        f"and {claims.get('failed', 0)} did not generalise",
     ]
 
 

@@ -1,5 +1,5 @@
-// Lets any figure be enlarged. On a phone, it turns a table that lacks room into a card for each row, and
-// closes the page's contents once a heading is chosen.
+// Lets any figure be enlarged. A table that lacks room is set tighter, or on a phone as a card for each row.
+// There it also closes the page's contents once a heading is chosen.
 addEventListener("DOMContentLoaded", () => {
   const dialog = document.body.appendChild(document.createElement("dialog"));
   const [close, large] = ["button", "img"].map((tag) => dialog.appendChild(document.createElement(tag)));
@@ -30,12 +30,13 @@ addEventListener("DOMContentLoaded", () => {
       cell.classList.toggle("xd-long", cell.textContent.length > 40);
     }
   }
+  const overflows = (table) => Math.max(table.offsetWidth, table.scrollWidth) > table.parentNode.clientWidth + 1;
   const lacksRoom = (table) =>
-    Math.max(table.offsetWidth, table.scrollWidth) > table.parentNode.clientWidth + 1 ||
-    [...table.querySelectorAll(".xd-long")].some((cell) => cell.offsetWidth < 190);
+    overflows(table) || [...table.querySelectorAll(".xd-long")].some((cell) => cell.offsetWidth < 190);
   const fit = () => {
     for (const table of tables) {
-      table.classList.remove("xd-cards");
+      table.classList.remove("xd-cards", "xd-tight");
+      table.classList.toggle("xd-tight", innerWidth > 540 && overflows(table));
       table.classList.toggle("xd-cards", innerWidth <= 540 && lacksRoom(table));
     }
   };

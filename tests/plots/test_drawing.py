@@ -3,6 +3,7 @@ import re
 from xml.etree import ElementTree
 
 import matplotlib as mpl
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -50,6 +51,11 @@ def test_a_phone_gets_stacked_panels_with_their_labels_unless_they_would_collide
     figure, (ax,) = style.panels(1, 3)
     ax.set_xticks(range(8), ["a long name"] * 8)
     assert len(pictures(figure)) == 1
+
+
+def test_the_oblique_cut_fits_a_phone():
+    points = pd.DataFrame({"flow": [-2, -1, 1, 2, 1], "pressure": [-2, -1, 1, 2, -1]}, index=list("ABCDE"))
+    assert len(pictures(plots.oblique_cut(points, np.array([0.8, -0.6]), 1.0))) == 2
 
 
 def test_the_answers_fit_a_phone():

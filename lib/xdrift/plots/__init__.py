@@ -11,13 +11,14 @@ from xdrift.plots.estimates import dots, lines
 from xdrift.plots.periods import distributions, onsets, performance, swing, timeline
 from xdrift.plots.plane import isolation, oblique_cut, scatters, score_maps
 from xdrift.plots.retrain import beside_chance, reasons
-from xdrift.plots.verdicts import answers, bands, claim, crossed, excess_curves, excess_dots
+from xdrift.plots.verdicts import answers, bands, by_retrain, claim, crossed, excess_curves, excess_dots
 
 __all__ = [
     "answers",
     "bands",
     "beside_chance",
     "by_method",
+    "by_retrain",
     "candidates",
     "claim",
     "crossed",

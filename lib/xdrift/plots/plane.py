@@ -88,10 +88,9 @@ def oblique_cut(points: pd.DataFrame, direction: np.ndarray, cut: float) -> Plot
     """A few named points in the plane, a direction, and the line across it at `cut`."""
     figure, (ax,) = style.panels(1, 3.0)
     across = np.array([-direction[1], direction[0]])
-    ax.axline(cut * direction, cut * direction + across, color=style.BLUE)
-    ax.annotate("the cut", 1.2 * cut * direction + 2 * across, color=style.BLUE)
+    ax.axline(cut * direction, cut * direction + across, color=style.BLUE, label="the cut")
     ax.arrow(0, 0, *direction, color=style.INK, head_width=0.15, length_includes_head=True)
-    ax.annotate("v", 0.45 * direction + 0.15 * across, style="italic")
+    ax.annotate("v", -0.5 * direction, style="italic")
     for name, point in zip(points.index, points.to_numpy()):
         ax.plot(*point, "o", color=style.ORANGE if point @ direction > cut else style.GREY)
         ax.annotate(name, point - 0.4)

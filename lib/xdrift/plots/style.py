@@ -32,8 +32,8 @@ FIXED = {
     name: colour
     for colour, names in {
         BLUE: ["static", "ExIFFI", "transferred", "training", "keep", "BallAcceleration"],
-        RED: ["cumulative", "baseline", "whole gap"],
-        GREEN: ["window only", "fresh", "PlayerSpeed"],
+        RED: ["cumulative", "retrained on all rows", "baseline", "whole gap"],
+        GREEN: ["window only", "retrained on the latest rows alone", "fresh", "PlayerSpeed"],
         PURPLE: ["steady", "extend", "beyond the seed"],
         ORANGE: ["SHAP", "TreeSHAP", "false alarms", "accelerate"],
         SKY: ["count-normalised ExIFFI"],

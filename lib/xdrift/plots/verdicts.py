@@ -99,12 +99,24 @@ def excess_curves(cuts: pd.DataFrame) -> Plot:
 def crossed(cells: pd.DataFrame) -> Plot:
     """The excess under each ``condition``, with axes for each ``kind`` of model and each retrain."""
     cells = cells.sort_values("model", kind="stable")
-    titles = cells["kind"] + ", " + cells["model"] if cells["model"].nunique() > 1 else cells["kind"]
-    table = cells.assign(outcome=cells["verdict"], title=titles)
-    figure = excess_dots(table, "condition", "excess over chance", panel="title", columns=3)
+    table = cells.assign(outcome=cells["verdict"], title=cells["kind"] + ", " + cells["model"])
+    return _with_conditions(excess_dots(table, "condition", "excess", panel="title", columns=3), cells)
+
+
+@finished
+def by_retrain(cells: pd.DataFrame) -> Plot:
+    """The same with the retrains side by side, and without verdicts."""
+    figure = dots(
+        cells, "condition", "excess", hue="model", panel="kind", percent=True, sharex=True, columns=3
+    )
+    return _with_conditions(figure, cells)
+
+
+def _with_conditions(figure: Plot, cells: pd.DataFrame) -> Plot:
+    """With each condition's whole name, and room for it."""
     names = [style.wrapped(name, 18) for name in cells["condition"].unique()]
     figure.panels[0].set_yticks(range(len(names)), names, size=9)
-    figure.set_figheight(1.3 * figure.get_figheight())
+    figure.set_figheight((1 + 0.11 * len(names)) * figure.get_figheight())
     return figure
 
 

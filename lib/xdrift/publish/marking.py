@@ -124,7 +124,7 @@ def table(*chapters: str) -> pd.DataFrame:
 def _shown(answer: Any) -> str:
     def word(part: Any) -> str:
         if isinstance(part, str):
-            return f'"{part}"'
+            return f'"{WORDS.get(part, part)}"'
         return f"{part:,.0f}" if abs(part) >= 100 else f"{round(part, 5) + 0:.3g}".replace("-", "−")
 
     return text.listed(map(word, _parts(answer)))

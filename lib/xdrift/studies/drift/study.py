@@ -97,7 +97,7 @@ def measure_drift(periods: Periods, *, test_effort: str = "default", seed: int =
 
 
 def beside_paper(study: DriftStudy, numeric_label: bool) -> pd.DataFrame:
-    """Paper A's figures over its windows, beside this run's. A numeric label has no rate."""
+    """Paper A's figures over its windows, beside this run's. What this table cannot give is left out."""
     summary = study.shift_summary
     rates = pd.Series([np.nan]) if numeric_label else study.label_rates["estimate"][1:]
     quantities = [
@@ -117,5 +117,6 @@ def beside_paper(study: DriftStudy, numeric_label: bool) -> pd.DataFrame:
         [
             (quantity, published.span(key, spec=spec), published.range_of(ours, spec))
             for quantity, key, ours, spec in quantities
+            if ours.notna().any()
         ]
     )

@@ -71,9 +71,9 @@ def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
         lead = crossed.pooled(pairs.assign(estimate=pairs["estimate_x"] - pairs["estimate_y"]))
     return rule.finding(
         lead,
-        f"with a simulated label and a retrain on all rows, the excess is {excess[rules.LEAVES]:z.0%} if a cause leaves "
-        f"its range. It is {excess[rules.REVERSED]:z.0%} if its link is reversed, and "
-        f"{excess[rules.LINK_ALONE]:z.0%} if the link alone is.",
+        f"with a simulated label and a retrain on all rows, the excess is {excess[rules.LEAVES]:z.0%} if a cause "
+        f"leaves its range. Reversing the link alone gives {excess[rules.LINK_ALONE]:z.0%}, and reversing it by "
+        f"turning the column round gives {excess[rules.REVERSED]:z.0%}.",
     )
 
 

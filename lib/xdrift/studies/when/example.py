@@ -1,17 +1,22 @@
-"""One retrain of a booster and one of its rows, for a reader who knows nothing else of the book."""
+"""Chapter 14 for a reader who knows nothing else of the book: one retrain, one of its rows, and the rules."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from xdrift.explain.excess import History
+from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.explain.moved import scaled
 from xdrift.studies.cache import cached
 from xdrift.studies.setup import Setup
-from xdrift.studies.when import origins, rules
+from xdrift.studies.tables import pick
+from xdrift.studies.when import answers, crossed, design, origins, rules
 
 MODELS = ["old model", "retrained model"]
+DRIFTS = {design.NOTHING.name: "no drift", rules.LEAVES: rules.LEAVES, rules.LINK_ALONE: "a link is reversed"}
+RETRAINS = {CUMULATIVE: "retrained on all rows", WINDOW_ONLY: "retrained on the latest rows alone"}
 
 
 class Example(NamedTuple):
@@ -44,3 +49,25 @@ def typical_row(setup: Setup) -> Example:
         n_rows=n_rows,
         history=origins.history_of(cut),
     )
+
+
+def two_drifts(predictions: pd.DataFrame) -> pd.DataFrame:
+    """The cells of `DRIFTS`, in plain words."""
+    cells = predictions[predictions["condition"].isin(DRIFTS)]
+    return cells.assign(condition=cells["condition"].map(DRIFTS), model=cells["model"].map(RETRAINS))
+
+
+def rules_in_short(runs: pd.DataFrame) -> list[str]:
+    """Each rule's verdict, with the excess under those two drifts."""
+    cumulative = pick(crossed.predictions(runs), model=CUMULATIVE)
+    sentences = []
+    for kind, finding in zip(rules.RULES, answers.rule_findings(runs)):
+        excess = pick(cumulative, kind=kind).set_index("condition")["estimate"]
+        evidence = (
+            f"leaving the range gives an excess of {excess[rules.LEAVES].value:z.0%}, and a reversed link "
+            f"{excess[rules.LINK_ALONE].value:z.0%}."
+        )
+        sentences.append(
+            (finding if np.isnan(finding.estimate.value) else replace(finding, evidence=evidence)).sentence
+        )
+    return sentences
