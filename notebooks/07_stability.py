@@ -184,7 +184,7 @@ page.figure(
         panel="measure",
         reference=0,
     ),
-    "The score reads the signed mean (left), in which rows cancel. The absolute mean (right) shows how much the "
+    "The score reads the signed mean, in which rows cancel. The absolute mean shows how much the "
     "model uses a feature.",
     alt="Mean signed and mean absolute SHAP by window for the leading features.",
 )

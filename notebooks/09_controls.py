@@ -401,7 +401,7 @@ page.figure(
         "mean over the windows",
         panel="measure",
     ),
-    f"All methods on the same rows, {setup.coverage}. A negative share means that a method makes rows more "
+    f"Explainers, and baselines in grey, {setup.coverage}. A negative share means that a method makes rows more "
     "anomalous.",
     alt="Fidelity and share of the achievable for the explainers, four baselines and the greedy search.",
 )

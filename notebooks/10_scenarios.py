@@ -237,8 +237,8 @@ page.figure(
         percent=True,
         sharey=True,
     ),
-    f"Simulated data. Power against the size of the drift. Each point on the left has {4 * n_runs} runs, and each "
-    f"on the right has {n_runs}.",
+    f"Simulated data. Power against the size of the drift. Each point of the shift has {4 * n_runs} runs, and each "
+    f"of the new cause has {n_runs}.",
     alt="Lines of the share of runs that fired against the size of the drift, for each test.",
 )
 

@@ -126,7 +126,9 @@ def show(number, caption):
     if own.empty:
         return page.say("None of the datasets at hand can test this claim.")
     alt = f"A forest plot of claim {number} by dataset: {replication.CLAIMS[number]}."
-    figure = plots.claim(replication.for_reading(own), replication.words_for(number))
+    words = replication.words_for(number)
+    statement = f"{number}: {replication.CLAIMS[number]}"
+    figure = plots.claim(replication.for_reading(own), words, statement)
     page.figure(number, figure, caption, alt=alt)
     page.say(replication.sentence(study.parts, number))
 

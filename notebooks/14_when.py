@@ -261,9 +261,12 @@ page.table(
     "Each pair is for short and for long blocks.",
     most=len(tables),
 )
-page.say(*answers.untested(study.cuts))
+page.say(*answers.of_label_models(study.new_cuts))
+page.say(*answers.untested(pd.concat([study.cuts, study.new_cuts])))
+if len(study.new_cuts):
+    page.store("new_cuts", with_names(study.new_cuts))
 
-# %% [markdown]
+# %% [markdown] tags=["full-book"]
 # ## Do the rules hold on new tables?
 #
 # We read the rules off the first panel of eight tables, and froze them before we ran any other. Each foresees a change
@@ -278,10 +281,9 @@ page.say(*answers.untested(study.cuts))
 # Their rivals are the largest {term}`KS statistic` (the alarm's distance), the mean Wasserstein distance between the
 # two models' training rows, and whichever fixed answer turns out to be right more often.
 
-# %% jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["full-book"]
 # Shows a table
 if len(study.scores):
-    page.store("new_cuts", with_names(study.new_cuts))
     page.store("scores", study.scores)
     page.table(
         "rules",
@@ -290,9 +292,10 @@ if len(study.scores):
         "change, under the tables' own labels. Each pair is for short and for long blocks.",
     )
     page.say(*(each for name, each in found.items() if name.endswith("foresees")))
-page.say(*answers.untested(study.new_cuts))
-if study.new_cuts.empty:
-    page.say("No table of this run is new to the rules.")
+else:
+    page.say(
+        "No table of this run is new to the rules and long enough to score them."
+    )
 
 # %% jupyter={"source_hidden": true} tags=["full-book"]
 # Comments on the result
@@ -317,14 +320,17 @@ if page.default_data and planned_runs:
 #
 # - Ask what a kind of model depends on, before you ask whether its explanations survive.
 # - Ask two questions: did the explanations change, and does that stand out from the table's own swings?
-# - One end date is one draw. Try others, and other block lengths before you explain a result.
+# - One end date is one draw. Try others, and other block lengths, before you explain a result.
 #
 # ## Limits
 #
-# The experiment has one size of each change, and one simple label. Trials on three tables of the second panel
-# prompted its design, so those are not wholly new. The end dates of a table share most of their rows, so our intervals
+# The end dates of a table share most of their rows, so our intervals
 # count tables. The rule for wandering also doubts a lasting change in a seasonal feature.
 # [Chapter 15](15_other_models.ipynb) tries other detectors and explainers.
+
+# %% [markdown] tags=["full-book"]
+# The experiment has one size of each change, and one simple label. Trials on three tables of the second panel
+# prompted its design, so those are not wholly new.
 
 # %% jupyter={"source_hidden": true}
 # Writes the figures and tables to export_dir, if one is set

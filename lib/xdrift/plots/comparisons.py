@@ -70,6 +70,7 @@ def excess_grid(changes: pd.DataFrame) -> Plot:
         for outcome, look in style.marks(changes["outcome"]).items()
     }
     figure = _tiles(with_limits(changes).merge(rows, on="method"), "dataset", "outcome", shades)
+    figure.question = style.DID_THEY_CHANGE
     _name_methods(figure, rows)
     return figure
 

@@ -95,7 +95,7 @@ def _stacked(wide: Plot) -> Plot:
         for i, ax in enumerate(figure.panels):
             ax.set_subplotspec(grid[i])
             ax.set_ylabel(ax.get_ylabel() or wide.panels[0].get_ylabel())
-            ax.tick_params(labelleft=True)
+            ax.tick_params(labelleft=True, labelbottom=True)
     figure.columns = 1
     figure.set_size_inches(PHONE_WIDTH, height)
     figure.fit_text()
@@ -105,6 +105,7 @@ def _stacked(wide: Plot) -> Plot:
 def _is_legible(figure: Plot) -> bool:
     """Whether every panel has room, and no label runs off the figure or into its neighbour."""
     for ax in figure.panels:
+        ax.apply_aspect()  # as drawing will
         low, high = ax.get_xlim()
         ticks = [tick for tick in ax.get_xticklabels() if low <= tick.get_position()[0] <= high]
         texts = [*ax.texts, *ticks, ax.title, ax.xaxis.label]

@@ -147,7 +147,9 @@ def lines(
             if paper_seed:
                 ax.plot(line["at"], line["paper_seed"], color=look["color"], **_PAPER_SEED)
         if not numeric:
-            style.name_ticks(ax.xaxis, steps, 8 if len(parts) == 1 else 5)
+            style.name_ticks(
+                ax.xaxis, steps, 8 if len(parts) == 1 and steps.astype(str).str.len().max() < 7 else 5
+            )
             ax.set_xlim(-0.4, len(steps) - 0.6)
         elif len(steps) <= style.MOST:
             ax.set_xticks(part[x].unique())

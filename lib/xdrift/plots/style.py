@@ -49,6 +49,7 @@ VERDICTS: dict[str, Look] = {
     "wandering": {"color": ORANGE, "marker": "^"},
 }
 """The mark of each verdict, and of one that was withheld because the table was wandering."""
+DID_THEY_CHANGE = "Did the explanations change beyond chance?"
 BAND: Look = {"color": GREY, "alpha": 0.25, "lw": 0, "zorder": 0}
 RULE: Look = {"color": "#dddddd", "lw": 0.6, "zorder": 0}
 RING: Look = {"color": INK, "marker": "o", "mfc": "none", "ms": 13, "ls": ""}
@@ -89,6 +90,8 @@ class Plot(Figure):
     panels: list[Axes]
     """Its axes, without any colour bar."""
     columns: int
+    question = ""
+    """What the legend's marks answer."""
     explorable = ""
     """As JSON, what the page's script needs to put a figure that the reader can work in this one's place."""
 
@@ -113,7 +116,9 @@ class Plot(Figure):
             widths = [len(label) + 6 for label in labels]
             line = 13 * self.get_figwidth()
             columns = len(names) if sum(widths) <= line else int(line / max(widths))
-            self.legend([entries[name] for name in names], labels, loc="outside upper center", ncols=columns)
+            handles = [entries[name] for name in names]
+            title = wrapped(self.question, int(0.85 * line))
+            self.legend(handles, labels, title=title, loc="outside upper center", ncols=columns)
 
     def _repr_svg_(self) -> str | None:
         from xdrift.plots import drawing

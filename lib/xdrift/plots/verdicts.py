@@ -45,7 +45,8 @@ def answers(findings: Sequence[Finding], questions: Mapping[str, str]) -> Plot:
     return figure
 
 
-def claim(table: pd.DataFrame, words: Mapping[str, str]) -> Plot:
+@finished
+def claim(table: pd.DataFrame, words: Mapping[str, str], statement: str = "") -> Plot:
     """A forest plot by dataset under each ``title``, a quantity behind one claim. `words` name the verdicts."""
     panels = table.drop_duplicates("title").set_index("title")
     is_percent = panels["spec"].str.endswith("%")
@@ -62,15 +63,19 @@ def claim(table: pd.DataFrame, words: Mapping[str, str]) -> Plot:
         reach=3 if is_percent.all() else np.inf,  # a change from nearly nothing would flatten all the others
         columns=3 if len(panels) == 3 else 2,
     )
+    figure.question = statement
     if figure.columns > 1:  # the datasets' names leave room for only a few labels such as "−300%"
         for ax in figure.panels:
             ax.locator_params("x", nbins=3)
     return figure
 
 
+@finished
 def excess_dots(table: pd.DataFrame, y: str, xlabel: str = _EXCESS, **layout: Any) -> Plot:
     """A forest plot of the excess, marked by ``outcome``."""
-    return dots(table, y, xlabel, verdict="outcome", margin=MARGIN, percent=True, sharex=True, **layout)
+    figure = dots(table, y, xlabel, verdict="outcome", margin=MARGIN, percent=True, sharex=True, **layout)
+    figure.question = style.DID_THEY_CHANGE
+    return figure
 
 
 @finished
@@ -90,6 +95,7 @@ def excess_curves(cuts: pd.DataFrame) -> Plot:
         style.scale(ax.yaxis, 0, MARGIN, percent=True)
         style.scale(ax.xaxis, percent=True)
         ax.set(title=style.short(name, 16), xticks=cuts["share"].agg(["min", "max"]), xmargin=0.15)
+    figure.question = style.DID_THEY_CHANGE
     figure.supxlabel("the end date, as a share of the table's rows", size=10)
     figure.supylabel(style.wrapped(_EXCESS, 50 if len(parts) > 4 else 22), size=10)
     return figure

@@ -181,6 +181,20 @@ def answer(cuts: pd.DataFrame) -> str:
 # The rules on new tables.
 
 
+def of_label_models(new_cuts: pd.DataFrame) -> list[str]:
+    """How often the explanations of each model of the label changed, with both lengths of blocks."""
+    if new_cuts.empty:
+        return []
+    counts = shares(new_cuts.assign(dataset=new_cuts["kind"])).set_index(["dataset", "blocks"])
+    return [
+        f"Under the label of {text.names(cuts['dataset'].unique(), 5)}, a {kind}'s explanations changed at "
+        f"{counts['clear'][kind, SHORT]} of {counts['cuts'][kind, SHORT]} end dates with short blocks, and at "
+        f"{counts['clear'][kind, LONG]} with long ones."
+        for kind, cuts in tested(new_cuts).groupby("kind", sort=False)
+        if kind != rules.DETECTOR
+    ]
+
+
 def _marked(kind: str, cuts: pd.DataFrame) -> pd.DataFrame:
     """At which cuts the rule and each rival is right. Only cuts at which every signal could be measured count."""
     signals = list(rules.THRESHOLDS[kind])
