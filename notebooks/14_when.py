@@ -257,7 +257,7 @@ if of_rules:
 page.table(
     "block_lengths",
     answers.by_dataset(study.cuts),
-    "At how many end dates a detector's explanations changed, and at how many that stands out from the swings. "
+    "At how many end dates a detector's explanations clearly changed, and at how many that stands out from the swings. "
     "Each pair is for short and for long blocks.",
     most=len(tables),
 )
@@ -305,7 +305,7 @@ if page.default_data and planned_runs:
     is_after = insects["share"] > 14_028 / len(tables["insects"].rows)
     seen = insects[is_after].groupby("kind")["clear"].mean()
     page.comment(
-        "So real drift is hard to foresee. But in the crossed experiment, all three rules hold on the new tables "
+        "Five tables cannot settle that. But in the crossed experiment, all three rules hold on the new tables "
         "alone. And `insects` has a documented change at row 14,028 {cite:p}`souza2020`, with next to no new ground. "
         "The booster's explanations change at every end date after it, and the detector's clearly at none. The "
         "[calibration page](../book/reference/calibration.md#wide-tables) tries more trees, and more features.",

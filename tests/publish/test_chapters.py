@@ -159,5 +159,8 @@ def test_chapter_14_and_the_front_page_give_one_answer_for_another_detector(down
     settings = {"dataset": "bipolar", "datasets": ["bank"], "detector": "mahalanobis", "planned_runs": 2}
     chapter, _ = run("14_when", {sources.FULL_BOOK, *exercises.TAGS}, n_origins=2, **settings)
     front, _ = run("index", **settings)
-    (answer,) = re.findall(".*a detector's explanations change more.*", chapter, re.IGNORECASE)
-    assert answer in front and all("uses the detector `mahalanobis`" in text for text in (chapter, front))
+    ((claim, excess),) = re.findall(
+        r"(\*\*.*a detector's explanations change more.*?\*\*).*?is (\S+)", chapter, re.I
+    )
+    assert f"{claim} leaving the range gives an excess of {excess}," in front
+    assert all("uses the detector `mahalanobis`" in text for text in (chapter, front))

@@ -141,6 +141,6 @@ def test_the_front_pages_example_is_chapter_14s_last_end_date():
     found = example.typical_row(setup)
     cuts = origins.of_each_kind([setup], 2, 19)
     last = origins.tested(cuts).query("kind == 'booster'").iloc[-1]
-    assert "a booster's explanations changed at 1 of 2 end dates" in answers.of_label_models(cuts)[0]
+    assert "a booster's explanations clearly changed at 1 of 2 end dates" in answers.of_label_models(cuts)[0]
     assert found.history.excess == last["estimate"] and found.history.outcome == "yes"
     assert found.reasons.index[0] == "x0" and found.n_rows == 2000

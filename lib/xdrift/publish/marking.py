@@ -44,9 +44,10 @@ def response(number: str, answer: Any) -> str:
         return "Not answered yet. Put your answer in place of the `...` above, and run both cells."
     try:
         key = key_of(number)
+        is_right = agrees(answer, key.answer, key.within)
     except Exception as error:  # whatever went wrong, it was in our cells
         return f"**This check could not run, which is no fault of your answer.** {text.plain(error)}"
-    if agrees(answer, key.answer, key.within):
+    if is_right:
         return "**Right.**"
     for mistake, value in key.mistakes.items():
         if agrees(answer, value, key.within):

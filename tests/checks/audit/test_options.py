@@ -210,6 +210,8 @@ def test_a_new_model_that_is_worse_calibrated_or_doubles_the_decisions_is_not_cl
         later(3000), loans(500, 8), lambda scores, rows: expit(1.6 * logit(scores)), cutoff=0.995
     )
     assert keener.ship == "unclear" and "share of decisions" in keener.sentences["new_model_worse"]
+    cleared, _, caveat = keener.sentences["new_model_worse"].partition(". But ")
+    assert "ROC-AUC" in cleared and "another scale" in caveat  # each clause has its own evidence
 
 
 def test_a_cutoff_off_the_scale_of_the_scores_is_a_warning():

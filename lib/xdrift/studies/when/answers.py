@@ -52,7 +52,7 @@ def rule_findings(runs: pd.DataFrame) -> list[Finding]:
 
 
 def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
-    """The rule's weakest cause is held against zero, or against the strongest of what it says is none."""
+    """The rule's weakest cause is held against zero, or against the change that it says matters less."""
     own = rules.RULES[kind]
     name = f"rule_of_{kind.replace(' ', '_')}"
     rule = Rule(name, 1, MARGIN, own.claim, f"it is not so that {own.claim}", "lead in the excess")
@@ -172,7 +172,7 @@ def answer(cuts: pd.DataFrame) -> str:
     return (
         f"We tested {how_many(short['dataset'])} at {cuts['share'].nunique()} end dates each, and shuffled "
         "history in short blocks and in long ones. "
-        f"**A detector's explanations changed at {short['clear'].sum()} of the {len(short)} "
+        f"**A detector's explanations clearly changed at {short['clear'].sum()} of the {len(short)} "
         f"end dates with short blocks, and at {long['clear'].sum()} with long ones.** The change stands out from the "
         "table's own slow swings at {} and at {} of them.".format(*n_lasting)
     )
@@ -187,7 +187,7 @@ def of_label_models(new_cuts: pd.DataFrame) -> list[str]:
         return []
     counts = shares(new_cuts.assign(dataset=new_cuts["kind"])).set_index(["dataset", "blocks"])
     return [
-        f"Under the label of {text.names(cuts['dataset'].unique(), 5)}, a {kind}'s explanations changed at "
+        f"Under the label of {text.names(cuts['dataset'].unique(), 5)}, a {kind}'s explanations clearly changed at "
         f"{counts['clear'][kind, SHORT]} of {counts['cuts'][kind, SHORT]} end dates with short blocks, and at "
         f"{counts['clear'][kind, LONG]} with long ones."
         for kind, cuts in tested(new_cuts).groupby("kind", sort=False)
