@@ -95,7 +95,12 @@ def key_of(number: str) -> Key:
         name for name in sources.chapters() if exercises.chapter_of(name) == number.partition(".")[0]
     )
     values = page.LAST_PARAMETERS.get(chapter.removeprefix("notebooks/"), {}) | {"export_dir": None}
-    cells = _cells_of(chapter, repr(values))
+    return _key(number, _cells_of(chapter, repr(values)))
+
+
+@cache
+def _key(number: str, cells: "_Cells") -> Key:
+    """It is worked out once, so that an exercise with random draws is always held to the same answer."""
     solution = cells.solutions[number]
     mistakes = dict(_all_mistakes()[number])
     within = mistakes.pop(WITHIN, 0.0)
