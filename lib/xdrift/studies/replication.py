@@ -42,6 +42,7 @@ OF_ITS_TABLE = ("A1", "A2", "A11")
 ITS_TABLE = "ieee-cis"
 RECONSTRUCTED = ("B1", "B2")
 """Claims that we judge by a formula that we reconstructed, on classes that we guessed."""
+JUDGED_APART = OF_ITS_TABLE + RECONSTRUCTED
 LIKENESS = {"yes": "as in the paper", "no": "unlike the paper", "unclear": WORDS["unclear"]}
 """What people read for the verdicts on those five."""
 OUTCOMES = {
@@ -154,12 +155,13 @@ def judge_claims(
     parts = pd.concat([of_paper_a, *of_paper_b], ignore_index=True)
     evidence = counted(of_paper_a)
     tallied = outcomes(pd.concat([evidence, *of_paper_b], ignore_index=True))
+    on_all_tables = tallied.set_index("claim")
     on_its_table = outcomes(evidence[evidence["dataset"] == ITS_TABLE]).set_index("claim")
     return Replication(
         summary=summary(tallied, how_many(evidence["dataset"])),
         outcomes=tallied,
         findings=[
-            _finding(claim, on_its_table if claim in OF_ITS_TABLE else tallied.set_index("claim"))
+            _finding(claim, on_its_table if claim in OF_ITS_TABLE else on_all_tables)
             for claim in tallied["claim"]
         ],
         verdicts=verdicts(parts),
@@ -237,14 +239,12 @@ def outcomes(parts: pd.DataFrame) -> pd.DataFrame:
     holds_somewhere = table[WORDS["yes"]] > 0
     fails_somewhere = table[WORDS["no"]] > 0
     table["outcome"] = [OUTCOMES[pair] for pair in zip(holds_somewhere, fails_somewhere)]
-    return table.assign(
-        outcome=table["outcome"].mask(table["claim"].isin(OF_ITS_TABLE + RECONSTRUCTED), APART)
-    )
+    return table.assign(outcome=table["outcome"].mask(table["claim"].isin(JUDGED_APART), APART))
 
 
 def words_for(claim: str) -> dict[str, str]:
     """What people read for each verdict on a claim."""
-    return LIKENESS if claim in OF_ITS_TABLE + RECONSTRUCTED else WORDS
+    return LIKENESS if claim in JUDGED_APART else WORDS
 
 
 def for_reading(parts: pd.DataFrame) -> pd.DataFrame:

@@ -62,7 +62,7 @@ def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
     }
     for cell in cells.values():
         if defined(cell).empty:
-            return rule.undecided(f"{text.plain(cell['reason'].iloc[0])}.")
+            return rule.undecided(f"{_why_untested(cell)}.")
     excess = {condition: crossed.pooled(cell) for condition, cell in cells.items()}
     weakest = min(own.causes, key=lambda condition: excess[condition].value)
     lead = excess[weakest]
@@ -145,9 +145,13 @@ def cut_findings(cuts: pd.DataFrame) -> list[Finding]:
     ]
 
 
+def _why_untested(rows: pd.DataFrame) -> str:
+    return text.plain(rows["reason"].iloc[0])
+
+
 def _often(rule: Rule, cuts: pd.DataFrame) -> Finding:
     if tested(cuts).empty:
-        return rule.undecided(f"{text.plain(cuts['reason'].iloc[0])}.")
+        return rule.undecided(f"{_why_untested(cuts)}.")
     made = counted(tested(cuts))
     short, long = (
         across_datasets(counted(tested(cuts, blocks)).groupby("dataset")["counts"].mean(), (0, 1))
@@ -165,7 +169,7 @@ def _often(rule: Rule, cuts: pd.DataFrame) -> Finding:
 def answer(cuts: pd.DataFrame) -> str:
     """How often a detector's explanations changed in the tables' own histories, with both lengths of blocks."""
     if tested(cuts).empty:
-        reason = text.plain(cuts["reason"].iloc[0])
+        reason = _why_untested(cuts)
         return f"**There is not enough evidence to say when explanations change:** {reason}."
     short, long = (counted(tested(cuts, blocks)) for blocks in (SHORT, LONG))
     n_lasting = [(made["verdict"] == "yes").sum() for made in (short, long)]
@@ -223,7 +227,7 @@ def score_findings(new_cuts: pd.DataFrame) -> list[Finding]:
     for kind, cuts in new_cuts.groupby("kind", sort=False):
         rule = replace(FORESEES, name=f"{str(kind).replace(' ', '_')}_rule_foresees")
         if tested(cuts).empty:
-            findings.append(rule.undecided(f"{text.plain(cuts['reason'].iloc[0])}.", kind=str(kind)))
+            findings.append(rule.undecided(f"{_why_untested(cuts)}.", kind=str(kind)))
             continue
         short, long = (_lead(_marked(str(kind), tested(cuts, blocks))) for blocks in (SHORT, LONG))
         evidence = (

@@ -117,7 +117,9 @@ def _fit(setup: Setup, X: pd.DataFrame, y: np.ndarray, shares: tuple[float, floa
     label = Label(y[rows], is_number=False)
     if not setup.learner.is_detector and label.fewest < FEWEST_OF_A_CLASS:
         raise InputError(label.too_few(FEWEST_OF_A_CLASS))
-    return setup.explainer.prepare(setup.learner.fit(X.take(rows), setup.size, rng, label), X.take(rows))
+    training = X.take(rows)
+    model = setup.learner.fit(training, setup.size, rng, label)
+    return setup.explainer.prepare(model, training)
 
 
 def _moved(setup: Setup, old: Model, X: pd.DataFrame, y: np.ndarray, model: str, rng: Any) -> float:

@@ -60,13 +60,15 @@ class Condition(NamedTuple):
 
 
 NOTHING = Condition("nothing", "shift", 0, 0, False, False)
+LEAVES = Condition("a cause leaves its range", "shift", 3, 0, True, True)
+REVERSED = Condition("a cause's link is reversed", "link", 1, 0, False, True)
 LINK_ALONE = Condition("the link alone is reversed", "link", 1, 0)
 CONDITIONS = (
     NOTHING,
     Condition("a cause moves within its range", "mix", 0.75, 0, True, True),
-    Condition("a cause leaves its range", "shift", 3, 0, True, True),
+    LEAVES,
     Condition("another column leaves its range", "shift", 3, N_CAUSES, True, False),
-    Condition("a cause's link is reversed", "link", 1, 0, False, True),
+    REVERSED,
     LINK_ALONE,
 )
 

@@ -12,14 +12,15 @@ import pandas as pd
 from xdrift.datasets.catalog import PANEL
 from xdrift.explain.methods import AUTO, BOOSTED, LINEAR
 from xdrift.studies.setup import Setup
+from xdrift.studies.when import design
 from xdrift.studies.when.predictors import ALARM, ERROR_RISE, NEW_GROUND, TRAININGS
 
 DETECTOR = "detector"
 BOOSTER = "booster"
 LINEAR_MODEL = "linear model"
-LEAVES = "a cause leaves its range"
-REVERSED = "a cause's link is reversed"
-LINK_ALONE = "the link alone is reversed"
+LEAVES = design.LEAVES.name
+REVERSED = design.REVERSED.name
+LINK_ALONE = design.LINK_ALONE.name
 
 
 class KindRule(NamedTuple):
