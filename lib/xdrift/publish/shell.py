@@ -69,7 +69,7 @@ def _scalar(value: Any) -> str:
 
 def _frame(table: pd.DataFrame) -> str | None:
     if not len(table):
-        return "<p><em>Nothing was measured, so there is no table.</em></p>"
+        return "<p><em>The table has no rows.</em></p>"
     digits = pd.get_option("display.precision")
     with pd.option_context("display.precision", 4 if digits == _PANDAS_DIGITS else digits):
         html = with_verdicts_in_words(table)._repr_html_()
