@@ -13,6 +13,8 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
+import xdrift as xd
+from xdrift.checks.audit import rules, seasons
 from xdrift.publish import cli, exercises, pairs, sources
 
 ROOT = Path(__file__).parents[1]
@@ -86,7 +88,29 @@ def test_imports_point_up_the_layers():
         assert not used & {*LAYERS[position + 1 :], *(["datasets"] if layer in LAYERS[3:7] else [])}, layer
 
 
-def test_importing_the_library_loads_nothing_heavy():
-    code = "import sys, xdrift; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    assert "xdrift" in loaded and not loaded & {"shap", "xgboost", "seaborn", "sphinx", "matplotlib"}
+def modules_after(code):
+    program = f"import sys\ntry:\n    {code}\nfinally:\n    print(*sys.modules)"
+    return set(subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout.split())
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["audit", "--help"], ["audit"], ["build", "--colour"]])
+def test_help_and_usage_errors_load_no_scientific_library(arguments):
+    loaded = modules_after(f"from xdrift.publish import cli; cli.main({arguments})")
+    assert "xdrift" in loaded and not loaded & {"numpy", "pandas", "numba", "scipy", "sklearn"}
+
+
+def test_the_library_and_the_audit_load_nothing_that_only_the_book_needs():
+    loaded = modules_after("from xdrift import *; import xdrift.publish.audit_command")
+    assert "xdrift.publish.audit_command" in loaded
+    assert not loaded & {"shap", "xgboost", "sphinx", "matplotlib", "IPython", "xdrift.studies"}
+
+
+def test_type_checkers_see_the_names_that_are_imported_on_first_use():
+    imports = re.findall(r"    from xdrift\.(\S+) import (.*)", read("lib/xdrift/__init__.py"))
+    assert {name: module for module, names in imports for name in names.split(", ")} == xd._MODULE_OF
+    assert dir(xd) == sorted(xd.__all__) and all(callable(getattr(xd, name)) for name in dir(xd))
+
+
+def test_the_audits_flags_have_its_own_thresholds_and_seasons():
+    meanings = {name: f"{words} (default: {usual})" for name, (usual, words) in rules.THRESHOLDS.items()}
+    assert (meanings, seasons.CHOICES) == (cli.THRESHOLDS, cli.SEASONS)

@@ -35,6 +35,8 @@ def build(
     scheduler: str | None = None,
 ) -> Path:
     """Build the book with the `given` parameters. Returns the path of its front page, or of the `only` chapter."""
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs is {jobs}; it must be at least 1.")
     book = {page: sources.read_notebook(page) for page in sources.pages()}
     declared = {page: sources.declared(notebook) for page, notebook in book.items() if notebook}
     given = parameters.checked(given)
@@ -56,7 +58,7 @@ def build(
         for page, names in taken.items()
     ]
 
-    out = out.expanduser().absolute()
+    out = out.absolute()
     kept = _kept_folder(out)
     with replacing.working_folder(kept) as work, environment(kept, scheduler):
         with _pinned_tables(front, work):

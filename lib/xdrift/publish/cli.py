@@ -1,15 +1,21 @@
-"""The ``xdrift`` command."""
+"""The ``xdrift`` command. Help and usage errors come at once, since a command imports its work only when it runs.
+
+An option that was not given is absent from a command's `options`. Each has the name of the keyword or the notebook
+parameter that it sets.
+"""
 
 import argparse
 import io
 import json
 import sys
-from collections.abc import Sequence
+import tomllib
+from collections.abc import Callable, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from xdrift.errors import InputError, some
-from xdrift.publish import audit_command, parameters, reading
+from xdrift.data.options import Options
+from xdrift.errors import InputError, some, unknown
 from xdrift.text import counted
 
 
@@ -17,9 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Anything that the user can put right is one message and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of a column's name
         sys.stdout.reconfigure(errors="backslashreplace")
-    options = parser().parse_args(arguments)
     try:
-        return options.run(options) or 0
+        options = vars(parser().parse_args(arguments))
+        return options.pop("run")(**options) or 0
     except (InputError, OSError) as error:
         print(f"xdrift: {error}", file=sys.stderr)
         return 1
@@ -32,93 +38,225 @@ def parser() -> argparse.ArgumentParser:
     """The commands and their options."""
     top = argparse.ArgumentParser(prog="xdrift", description="Do a model's explanations survive data drift?")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for name, run, add_arguments in (
-        ("audit", audit_command.run, audit_command.add_arguments),
-        ("build", _build, _add_build_arguments),
-        ("inspect", _inspect, _add_inspect_arguments),
-        ("notebooks", _notebooks, _add_notebooks_arguments),
-        ("assignment", _assignment, _add_assignment_arguments),
-    ):
-        command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+    for run, add_arguments in {
+        audit: _audit_arguments,
+        build: _build_arguments,
+        inspect: _inspect_arguments,
+        notebooks: _notebooks_arguments,
+        assignment: _assignment_arguments,
+    }.items():
+        command = commands.add_parser(
+            run.__name__, help=run.__doc__, description=run.__doc__, argument_default=argparse.SUPPRESS
+        )
         command.set_defaults(run=run)
         add_arguments(command)
+    auditing = commands.choices["audit"]
+    auditing.set_defaults(refuse=auditing.error)
     return top
 
 
-def _add_table_arguments(command: argparse.ArgumentParser) -> None:
-    add = parameters.add_table_options(command).add_argument
-    add("--windows", dest="n_windows", metavar="N|PERIOD", help="a number (default: 4), or a period: month")
-    add("--train", dest="train_share", metavar="SHARE", help="the share of rows for training (default: 0.6)")
+def _table_arguments(command: argparse.ArgumentParser, *, as_parameters: bool) -> None:
+    """The options of `xdrift.load`: as the book's parameters with their split, or else as the audit's keywords."""
+    add = command.add_argument_group("describing a table").add_argument
+    for option in fields(Options):
+        if as_parameters or option.name != "keep":
+            repeatable = option.default == ()
+            add(
+                f"--{option.name.replace('_', '-')}",
+                dest=option.metadata["parameter"] if as_parameters else None,
+                action="append" if repeatable else "store",
+                metavar=option.metadata["metavar"],
+                help=option.metadata["meaning"].replace("%", "%%") + "; repeatable" * repeatable,
+            )
+    if as_parameters:
+        add(
+            "--windows",
+            dest="n_windows",
+            metavar="N|PERIOD",
+            help="a number (default: 4), or a period: month",
+        )
+        add(
+            "--train",
+            dest="train_share",
+            metavar="SHARE",
+            help="the share of rows for training (default: 0.6)",
+        )
 
 
-def _given(options: argparse.Namespace) -> dict[str, Any]:
-    """The options that are notebook parameters, and were given."""
-    given = {name: value for name, value in vars(options).items() if value is not None}
-    return parameters.checked({name: given[name] for name in parameters.PARAMETERS if name in given})
+def _path(text: str) -> Path:
+    return Path(text).expanduser()
 
 
-def _add_build_arguments(command: argparse.ArgumentParser) -> None:
+def _windows(text: str) -> int | str:
+    return int(text) if text.lstrip("-").isdecimal() else text
+
+
+SEASONS = ("auto", "year", "week", "day", "none")
+THRESHOLDS = {
+    "auc_loss": "loss of ROC-AUC, or of accuracy (default: 0.02)",
+    "error_rise": "relative rise in mean absolute error (default: 0.1)",
+    "shift": "explanation shift (default: 0.1)",
+    "score_shift": "shift of the scores, in standard deviations (default: 0.25)",
+    "unfamiliar": "rise in the share of unfamiliar rows (default: 0.05)",
+    "level": "the largest significant p-value (default: 0.0025)",
+}
+"""The audit has both, but help must not wait for its import. A test holds these to its own."""
+
+
+def _audit_arguments(command: argparse.ArgumentParser) -> None:
+    a_file: dict[str, Any] = {"type": _path, "metavar": "FILE"}
+    a_table: dict[str, Any] = a_file | {"nargs": "+"}
+
+    add = command.add_argument
+    add("--config", **a_file, help="a TOML file with any of these options; a flag overrides it")
+    add("--model", **a_file, help="saved by XGBoost, LightGBM, CatBoost or skops")
+    add("--allow-pickle", action="store_true", help="open a pickle or joblib file, which can run code")
+    add("--reference", **a_table, help="rows from a time when all was well; files or a folder")
+    add("--current", **a_table, help="the rows since")
+    add(
+        "--reference-is-training",
+        action="store_true",
+        help="the model is known to have learnt from the reference",
+    )
+    add("--baseline", type=float, metavar="X", help="the approved ROC-AUC or mean absolute error")
+    add(
+        "--accepted", **a_file, help="a CSV file of known changes: finding, column, segment, size, until, why"
+    )
+    add("--windows", type=_windows, metavar="N|PERIOD", help="a number (default: up to 4), or a period")
+    add("--season", choices=SEASONS, help="the cycle to allow for (default: any that shows)")
+    add("--score", metavar="COL", help="logged scores; with them, --model may be left out")
+    add("--shap-prefix", metavar="TEXT", help="logged SHAP values are in the columns TEXT + feature")
+    add("--cutoff", type=float, metavar="X", help="a decision is a score of X or more")
+    add("--segments", action="extend", nargs="+", metavar="COL", help="compare each level")
+    add("--features", **a_file, help="a CSV file with the columns feature, name, group and calendar")
+    add("--explainer", metavar="FILE.py:FUNCTION", help="takes the model and rows, and returns importance")
+    add("--reasons", dest="k", type=int, help="reasons a row (default: 5, or half the features)")
+    add("--seed", type=int, metavar="N", help="for the permutations (default: 0)")
+
+    add = command.add_argument_group("a new model").add_argument
+    add("--new-model", **a_file, help="a retrained model, to compare with the old one")
+    add("--new-train", **a_table, help="what the new model was trained on")
+    add("--old-train", dest="train", **a_table, help="what the model was trained on (default: the reference)")
+    add("--shuffles", dest="n_shuffles", type=int, metavar="N", help="shuffled histories (default: 39)")
+
+    add = command.add_argument_group("what is written").add_argument
+    add("--out", type=_path, metavar="DIR", help="where to write (default: audit)")
+    add("--title", metavar="TEXT", help="the page's heading")
+    add("--id", dest="identifier", metavar="COL", help="a column to copy into rows.csv")
+    add("--show-rows", type=int, metavar="N", help="put this many flagged rows on the page")
+    add("--quiet", dest="progress", action="store_false", help="show no progress")
+
+    _table_arguments(command, as_parameters=False)
+    add = command.add_argument_group("thresholds for act").add_argument
+    for name, meaning in THRESHOLDS.items():
+        add(f"--{name.replace('_', '-')}", type=float, metavar="X", help=meaning)
+
+
+def audit(refuse: Callable[[str], None], config: Path | None = None, **options: Any) -> int:
+    """Check a deployed model's inputs, explanations and performance. Exits 3 if there is cause to act."""
+    if config:
+        options = _from_file(config) | options
+    lacking = [f"--{name}" for name in ("reference", "current") if name not in options]
+    if not options.keys() & {"model", "score"}:
+        lacking.insert(0, "--model (or --score)")
+    if lacking:
+        refuse(f"the following arguments are required: {', '.join(lacking)}")
+
+    from xdrift.publish.audit_command import run
+
+    thresholds = {name: options.pop(name) for name in THRESHOLDS if name in options}
+    return run(thresholds=thresholds, **options)
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    """A TOML file's settings, read as the flags of the same names. Its paths start from its own folder."""
+    try:
+        settings = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from None
+    if isinstance(settings.get("thresholds"), dict):
+        settings |= settings.pop("thresholds")
+    reader = argparse.ArgumentParser(add_help=False, exit_on_error=False, argument_default=argparse.SUPPRESS)
+    _audit_arguments(reader)
+    actions = {action.option_strings[0][2:]: action for action in reader._actions if action.dest != "config"}
+    flags = []
+    try:
+        for key, value in settings.items():
+            name = key.replace("_", "-")
+            if name not in actions:
+                raise unknown("option", key, actions)
+            flags += _as_flag(name, actions[name], value, path.absolute().parent)
+        return vars(reader.parse_args(flags))
+    except (InputError, argparse.ArgumentError) as error:
+        raise InputError(f"In {path}: {error}") from None
+
+
+def _as_flag(name: str, action: argparse.Action, value: Any, folder: Path) -> list[str]:
+    if action.nargs == 0:
+        if not isinstance(value, bool):
+            raise InputError(f"{name} is {value!r}. Write true or false, without quotes.")
+        return [f"--{name}"] if value else []
+    takes_many = action.nargs == "+" or isinstance(action, argparse._AppendAction)
+    values = value if takes_many and isinstance(value, list) else [value]
+    if any(isinstance(each, list | dict) for each in values):
+        raise InputError(f"{name} is {value!r}. Give {'a list of values' if takes_many else 'one value'}.")
+    if action.type is _path or name == "explainer":
+        return [f"--{name}", *(str(folder / _path(str(each))) for each in values)]
+    return [f"--{name}={each}" for each in values]
+
+
+def _build_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("--data", dest="dataset", metavar="NAME|FILE", help="a built-in dataset (default: flights), or yours")
     add("--profile", metavar="NAME", help="quick, or paper for paper A's own settings")
     add("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter")
-    add("--only", action="append", default=[], metavar="NAME", help="run only this chapter; repeatable")
-    add("--out", type=Path, default=Path("_build"), metavar="DIR", help="where to write (default: _build)")
+    add("--only", action="append", metavar="NAME", help="run only this chapter; repeatable")
+    add("--out", type=_path, default="_build", metavar="DIR", help="where to write (default: _build)")
     add("--jobs", type=int, metavar="N", help="how many cores to use (default: all)")
     add("--scheduler", metavar="ADDRESS", help="run the studies on a Dask cluster")
-    add("--strict", action="store_const", const=True, help="fail if a dataset is missing")
+    add("--strict", action="store_true", help="fail if a dataset is missing")
     add("--student", action="store_true", help="leave out the solutions and the instructor's page")
-    _add_table_arguments(command)
+    _table_arguments(command, as_parameters=True)
 
 
-def _build(options: argparse.Namespace) -> None:
+def build(p: list[Any], **options: Any) -> None:
     """Run the notebooks and build the book."""
     from xdrift.publish.build import build
+    from xdrift.publish.parameters import PARAMETERS
 
-    if options.jobs is not None and options.jobs < 1:
-        raise InputError(f"--jobs is {options.jobs}; it must be at least 1.")
-    page = build(
-        dict(options.p) | _given(options),
-        options.out,
-        profile=options.profile,
-        student=options.student,
-        only=options.only,
-        jobs=options.jobs,
-        scheduler=options.scheduler,
-    )
-    print(f"The book is at {page}")
+    given = dict(p) | {name: options.pop(name) for name in PARAMETERS if name in options}
+    print(f"The book is at {build(given, **options)}")
 
 
-def _add_inspect_arguments(command: argparse.ArgumentParser) -> None:
+def _inspect_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("dataset", metavar="NAME|FILE")
-    command.add_argument("--json", action="store_true", help="print JSON")
-    _add_table_arguments(command)
+    command.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+    _table_arguments(command, as_parameters=True)
 
 
-def _inspect(options: argparse.Namespace) -> None:
+def inspect(as_json: bool = False, **options: Any) -> None:
     """Show what is read from a table, and what is left out and why."""
+    from xdrift.publish import parameters, reading
     from xdrift.studies import data
 
-    given = _given(options)
+    given = parameters.checked(options)
     periods = reading.periods_of(reading.own_entry(given), given, data.cut)
-    if options.json:
+    if as_json:
         print(json.dumps(data.inspection(periods), indent=2))
         return
-    name = periods.data.title
-    print(f"{name}: {counted(len(periods.rows), 'row')}, {counted(len(periods.features), 'feature')}")
-    print(f"  {some(periods.features, 30)}\n")
+    features = periods.features
+    print(f"{periods.data.title}: {counted(len(periods.rows), 'row')}, {counted(len(features), 'feature')}")
+    print(f"  {some(features, 30)}\n")
     print(data.summary(periods).to_string(index=False))
 
-    categories = [
-        f"{name} ({counted(len(levels), 'level')})" for name, levels in data.levels(periods).items()
-    ]
-    gappy = [name for name in periods.features if periods.missing[name].any()]
+    categories = data.levels(periods)
+    gappy = [name for name in features if periods.missing[name].any()]
     lists = {
         "A number to predict": [getattr(periods.data.y, "name", "")] if periods.numeric_label else [],
-        "Categories": categories,
+        "Categories": [f"{name} ({counted(len(levels), 'level')})" for name, levels in categories.items()],
         "Calendar columns, which decide no headline": periods.calendar,
-        "Gaps take the training median in": [name for name in gappy if name not in periods.categories],
-        "Gaps take the commonest training level in": [name for name in gappy if name in periods.categories],
+        "Gaps take the training median in": [name for name in gappy if name not in categories],
+        "Gaps take the commonest training level in": [name for name in gappy if name in categories],
     }
     for heading, names in lists.items():
         if names:
@@ -129,40 +267,39 @@ def _inspect(options: argparse.Namespace) -> None:
             print(f"\n{heading}:", *lines, sep="\n  ")
 
 
-def _add_notebooks_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("folder", type=Path, metavar="DIR")
+def _notebooks_arguments(command: argparse.ArgumentParser) -> None:
+    command.add_argument("folder", type=_path, metavar="DIR")
     command.add_argument("--lesson", type=int, metavar="N", help="write only this lesson's short lab")
     command.add_argument("--solutions", action="store_true", help="keep the solutions")
 
 
-def _notebooks(options: argparse.Namespace) -> None:
+def notebooks(folder: Path, lesson: int | None = None, solutions: bool = False) -> None:
     """Copy the chapters, or one lesson's lab, into a folder, ready for JupyterLab."""
     from xdrift.publish import labs
 
-    folder = options.folder.expanduser()
-    if options.lesson is None:
-        written = labs.copy_chapters(folder, solutions=options.solutions)
+    if lesson is None:
+        written = labs.copy_chapters(folder, solutions=solutions)
         print(f"Wrote {counted(len(written), 'notebook')}. Any that were there are as you left them.")
-    elif lab := labs.write_lab(folder, options.lesson, solutions=options.solutions):
+    elif lab := labs.write_lab(folder, lesson, solutions=solutions):
         print(f"Wrote {lab}.")
     else:
-        print(f"The lab of lesson {options.lesson} was there already, and is as you left it.")
-    print(f"Next: jupyter lab {options.folder}")
+        print(f"The lab of lesson {lesson} was there already, and is as you left it.")
+    print(f"Next: jupyter lab {folder}")
 
 
-def _add_assignment_arguments(command: argparse.ArgumentParser) -> None:
+def _assignment_arguments(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("seeds", type=int, nargs="+", metavar="SEED", help="one for each student")
     add("--secret", default="", metavar="PHRASE", help="a phrase without which the key cannot be worked out")
-    add("--out", type=Path, default=Path(), metavar="DIR", help="the folder of the tables (default: here)")
+    add("--out", type=_path, default=".", metavar="DIR", help="the folder of the tables (default: here)")
     add("--key", action="store_true", help="print the answer key, and write nothing")
 
 
-def _assignment(options: argparse.Namespace) -> None:
+def assignment(seeds: list[int], secret: str, out: Path, key: bool = False) -> None:
     """Write a table with hidden drift for each student, or print the key."""
     from xdrift.publish import handouts
 
-    if min(options.seeds) < 0:
-        raise InputError(f"The seed {min(options.seeds)} is negative. Use whole numbers from 0.")
-    act = handouts.print_keys if options.key else handouts.write
-    act(options.seeds, options.secret, options.out.expanduser())
+    if min(seeds) < 0:
+        raise InputError(f"The seed {min(seeds)} is negative. Use whole numbers from 0.")
+    act = handouts.print_keys if key else handouts.write
+    act(seeds, secret, out)

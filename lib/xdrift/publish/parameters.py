@@ -4,7 +4,6 @@ A value may arrive as itself, or as text from a command line. The notebooks and 
 meaning, since papermill and readers need them there, and a test holds both to this table.
 """
 
-import argparse
 import math
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -315,24 +314,6 @@ def as_cell(values: Mapping[str, Any]) -> str:
         meaning = f"  # {PARAMETERS[name].meaning}" if name in PARAMETERS else ""
         lines.append(f"{name} = {value!r}{meaning}")
     return "\n".join(lines)
-
-
-def add_table_options(parser: argparse.ArgumentParser, leave_out: Collection[str] = ()) -> Any:
-    """Give a command the options of `xdrift.load`, except some. Returns their group."""
-    group = parser.add_argument_group("describing a table")
-    for name, option in READER_OPTIONS.items():
-        if option.name in leave_out:
-            continue
-        repeatable = option.default == ()
-        meaning = option.metadata["meaning"].replace("%", "%%")
-        group.add_argument(
-            f"--{option.name.replace('_', '-')}",
-            dest=name,
-            action="append" if repeatable else "store",
-            metavar=option.metadata["metavar"],
-            help=f"{meaning}; repeatable" if repeatable else meaning,
-        )
-    return group
 
 
 def table_options(values: Mapping[str, Any]) -> dict[str, Any]:
