@@ -13,6 +13,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from xdrift import replacing
 from xdrift.checks.audit.novelty import single_precision
@@ -148,19 +150,26 @@ def _keep(earlier: dict[str, Any], folder: Path, staging: Path) -> None:
 def _write_rows(rows: pd.DataFrame, path: Path) -> None:
     is_flat = rows.index.nlevels == 1
     names = [name or ("row" if is_flat else f"row_{level}") for level, name in enumerate(rows.index.names)]
-    # The mark at the start is how a spreadsheet knows UTF-8.
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        for start in range(0, len(rows), CHUNK_ROWS):
-            part = rows.iloc[start : start + CHUNK_ROWS].reset_index(names=names, allow_duplicates=True)
-            header = False if start else inert(part.columns.to_series()).tolist()
-            cells = [_as_text(column) for _, column in part.items()]
-            pd.concat(cells, axis="columns").to_csv(file, header=header, index=False, lineterminator="\r\n")
+    table = rows.reset_index(names=names, allow_duplicates=True)
+    with path.open("wb") as file:
+        # The mark at the start is how a spreadsheet knows UTF-8.
+        file.write(",".join(_cells(table.columns.to_series()).to_pylist()).encode("utf-8-sig"))
+        for start in range(0, len(table), CHUNK_ROWS):
+            cells = [_cells(column) for _, column in table.iloc[start : start + CHUNK_ROWS].items()]
+            lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+            file.write("\r\n".join(["", *lines.to_pylist()]).encode())
+        file.write(b"\r\n")
 
 
-def _as_text(column: pd.Series) -> pd.Series:
-    """Text that a spreadsheet will not run. Each distinct value is looked at once."""
-    if column.dtype.kind not in "OUS":
-        return column
+def _cells(column: pd.Series) -> pa.Array:
+    """A column as a CSV file spells it, with no text that a spreadsheet would run."""
+    if column.dtype.kind in "iuf":
+        return pa.array(column).cast(pa.string())
+    if pd.api.types.is_datetime64_dtype(column):
+        times = pa.array(column)
+        coarse = (times.cast(unit, safe=False) for unit in (pa.date32(), pa.timestamp("s")))
+        return next((each for each in coarse if each.cast(times.type).equals(times)), times).cast(pa.string())
     codes, distinct = pd.factorize(column)
-    texts = np.append(inert(pd.Series(distinct, dtype=object)).to_numpy(object), "")
-    return pd.Series(texts[codes], column.index, object)
+    texts = inert(pd.Series(distinct, dtype=object))
+    texts = texts.mask(texts.str.contains('[,"\r\n]'), '"' + texts.str.replace('"', '""') + '"')
+    return pa.array(texts.tolist(), pa.string()).take(pa.array(codes, mask=codes < 0))
