@@ -17,6 +17,7 @@ from xdrift.stats import blocks, level_counts, permutations
 CUTS = 127
 """The CDFs are compared at this many pooled quantiles, so KS is at most about 1/128 too small."""
 COLUMNS_AT_ONCE = 16
+CELLS_AT_ONCE = 200_000
 MOST_BLOCKS = 1000
 
 
@@ -188,7 +189,7 @@ def alarm_of(
                 for place, codes in zip(places, encode(tables, places)):
                     ks[place], scores[place] = _scores(codes, sizes, drawn, slots, are_levels)
 
-    spread(score, len(columns), COLUMNS_AT_ONCE)
+    spread(score, len(columns), max(COLUMNS_AT_ONCE, CELLS_AT_ONCE // (before + after)))
     floor = np.full(len(columns), 1 / sizes.mean())
     yardstick = np.divide(ks, scores[:, 0], out=floor, where=scores[:, 0] > 0)
     return Alarm(
@@ -268,8 +269,8 @@ def _scores(
             kept[slot] = counts
             slot += 1
 
-    floor = (len(sizes) / n) ** 2
     freedom = n * (len(sizes) - 2) / len(sizes)
+    floor = freedom * (len(sizes) / n) ** 2
     distance = 0.0
     scores = np.empty(len(draws))
     for draw in range(len(draws)):
@@ -279,19 +280,22 @@ def _scores(
             rows += sizes[drawn[slot]]
             for i in range(bins):
                 counts[i] += kept[slot, i]
+        per_inside = 1 / rows
+        per_outside = 1 / (n - rows)
         widest = summed = clearest = 0.0
-        largest_variance = floor
+        most_within = floor
         for i in range(bins):
-            inside = counts[i] / rows
-            outside = (total[i] - counts[i]) / (n - rows)
-            gap = abs(inside - outside)
-            variance = (squares[i] - inside * counts[i] - outside * (total[i] - counts[i])) / freedom
+            gap = abs(
+                counts[i] * n - total[i] * rows
+            )  # in whole numbers, so that equal shares give exactly 0
+            within = squares[i] - counts[i] ** 2 * per_inside - (total[i] - counts[i]) ** 2 * per_outside
             widest = max(widest, gap)
-            largest_variance = max(largest_variance, variance)
+            most_within = max(most_within, within)
             if are_levels:
                 summed += gap
-                clearest = max(clearest, gap / np.sqrt(max(variance, floor)))
-        scores[draw] = clearest if are_levels else widest / np.sqrt(largest_variance)
+                clearest = max(clearest, gap / np.sqrt(max(within, floor)))
+        pairs = rows * (n - rows)
+        scores[draw] = (clearest if are_levels else widest / np.sqrt(most_within)) * np.sqrt(freedom) / pairs
         if draw == 0:
-            distance = summed / 2 if are_levels else widest
+            distance = (summed / 2 if are_levels else widest) / pairs
     return distance, scores

@@ -13,6 +13,7 @@ from xdrift.data.reader import Reader
 from xdrift.drift.tables import are_categories, comparable, numeric
 from xdrift.errors import InputError, checked_count, some
 from xdrift.intervals import Estimate, batch_of
+from xdrift.parallel import spread
 from xdrift.stats import level_counts
 
 BLOCKS = 20
@@ -135,13 +136,16 @@ def residual_of(
     m, e = np.empty((2, len(y)))
     fold = block % 4
     learning = fold % 2 == 0
-    for held in range(4):
+
+    def predict_fold(held: int, _: int) -> None:
         rows = fold == held
         known = (fold != held) & (learning | (held % 2 == 1))
         trend = np.zeros(len(y)) if scaled is None else _linear(scaled, y, known)
         targets = [(y - trend)[known], later[known]]
         m[rows], e[rows] = _boosted(X[known], types, targets, X[rows], SHALLOW if are_classes else DEEPER)
         m[rows] += trend[rows]
+
+    spread(predict_fold, 4, 1)
     if np.mean(e * (1 - e)) < MIN_OVERLAP * later.var():
         return ResidualTest(Estimate(np.nan), 1.0)
     product = (y - m) * (later - e)

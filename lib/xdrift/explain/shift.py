@@ -3,20 +3,20 @@
 After Mougan, Broelemann, Masip, Kasneci, Thiropanis and Staab (2023), *Explanation Shift*.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from xdrift.intervals import LEVEL
-from xdrift.parallel import kernel
+from xdrift.parallel import kernel, spread
 from xdrift.stats import blocks, permutations
 
 SLICES = 32
 """The area between two CDFs is summed over this many slices, a power of 2. It is exact unless they cross inside one."""
 OWN_SHARE = 0.25
 """The test against a feature's own variation gets this share of the level, beside the test of its size."""
+FEATURES_AT_ONCE = 16
 USUAL_SWINGS = 1.25
 """A shift must be this many times what any stretch of `before`, as long as `after`, shows against the rest."""
 
@@ -28,8 +28,7 @@ def explanation_shift(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
     """
     table = np.repeat([0, 1], [len(before), len(after)])
     contrast = np.array([1 / len(before), -1 / len(after)])
-    both = _by_feature(before.to_numpy(), after.to_numpy())
-    distances = np.array([np.abs(contrast @ _slices(values, table)).sum() for values in both])
+    distances = np.abs(contrast @ _slices([before.to_numpy(), after.to_numpy()], table)).sum(axis=1)
     scale = before.abs().sum(axis="columns").mean()
     return pd.Series(distances / (scale or 1.0), before.columns)
 
@@ -64,19 +63,25 @@ def shift_test(
     draws = blocks.arrangements(len(sizes), n_blocks, n_permutations, rng, others_only=True)
     swing_contrast = _stretch_contrast(sizes, n_blocks)[: len(sizes) if len(before) > len(after) else 0]
 
-    distances = np.zeros((len(draws), before.shape[1]), order="F")
-    studentised = np.zeros_like(distances)
-    swings = np.zeros(before.shape[1])
-    for feature, values in enumerate(_by_feature(*tables)):
-        if values.min() < values.max():
-            slices = _slices(values, block) / (scale or 1.0)
-            distances[:, feature], studentised[:, feature] = _statistics(slices, sizes, draws)
-            swings[feature] = np.abs(swing_contrast @ slices).sum(axis=1).max(initial=0)
+    distances, studentised = np.zeros((2, before.shape[1], len(draws)))
+    swings, noise = np.zeros((2, before.shape[1]))
+    varying = np.flatnonzero(np.ptp(before, axis=0) + np.abs(after - before[0]).max(axis=0))
 
-    shift = distances[0]
-    noise = np.quantile(distances[1:], 1 - LEVEL, axis=0)
-    by_size = permutations.extrapolated_step_down(distances[:, tested])
-    by_own_variation = permutations.extrapolated_step_down(studentised[:, tested]) / OWN_SHARE
+    def measure(start: int, stop: int) -> None:
+        features = varying[start:stop]
+        slices = _slices([table[:, features] for table in tables], block) / (scale or 1.0)
+        centred = slices - sizes[:, None] * slices.sum(axis=1, keepdims=True) / len(block)
+        distances[features], between = _apart(centred, sizes, draws.astype(np.uint32))
+        total = (centred**2 / sizes[:, None]).sum(axis=(1, 2))[:, None]
+        studentised[features] = np.sqrt(between / np.maximum(total - between, 1e-9 * total + 1e-300))
+        swings[features] = np.abs(swing_contrast @ slices).sum(axis=2).max(axis=1, initial=0)
+        # Sorting is faster than the selection that a quantile makes, and leaves that little to do.
+        noise[features] = np.quantile(np.sort(distances[features, 1:]), 1 - LEVEL, axis=1)
+
+    spread(measure, len(varying), FEATURES_AT_ONCE)
+    shift = distances[:, 0]
+    by_size = permutations.extrapolated_step_down(distances[tested].T)
+    by_own_variation = permutations.extrapolated_step_down(studentised[tested].T) / OWN_SHARE
     p_values = np.full(len(shift), np.nan)
     p_values[tested] = np.maximum(
         np.minimum(by_size, by_own_variation), blocks.real_share(len(sizes), n_blocks)
@@ -86,12 +91,6 @@ def shift_test(
     return pd.DataFrame(
         {"shift": shift, "low": np.maximum(shift - noise, 0), "high": shift + noise, "p_value": p_values}
     )
-
-
-def _by_feature(first: np.ndarray, second: np.ndarray) -> Iterator[np.ndarray]:
-    """Each feature's values in both tables, one feature at a time to spare memory."""
-    for feature in range(first.shape[1]):
-        yield np.concatenate([first[:, feature], second[:, feature]], dtype=float)
 
 
 def _stretch_contrast(sizes: np.ndarray, n_blocks: int) -> np.ndarray:
@@ -104,51 +103,41 @@ def _stretch_contrast(sizes: np.ndarray, n_blocks: int) -> np.ndarray:
 
 
 @kernel
-def _statistics(slices: np.ndarray, sizes: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each run, the distance between its two groups of blocks, and that against the variation within them."""
-    n_blocks, n_slices = slices.shape
+def _apart(centred: np.ndarray, sizes: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Features by runs: the distance between two groups of blocks, and the sum of squares between them."""
+    distances = np.empty((len(centred), len(draws)))
+    between = np.empty_like(distances)
+    inside = np.zeros(SLICES)
     n_rows = sizes.sum()
-    centred = np.empty((n_blocks, n_slices))
-    total_squares = 0.0
-    for place in range(n_slices):
-        mean = slices[:, place].sum() / n_rows
-        for block in range(n_blocks):
-            centred[block, place] = slices[block, place] - sizes[block] * mean
-            total_squares += centred[block, place] ** 2 / sizes[block]
-
-    distances = np.empty(len(draws))
-    studentised = np.empty(len(draws))
-    inside = np.empty(n_slices)
-    for run in range(len(draws)):
-        inside[:] = 0
-        rows_inside = 0
-        for block in draws[run]:
-            rows_inside += sizes[block]
-            for place in range(n_slices):
-                inside[place] += centred[block, place]
-        area = 0.0
-        squares = 0.0
-        for place in range(n_slices):
-            area += abs(inside[place])
-            squares += inside[place] ** 2
-        # What one group has above the mean, the other has below it.
-        balance = rows_inside * (1 - rows_inside / n_rows)
-        between = squares / balance
-        distances[run] = area / balance
-        studentised[run] = np.sqrt(between / max(total_squares - between, 1e-9 * total_squares + 1e-300))
-    return distances, studentised
+    for feature, slices in enumerate(centred):
+        for run in range(len(draws)):
+            rows_inside = area = squares = 0.0
+            for block in draws[run]:
+                rows_inside += sizes[block]
+                for place in range(SLICES):
+                    inside[place] += slices[block, place]
+            for place in range(SLICES):
+                area += abs(inside[place])
+                squares += inside[place] ** 2
+                inside[place] = 0
+            # What one group has above the mean, the other has below it.
+            weight = n_rows / (rows_inside * (n_rows - rows_inside))
+            distances[feature, run] = area * weight
+            between[feature, run] = squares * weight
+    return distances, between
 
 
-def _slices(values: np.ndarray, block: np.ndarray) -> np.ndarray:
-    """By block and slice, the total length of the slice that lies below the block's values.
+def _slices(tables: list[np.ndarray], block: np.ndarray) -> np.ndarray:
+    """By feature, block and slice, the total length of the slice that lies below the block's values.
 
     Over a table's rows that is the area above its CDF in the slice, so a difference of means is the area between.
     """
-    values = values - values.min()
-    ordered = np.sort(values[:: len(values) // 4096 + 1])
-    edges = ordered[np.arange(SLICES) * len(ordered) // SLICES]
-    edges[0] = 0
-    return _lengths_below(values, block, edges)
+    values = np.ascontiguousarray(np.vstack(tables).T, float)
+    values -= values.min(axis=1, keepdims=True)
+    ordered = np.sort(values[:, :: len(block) // 4096 + 1])
+    edges = ordered.take(np.arange(SLICES) * ordered.shape[1] // SLICES, axis=1)
+    edges[:, 0] = 0
+    return np.array([_lengths_below(each, block, own_edges) for each, own_edges in zip(values, edges)])
 
 
 @kernel

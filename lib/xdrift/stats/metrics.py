@@ -3,6 +3,7 @@
 import numpy as np
 
 from xdrift.intervals import Estimate, batch_of
+from xdrift.parallel import kernel
 
 SMALLEST_PROBABILITY = 1e-7
 """float32 cannot tell a smaller one from certainty of the other class."""
@@ -49,22 +50,36 @@ def _wins_and_pairs(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The weight of the pairs in order, and of all pairs, by the positive's batch and the negative's."""
     n_batches = batch.max(initial=0) + 1
-    positive = y == 1
-    ranked = np.flatnonzero(positive)
-    ranked = ranked[np.argsort(scores[ranked])]  # a search for sorted values is much faster
-    positive_scores = scores[ranked]
-    wins = np.empty((n_batches, n_batches))
-    for number in range(n_batches):
-        rivals = np.flatnonzero(~positive & (batch == number))
-        rivals = rivals[np.argsort(scores[rivals])]
-        weight_below = np.r_[0, np.cumsum(weights[rivals], dtype=float)]
-        beaten = weight_below[np.searchsorted(scores[rivals], positive_scores, "left")]
-        beaten_or_tied = weight_below[np.searchsorted(scores[rivals], positive_scores, "right")]
-        won = weights[ranked] * (beaten + beaten_or_tied) / 2
-        wins[:, number] = np.bincount(batch[ranked], won, n_batches)
-    positives = np.bincount(batch, weights * positive, n_batches)
-    negatives = np.bincount(batch, weights * ~positive, n_batches)
-    return wins, np.outer(positives, negatives)
+    positives = np.where(y == 1, weights, 0.0).astype(float)
+    negatives = weights - positives
+    scores = np.array(scores, float)
+    wins = _wins(scores.argsort(), scores, positives, negatives, batch.astype(np.int64), n_batches)
+    return wins, np.outer(np.bincount(batch, positives, n_batches), np.bincount(batch, negatives, n_batches))
+
+
+@kernel
+def _wins(
+    order: np.ndarray,
+    scores: np.ndarray,
+    positives: np.ndarray,
+    negatives: np.ndarray,
+    batch: np.ndarray,
+    size: int,
+) -> np.ndarray:
+    """One pass up the scores. Half of a negative's weight lies below the positives that tie with it."""
+    wins = np.zeros((size, size))
+    below = np.zeros(size)
+    start = 0
+    for stop, row in enumerate(order, 1):
+        below[batch[row]] += negatives[row] / 2
+        if stop == len(order) or scores[order[stop]] != scores[row]:
+            for tied in order[start:stop]:
+                for other in range(size if positives[tied] else 0):
+                    wins[batch[tied], other] += positives[tied] * below[other]
+            for tied in order[start:stop]:
+                below[batch[tied]] += negatives[tied] / 2
+            start = stop
+    return wins
 
 
 def _without_each_batch(table: np.ndarray) -> np.ndarray:

@@ -7,6 +7,8 @@ also be extrapolated from the shape of their tail (Knijnenburg and others, 2009)
 
 import numpy as np
 
+from xdrift.parallel import kernel
+
 TIE = 1e-9
 """A permutation that ties with the real order must count, however the two were rounded."""
 TAIL = 30
@@ -60,9 +62,18 @@ def extrapolated_step_down(runs: np.ndarray) -> np.ndarray:
     does not hide a smaller one. A feature that no permutation reaches gets its p-value from their tail.
     """
     weakest_first = np.argsort(runs[0], kind="stable")
-    rivals = np.maximum.accumulate(runs[:, weakest_first], axis=1)
+    rivals = _running_largest(np.ascontiguousarray(runs.T[weakest_first])).T
     counted = (rivals >= rivals[0] - TIE).mean(axis=0)
     adjusted = np.maximum.accumulate(counted[::-1])[::-1]  # never below that of a stronger feature
     for place in np.flatnonzero(adjusted * len(runs) < 1.5):
         adjusted[place] = extrapolated_p_values(rivals[0, place], rivals[1:, place])
     return adjusted[np.argsort(weakest_first)]
+
+
+@kernel
+def _running_largest(rows: np.ndarray) -> np.ndarray:
+    """NumPy's ``maximum.accumulate``, in place and in vector instructions."""
+    for row in range(1, len(rows)):
+        for place in range(rows.shape[1]):
+            rows[row, place] = max(rows[row - 1, place], rows[row, place])
+    return rows

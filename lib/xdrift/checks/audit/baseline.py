@@ -16,6 +16,7 @@ from xdrift.checks.audit.wording import number
 from xdrift.errors import InputError
 from xdrift.intervals import BATCHES, Estimate, batch_of
 from xdrift.models.training import quantile_of
+from xdrift.parallel import spread
 from xdrift.stats.estimation import coded, small_model
 from xdrift.stats.samples import evenly
 
@@ -127,30 +128,38 @@ class Baseline:
         except InputError:  # a fold lacks a class, or the learner needs more than rows and labels
             self.has_own_learner = False
             out_of_fold = self._refitted(folds)
-        if self.is_training:
-            return out_of_fold
-        in_sample = self._refitted([(part.rows, part.rows)])
-        tables = self.reference, in_sample, out_of_fold
-        own, flattered, honest = (each.label_figures(part)["performance"] for each in tables)
-        is_held_out = (own - (flattered + honest) / 2) * (1 if self.reference.metric == ERROR else -1) >= 0
-        return None if is_held_out else out_of_fold
+        if not self.is_training:
+            tables = self.reference, self._refitted([(part.rows, part.rows)]), out_of_fold
+            own, flattered, honest = (each.performance(part).value for each in tables)
+            if (own - (flattered + honest) / 2) * (1 if self.reference.metric == ERROR else -1) >= 0:
+                return None
+        lacks_classes = self.reference.classes and not self.has_own_learner
+        return self._refitted(folds, n_outputs=None) if lacks_classes else out_of_fold
 
-    def _refitted(self, folds: list[tuple[np.ndarray, np.ndarray]]) -> Scored:
-        """The reference, with the second rows of each fold scored by a fit on the first."""
+    def _refitted(self, folds: list[tuple[np.ndarray, np.ndarray]], n_outputs: int | None = 1) -> Scored:
+        """The reference, with the second rows of each fold scored by a fit on the first.
+
+        A stand-in takes a fit for each output, so it gives only the first `n_outputs`.
+        """
         reference = self.reference
         source = reference.source
         model = reference.model
         outputs = np.full(reference.outputs.shape, np.nan)
-        for learnt, judged in folds:
-            if model is not None and self.has_own_learner:
+        if model is not None and self.has_own_learner:
+            for learnt, judged in folds:
                 fitted = model.refit(source.table.iloc[learnt], source.taught[learnt], 0)
                 outputs[judged] = outputs_of(fitted, reference.classes, source, judged)
-                continue
-            X, later = coded([source.view[self._columns].iloc[rows] for rows in (learnt, judged)])
-            size = (model and model.tree_size) or rules.STAND_IN
-            for place, y in enumerate(reference.targets[learnt].T):
+            return replace(reference, outputs=outputs)
+        size = (model and model.tree_size) or rules.STAND_IN
+
+        def fit_fold(number: int, _: int) -> None:
+            learnt, judged = folds[number]
+            X, later = coded([source.view[self._columns].iloc[rows] for rows in folds[number]])
+            for place, y in enumerate(reference.targets[learnt].T[:n_outputs]):
                 outputs[judged, place] = small_model(X, y, size)(later)
-        return replace(reference, outputs=outputs, sign=reference.sign if self.has_own_learner else 1)
+
+        spread(fit_fold, len(folds), 1)
+        return replace(reference, outputs=outputs, sign=1)
 
     @cached_property
     def offset(self) -> tuple[float, str]:

@@ -19,10 +19,13 @@ from xdrift.checks.audit.seasons import SEARCHED_ROWS, Pattern, Seasons
 from xdrift.checks.audit.settings import Settings
 from xdrift.checks.audit.windows import Span, Windows, typical_rows
 from xdrift.explain.shift import explanation_shift
+from xdrift.parallel import spread
 from xdrift.stats.estimation import coded
 from xdrift.stats.samples import evenly
 
 ROWS_BY_CLASS = 2000
+LONG = 50_000
+"""Columns of more rows are scanned on several threads. Shorter ones would only contend for the interpreter."""
 
 
 class NewModel(NamedTuple):
@@ -171,12 +174,17 @@ class Case:
         tables = self.reference, self.current
         if self.model is None:
             columns.append([pd.Series(table.scores, name=self.inputs.score) for table in tables])
-        breaks = []
-        with self.settings.bar("Looking for breaks", len(columns)) as bar:
-            for before, after in columns:
+        found: list[list[Break]] = [[] for _ in columns]
+
+        def scan(start: int, stop: int) -> None:
+            for breaks, (before, after) in zip(found[start:stop], columns[start:stop]):
                 scan = Scan(before, after, self.days, self.may_quote(after.name))
                 breaks += scan.breaks(self.calendar.get(after.name, False))
                 bar.update()
+
+        with self.settings.bar("Looking for breaks", len(columns)) as bar:
+            spread(scan, len(columns), 1 if len(self.current.scores) > LONG else len(columns) + 1)
+        breaks = [each for of_column in found for each in of_column]
         if self.current.metric == ERROR:
             before, after = (
                 pd.Series(table.targets[:, 0], name=self.inputs.options.label) for table in tables

@@ -11,6 +11,7 @@ from scipy import special
 
 from xdrift.checks.audit.rules import FEWEST_ROWS, LEAST_SHARE, OUTDOES, SHORTEST, WHOLE
 from xdrift.checks.audit.windows import Bounded
+from xdrift.parallel import kernel
 
 EVIDENCE = 15.0
 """The log-likelihood ratio that a run needs, against the reference's worst run of the same length."""
@@ -74,20 +75,25 @@ def _weights(share: float, base: float) -> tuple[float, float]:
     return np.log(share / base), np.log((1 - share) / (1 - base))
 
 
-def _path(places: np.ndarray, share: float, base: float) -> np.ndarray:
-    """The running log-likelihood ratio just before each flagged row."""
-    flagged, plain = _weights(share, base)
-    earlier_flags = np.arange(len(places))
-    return earlier_flags * flagged + (places - earlier_flags) * plain
+@kernel
+def _steepest(places: np.ndarray, flagged: float, plain: float) -> tuple[int, int, float]:
+    """The slice of `places` over which the running log-likelihood ratio rises most, and that rise."""
+    first = last = lowest_at = 0
+    lowest, rise = np.inf, 0.0
+    for n_flags, place in enumerate(places):
+        height = n_flags * flagged + (place - n_flags) * plain
+        if height < lowest:
+            lowest, lowest_at = height, n_flags
+        if height - lowest > rise:
+            first, last, rise = lowest_at, n_flags, height - lowest
+    return first, last + 1, rise
 
 
 def _densest(places: np.ndarray, base: float) -> tuple[int, int]:
     """The slice of `places` with the most evidence."""
 
     def best_for(share: float) -> tuple[int, int]:
-        path = _path(places, share, base)
-        last = int((path - np.minimum.accumulate(path)).argmax())
-        return int(path[: last + 1].argmin()), last + 1
+        return _steepest(places, *_weights(share, base))[:2]
 
     if not len(places):
         return 0, 0
@@ -98,11 +104,8 @@ def _densest(places: np.ndarray, base: float) -> tuple[int, int]:
 
 def _pause(flagged: np.ndarray, base: float) -> int:
     """Where to split a run that holds a return to normal, as a place in `flagged`; 0 if it holds none."""
-    path = _path(flagged, len(flagged) / _length(flagged), base)
-    fall = np.maximum.accumulate(path) - path
-    end = int(fall.argmax())
-    is_long = flagged[end] - flagged[path[: end + 1].argmax()] >= SHORTEST
-    return end if fall[end] >= EVIDENCE and is_long else 0
+    start, stop, fall = _steepest(flagged, *np.negative(_weights(len(flagged) / _length(flagged), base)))
+    return stop - 1 if fall >= EVIDENCE and _length(flagged[start:stop]) > SHORTEST else 0
 
 
 def _is_unlike(before: np.ndarray, flagged: np.ndarray) -> bool:

@@ -108,7 +108,9 @@ def _signal(before: pd.Series, after: pd.Series, latest: int) -> np.ndarray:
         known = np.sort(single_precision(before.dropna()))
         gaps = np.isnan(values)
         # A rank in the reference stops growing at the reference's edge, so the first departure counts most.
-        rank = (np.searchsorted(known, values, "left") + np.searchsorted(known, values, "right")) / 2
+        order = values.argsort()  # a search for sorted values is much faster
+        rank = np.empty(len(values))
+        rank[order] = sum(known.searchsorted(values[order], side) for side in ("left", "right")) / 2
         rank = np.where(gaps, 0.5, rank / max(len(known), 1))
         candidates = [rank, gaps, np.abs(rank - 0.5)]
 

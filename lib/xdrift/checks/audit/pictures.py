@@ -76,7 +76,7 @@ def picture(case: Case, incident: Incident) -> Picture:
     figure: Callable[[Scored, Part], float] = mean
     if incident.change.kind in ("loss", "chance"):
         title = case.current.metric
-        figure = lambda table, part: table.label_figures(part)["performance"]  # noqa: E731
+        figure = lambda table, part: table.performance(part).value  # noqa: E731
     elif incident.change.kind == "calibration":
         title = "mean label"
         figure = lambda table, part: table.label_figures(part)["observed"]  # noqa: E731

@@ -108,15 +108,16 @@ def least_share(n_features: int) -> float:
     return min(0.5 / n_features, 0.1)
 
 
-def scores_of(model: Model, table: pd.DataFrame) -> np.ndarray:
-    """The model's score for each row, or one message if it has none."""
+def scores_of(model: Model, table: pd.DataFrame, by_class: bool = False) -> np.ndarray:
+    """Each row's score, and if `by_class` then its score for each class; or one message if a row has none."""
     step = max(MOST_CELLS // table.shape[1], 1)
+    score = model.all_scores if by_class else model.score
     with _scoring(model):
-        pieces = [model.score(table.iloc[start : start + step]) for start in range(0, len(table), step)]
-    scores = np.concatenate(pieces, dtype=float)
+        pieces = [score(table.iloc[start : start + step]) for start in range(0, len(table), step)]
+    scores = np.concatenate(pieces, dtype=float).reshape(len(table), -1)
     if not np.isfinite(scores).all():
-        raise _not_finite(table[~np.isfinite(scores)])
-    return scores
+        raise _not_finite(table[~np.isfinite(scores).all(axis=1)])
+    return np.column_stack([scores[:, model.position], scores]) if by_class else scores
 
 
 def importance_of(model: Model, table: pd.DataFrame, settings: Settings) -> tuple[np.ndarray, float]:

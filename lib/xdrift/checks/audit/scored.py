@@ -14,7 +14,7 @@ from xdrift.checks.audit.reasons import scores_of
 from xdrift.checks.audit.windows import Part, typical_rows
 from xdrift.errors import InputError
 from xdrift.intervals import Estimate, Interval
-from xdrift.models import Model, adapt
+from xdrift.models import Model
 
 MOST_CLASSES = 100
 """Each class is scored, explained and tested by itself, unless one is named as the positive one."""
@@ -83,7 +83,11 @@ class Scored:
 
     def can_judge(self, part: Part) -> bool:
         """Whether these rows have enough labels for a figure of performance."""
-        return not np.isnan(self.label_figures(part)["performance"])
+        return not np.isnan(self.performance(part).value)
+
+    def performance(self, part: Part) -> Interval:
+        """The score's own metric, which is NaN without enough labels."""
+        return _quality(self.predictions[0], part)
 
     def score_figures(self, rows: np.ndarray, cutoff: float | None) -> dict[str, float]:
         """The mean score, and with a `cutoff` what it decides."""
@@ -141,8 +145,7 @@ def outputs_of(
     if model is None:
         assert source.scores is not None
         return source.scores[rows, None]
-    views = [model, *(adapt(model, output=each) for each in classes)]
-    return np.column_stack([scores_of(each, source.table.iloc[rows]) for each in views])
+    return scores_of(model, source.table.iloc[rows], bool(classes))
 
 
 def limits(name: str, interval: Interval) -> dict[str, float]:
@@ -167,7 +170,7 @@ def check_markers(reference: Scored) -> None:
     as_number = reference.scores[rows]
     for value in sorted(far | {0.0, -1.0}):
         is_marked = (numbers == value).reindex(columns=table.columns, fill_value=False).astype(bool)
-        as_gap = scores_of(model, table.mask(is_marked)) if is_marked.any(axis=None) else as_number
+        as_gap = scores_of(model, table.mask(is_marked))[:, 0] if is_marked.any(axis=None) else as_number
         differs = ~np.isclose(as_gap, as_number)
         gains = ((as_number - y) ** 2 - (as_gap - y) ** 2)[differs & ~np.isnan(y)]
         gain = Estimate.mean(gains) if len(gains) >= rules.LEAST_ROWS else Estimate(np.nan)

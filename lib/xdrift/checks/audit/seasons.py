@@ -1,6 +1,7 @@
 """Cycles in the reference, and the part of it that a span of current rows should be compared with."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -160,6 +161,10 @@ class Pattern:
                 values = [each - cycle for each, cycle in zip(values, added)]
         return values
 
+    @cached_property
+    def _ranks(self) -> np.ndarray:
+        return stats.rankdata(np.nan_to_num(self._values, nan=-np.inf), axis=0)
+
     def _search(self, cycle: str) -> np.ndarray:
         """An analysis of variance: do the parts of the cycle differ by more than each differs from its repeats?"""
         part, repeat = self._parts_and_repeats(cycle)
@@ -167,7 +172,7 @@ class Pattern:
         parts, part_of_cell = np.unique(cells % CYCLES[cycle].n_parts, return_inverse=True)
         if len(parts) < 2 or len(cells) < 1.5 * len(parts):
             return np.zeros(self._values.shape[1], bool)
-        ranks = stats.rankdata(np.nan_to_num(self._values, nan=-np.inf), axis=0)
+        ranks = self._ranks
         cell_means = _group_means(ranks, cell)
         part_means = _group_means(cell_means, part_of_cell)[part_of_cell]
         between = ((part_means - cell_means.mean(axis=0)) ** 2).sum(axis=0)

@@ -14,12 +14,14 @@ def visible(words: object) -> str:
     >>> print(visible("a\\x1bb"))
     a\\x1bb
     """
-    return "".join(ascii(each)[1:-1] if _is_control(each) else each for each in str(words))
+    text = str(words)
+    return text if text.isprintable() else "".join(map(_spelt, text))
 
 
-def _is_control(character: str) -> bool:
+def _spelt(character: str) -> str:
     joins_letters = character in "\u200c\u200d"
-    return unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp") and not joins_letters
+    is_control = unicodedata.category(character) in ("Cc", "Cf", "Cs", "Zl", "Zp") and not joins_letters
+    return ascii(character)[1:-1] if is_control else character
 
 
 def quoted(name: object) -> str:

@@ -153,11 +153,11 @@ def _never_silent(found: Measurement, level: float) -> Measurement:
 
 def _no_better_than_chance(now: Predictions, span: Span) -> list[Measurement]:
     """A regressor is asked to tell the larger labels from the smaller."""
-    y = now.y
     if now.metric == ERROR:
-        y = np.where(np.isnan(y), np.nan, y > np.nanmedian(y))
+        is_large = np.where(np.isnan(now.y), np.nan, now.y > np.nanmedian(now.y))
+        now = Predictions(ROC_AUC, is_large, now.scores, now.window_size)
     with suppress(TooFew):
-        auc = Predictions(ROC_AUC, y, now.scores, now.window_size).quality(span).estimate.interval()
+        auc = now.quality(span).estimate.interval()
         if auc.low <= 0.5 and auc.high < rules.NO_SKILL:
             detail = f"in {span} its ROC-AUC is {auc:.2f}, and that of chance is 0.5"
             cause = "the model cannot be told from chance"
