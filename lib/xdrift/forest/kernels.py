@@ -8,18 +8,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import int32, njit, uint64, void
+from numba import int32, njit, uint8, uint64, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 from xdrift.forest.strided import Strided
 from xdrift.parallel import kernel
 
-BLOCK = 32
+BLOCK = 128
 """Rows that go through the trees together. Their values are held feature by feature."""
 
-SWEEP = 16
-"""Splits that a block passes in vector instructions in the time that its rows take to walk down one level."""
+SLOT = 32
+"""A node's slot is its feature times this. Saved forests hold slots, so it must not change."""
+
+MOST_SWEPT = 256
+"""The most nodes that a byte can tell apart. A larger tree is walked down."""
 
 CACHE_LINE = 64
 LOWEST = np.int32(-(2**31))
@@ -33,8 +36,8 @@ _inner: Any = njit(  # type: ignore[call-overload]
 class Packed(NamedTuple):
     """All trees of a forest. Arrays have a value a node, except the last three."""
 
-    slot: np.ndarray  # where the node's feature starts in a block
-    slot_with_gaps: np.ndarray  # the same, in the copy of the block that sends NaN the node's way
+    slot: np.ndarray
+    slot_with_gaps: np.ndarray  # that of the feature's copy in which NaN goes the node's way
     threshold: np.ndarray  # as an ordered key
     left: np.ndarray
     length: np.ndarray  # a leaf's path length, with the usual allowance for unsplit rows
@@ -91,7 +94,7 @@ def _load(table: Strided, start: int, rows: int, keys: np.ndarray, gaps: bool) -
 
 
 def _lower_sweep(_: Any, keys: Any, splits: Any, leaves: Any, first: Any, end: Any, gaps: Any) -> Any:
-    """Find a block's `leaves` in the tree whose splits are ``splits[first:end]``, parents before children.
+    """The last byte of a block's `leaves`, in the tree whose splits are ``splits[first:end]``, parents first.
 
     Every row starts at the leftmost leaf. At each split, the rows that sit at its leftmost leaf and exceed
     its threshold move to the leftmost leaf of its right child. Nothing branches, and the leaves stay in
@@ -103,25 +106,30 @@ def _lower_sweep(_: Any, keys: Any, splits: Any, leaves: Any, first: Any, end: A
             context.make_array(signature.args[i])(context, builder, arguments[i]).data for i in range(3)
         )
         first, end, gaps = arguments[3:]
-        block = ir.VectorType(ir.IntType(32), BLOCK)
+        word = ir.IntType(32)
+        byte = ir.IntType(8)
 
         def entry(split: Any, column: Any) -> Any:
             return builder.load(builder.gep(splits, [builder.add(builder.mul(split, split.type(5)), column)]))
 
-        def repeated(split: Any, column: int) -> Any:
-            one = builder.insert_element(block(None), entry(split, split.type(column)), ir.IntType(32)(0))
-            return builder.shuffle_vector(one, one, block(None))
+        def repeated(split: Any, column: int, kind: Any) -> Any:
+            value = builder.trunc(entry(split, split.type(column)), kind)
+            one = builder.insert_element(ir.VectorType(kind, BLOCK)(None), value, word(0))
+            return builder.shuffle_vector(one, one, ir.VectorType(word, BLOCK)(None))
 
-        at = cgutils.alloca_once_value(builder, repeated(first, 3))
+        def as_block(start: Any, kind: Any) -> Any:
+            return builder.bitcast(start, ir.VectorType(kind, BLOCK).as_pointer())
+
+        at = cgutils.alloca_once_value(builder, repeated(first, 3, byte))
         with cgutils.for_range(builder, end, start=first) as loop:
-            start = builder.gep(keys, [entry(loop.index, gaps)])
-            values = builder.load(builder.bitcast(start, block.as_pointer()), align=4)
+            start = builder.gep(keys, [builder.mul(entry(loop.index, gaps), word(BLOCK // SLOT))])
+            values = builder.load(as_block(start, word), align=4)
             moves = builder.and_(
-                builder.icmp_signed(">", values, repeated(loop.index, 2)),
-                builder.icmp_signed("==", builder.load(at), repeated(loop.index, 3)),
+                builder.icmp_signed(">", values, repeated(loop.index, 2, word)),
+                builder.icmp_signed("==", builder.load(at), repeated(loop.index, 3, byte)),
             )
-            builder.store(builder.select(moves, repeated(loop.index, 4), builder.load(at)), at)
-        builder.store(builder.load(at), builder.bitcast(leaves, block.as_pointer()), align=4)
+            builder.store(builder.select(moves, repeated(loop.index, 4, byte), builder.load(at)), at)
+        builder.store(builder.load(at), as_block(leaves, byte), align=1)
 
     return void(keys, splits, leaves, uint64, uint64, uint64), generate
 
@@ -129,72 +137,25 @@ def _lower_sweep(_: Any, keys: Any, splits: Any, leaves: Any, first: Any, end: A
 _sweep: Any = intrinsic(_lower_sweep)
 
 
-@njit(inline="always")
-def _splits_of(trees: Packed, tree: int) -> Any:
-    """Where a tree's rows of `splits` start and end. Each split adds two nodes to a root."""
-    after = np.int64(trees.roots[tree + 1]) if tree + 1 < len(trees.roots) else len(trees.left)
-    return (np.int64(trees.roots[tree]) - tree) >> 1, (after - tree - 1) >> 1
-
-
-@njit(inline="always")
-def _find_leaves(keys: np.ndarray, gaps: bool, trees: Packed, tree: int, leaves: np.ndarray) -> None:
-    """Sweep all the splits of a small tree, and walk down a large one."""
-    root = np.int64(trees.roots[tree])
-    depth = trees.depths[tree]
-    first, end = _splits_of(trees, tree)
-    if 0 < end - first <= SWEEP * depth:
-        _sweep(keys, trees.splits, leaves, first, end, gaps)
-        return
-    for row in range(BLOCK):
-        leaves[row] = root
-    for _ in range(depth):
-        for row in range(BLOCK):
-            node = leaves[row]
-            slot = trees.slot_with_gaps[node] if gaps else trees.slot[node]
-            leaves[row] = trees.left[node] + (keys[uint64(slot + row)] > trees.threshold[node])
-
-
 @_inner
-def _add_lengths(keys: np.ndarray, gaps: bool, trees: Packed, leaves: np.ndarray, total: np.ndarray) -> None:
-    """The path lengths of a block's rows, summed over the trees."""
-    length = trees.length
-    for row in range(BLOCK):
-        total[row] = 0
+def _find_leaves(keys: np.ndarray, gaps: bool, rows: int, trees: Packed, leaves: np.ndarray) -> None:
+    """Fill `leaves`, trees by rows of the block. Sweep all the splits of a small tree, and walk down a large one."""
+    slot = trees.slot_with_gaps if gaps else trees.slot
+    last_bytes = np.empty(BLOCK, np.uint8)
     for tree in range(len(trees.roots)):
-        _find_leaves(keys, gaps, trees, tree, leaves)
-        for row in range(BLOCK):
-            total[row] += length[leaves[row]]
-
-
-@njit(inline="always")
-def _climb(node: Any, row: Any, parent: Any, slot: Any, weight: Any, sums: Any) -> Any:
-    sums[uint64(slot[node]) + uint64(row)] += weight
-    return parent[node]
-
-
-@_inner
-def _add_weights(
-    keys: np.ndarray, gaps: bool, trees: Packed, leaves: np.ndarray, weights: Weights, sums: np.ndarray
-) -> None:
-    """Add up `weights` by feature, from each row's leaves to the roots. Four rows overlap their steps."""
-    parent = trees.parent
-    slot = trees.parent_slot
-    step = weights.step
-    for tree in range(len(trees.roots)):
-        _find_leaves(keys, gaps, trees, tree, leaves)
-        if len(weights.leaf):
-            for row in range(BLOCK):
-                node = leaves[row]
-                for _ in range(trees.depths[tree]):
-                    node = _climb(node, row, parent, slot, step[node] * weights.leaf[leaves[row]], sums)
+        root = np.int64(trees.roots[tree])
+        after = np.int64(trees.roots[tree + 1]) if tree + 1 < len(trees.roots) else len(trees.left)
+        if 1 < after - root <= MOST_SWEPT:  # each split adds two nodes to a root
+            _sweep(keys, trees.splits, last_bytes, (root - tree) >> 1, (after - tree - 1) >> 1, gaps)
+            for row in range(rows):
+                leaves[tree, row] = root + uint8(last_bytes[row] - root)
             continue
-        for row in range(0, BLOCK, 4):
-            a, b, c, d = leaves[row], leaves[row + 1], leaves[row + 2], leaves[row + 3]
-            for _ in range(trees.depths[tree]):
-                a = _climb(a, row, parent, slot, step[a], sums)
-                b = _climb(b, row + 1, parent, slot, step[b], sums)
-                c = _climb(c, row + 2, parent, slot, step[c], sums)
-                d = _climb(d, row + 3, parent, slot, step[d], sums)
+        leaves[tree] = root
+        for _ in range(trees.depths[tree]):
+            for row in range(rows):
+                node = leaves[tree, row]
+                key = keys[uint64(slot[node] * (BLOCK // SLOT) + row)]
+                leaves[tree, row] = trees.left[node] + (key > trees.threshold[node])
 
 
 @kernel
@@ -215,8 +176,8 @@ def path_lengths(
     """
     p = table.columns
     keys = _aligned(np.zeros(2 * p * BLOCK + CACHE_LINE, np.int32))
-    leaves = np.zeros(BLOCK, np.uint32)
-    total = np.zeros(BLOCK)
+    leaves = np.empty((len(trees.roots), BLOCK), np.uint32)
+    total = np.empty(BLOCK)
     for start in range(0, len(out), BLOCK):
         rows = min(BLOCK, len(out) - start)
         done = 0
@@ -229,25 +190,31 @@ def path_lengths(
                     keys[feature * BLOCK + row] = _key(value, LOWEST)
                     keys[(p + feature) * BLOCK + row] = _key(value, HIGHEST)
             done = ks[column]
-            _add_lengths(keys, has_gaps, trees, leaves, total)
+            _find_leaves(keys, has_gaps, rows, trees, leaves)
+            total[:] = 0
+            for tree in range(len(leaves)):
+                for row in range(rows):
+                    total[row] += trees.length[leaves[tree, row]]
             for row in range(rows):
                 out[start + row, column] = total[row]
 
 
 @kernel
-def path_sums(
-    table: Strided, first: int, trees: Packed, weights: Weights, normalise: bool, out: np.ndarray
-) -> None:
-    """For rows from `first` on and each feature, the sum of `weights` over its splits on the row's paths."""
-    size = table.columns * BLOCK
-    keys = _aligned(np.zeros(2 * size + CACHE_LINE, np.int32))
-    sums = _aligned(np.zeros(size + CACHE_LINE))
-    leaves = np.zeros(BLOCK, np.uint32)
-    totals = np.zeros(BLOCK)
+def path_sums(table: Strided, first: int, trees: Packed, weights: Weights, out: np.ndarray) -> None:
+    """For rows from `first` on and each feature, add to `out` the `weights` of its splits on the row's paths."""
+    keys = _aligned(np.zeros(2 * table.columns * BLOCK + CACHE_LINE, np.int32))
+    leaves = np.empty((len(trees.roots), BLOCK), np.uint32)
     for start in range(0, len(out), BLOCK):
-        gaps = _load(table, first + start, min(BLOCK, len(out) - start), keys, np.bool_(False))
-        _add_weights(keys, gaps, trees, leaves, weights, sums)
-        _write(sums, normalise, totals, out[start : start + BLOCK])
+        rows = min(BLOCK, len(out) - start)
+        gaps = _load(table, first + start, rows, keys, np.bool_(False))
+        _find_leaves(keys, gaps, rows, trees, leaves)
+        for tree in range(len(leaves)):
+            for row in range(rows):
+                node = leaves[tree, row]
+                factor = weights.leaf[node] if len(weights.leaf) else 1.0
+                for _ in range(trees.depths[tree]):
+                    out[uint64(start + row), trees.parent_slot[node] // SLOT] += weights.step[node] * factor
+                    node = trees.parent[node]
 
 
 @njit(inline="always")
@@ -255,20 +222,3 @@ def _aligned(values: np.ndarray) -> np.ndarray:
     """All but `CACHE_LINE` of the values, from the start of a cache line, so that no vector straddles two."""
     start = (CACHE_LINE - np.int64(values.ctypes.data) % CACHE_LINE) // values.itemsize
     return values[start : start + len(values) - CACHE_LINE]
-
-
-@_inner
-def _write(sums: np.ndarray, normalise: bool, totals: np.ndarray, out: np.ndarray) -> None:
-    """Turn a block's sums back into rows, and clear them for the next block."""
-    for row in range(BLOCK):
-        totals[row] = 0
-    for first in range(uint64(0), uint64(len(sums)), uint64(BLOCK)):
-        for row in range(uint64(len(totals))):
-            totals[row] += sums[first + row]
-    for row in range(len(out)):
-        values = out[row]
-        scale = 1 / totals[row] if normalise and totals[row] > 0 else 1.0
-        for feature in range(len(values)):
-            values[feature] = sums[uint64(feature * BLOCK + row)] * scale
-    for i in range(len(sums)):
-        sums[i] = 0

@@ -20,7 +20,7 @@ from xdrift.errors import InputError
 from xdrift.forest import kernels
 from xdrift.forest.base import BaseForest, as_shares, average_path_length, divided
 from xdrift.forest.encoding import Frequencies, encoded
-from xdrift.forest.kernels import BLOCK, HIGHEST, Packed
+from xdrift.forest.kernels import BLOCK, HIGHEST, SLOT, Packed
 from xdrift.forest.strided import frozen, strided
 from xdrift.parallel import kernel, spread
 
@@ -63,7 +63,7 @@ class Forest(BaseForest):
         """The trees in plain numbers."""
         trees = self.trees
         return Nodes(
-            feature=trees.slot // BLOCK,
+            feature=trees.slot // SLOT,
             threshold=(trees.threshold ^ (trees.threshold >> 31 & HIGHEST)).view(np.float32),
             gaps_left=trees.slot == trees.slot_with_gaps,
             left=trees.left,
@@ -90,20 +90,15 @@ class Forest(BaseForest):
         return self.score_of(lengths)
 
     def exiffi(self, values: np.ndarray, *, per_split: bool = False) -> np.ndarray:
-        importance = self.path_sums(values, self.trees.ratio, normalise=True)
-        return as_shares(divided(importance, self.split_counts(values))) if per_split else importance
+        importance = self.path_sums(values, self.trees.ratio)
+        return as_shares(divided(importance, self.split_counts(values)) if per_split else importance)
 
     def split_counts(self, values: np.ndarray, leaf_weight: np.ndarray | None = None) -> np.ndarray:
         """For each row and feature, how many splits on it the row meets. Each counts as its leaf's weight."""
         return self.path_sums(values, np.sign(self.trees.ratio), leaf_weight)
 
     def path_sums(
-        self,
-        values: np.ndarray,
-        weight: np.ndarray,
-        leaf_weight: np.ndarray | None = None,
-        *,
-        normalise: bool = False,
+        self, values: np.ndarray, weight: np.ndarray, leaf_weight: np.ndarray | None = None
     ) -> np.ndarray:
         """For each row and feature, the sum of `weight` over the nodes that its splits send the row to.
 
@@ -111,10 +106,10 @@ class Forest(BaseForest):
         """
         table = strided(values.astype(np.float32, copy=False))
         weights = kernels.Weights(frozen(weight), frozen([] if leaf_weight is None else leaf_weight, float))
-        sums = np.empty(values.shape)
+        sums = np.zeros(values.shape)
 
         def add_up(start: int, stop: int) -> None:
-            kernels.path_sums(table, start, self.trees, weights, normalise, sums[start:stop])
+            kernels.path_sums(table, start, self.trees, weights, sums[start:stop])
 
         spread(add_up, len(values), self._piece(1))
         return sums
@@ -125,7 +120,7 @@ class Forest(BaseForest):
         return replace(self, trees=fewer, samples=self.samples[:n_nodes])
 
     def _piece(self, walks: int) -> int:
-        return 4 * BLOCK * (1 + PIECE // (4 * BLOCK * walks * self.n_estimators))
+        return BLOCK * (1 + PIECE // (BLOCK * walks * self.n_estimators))
 
 
 def is_forest(model: Any) -> bool:
@@ -217,9 +212,9 @@ def _fill(
 ) -> None:
     """`leftmost` starts as each node's left child, and ends as its leftmost leaf."""
     for node in range(len(nodes.left)):
-        slot = nodes.feature[node] * BLOCK
+        slot = nodes.feature[node] * SLOT
         trees.slot[node] = slot
-        trees.slot_with_gaps[node] = slot + (0 if nodes.gaps_left[node] else n_features * BLOCK)
+        trees.slot_with_gaps[node] = slot + (0 if nodes.gaps_left[node] else n_features * SLOT)
         trees.length[node] = nodes.depth[node] + allowance[uint64(nodes.samples[node])]
     for root in trees.roots:
         trees.parent[root] = root
