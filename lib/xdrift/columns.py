@@ -8,7 +8,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeAlias
@@ -304,31 +304,37 @@ def is_category(column: pd.Series) -> bool:
     return column.dtype.kind in "bOSU" and not _is_odd_number(column)
 
 
-def plain_numbers(table: pd.DataFrame) -> pd.DataFrame:
-    """`table` with floats in place of numbers of any special type: nullable, Arrow's, decimals or objects."""
-    odd = [j for j in _special_columns(table) if _is_odd_number(table.iloc[:, j])]
-    if odd:
-        table = table.copy(deep=False)
-        for j in odd:
-            column = table.iloc[:, j]
-            with suppress(OverflowError):  # a whole number beyond any float stays as it is
-                table.isetitem(j, column.to_numpy(float, na_value=np.nan))
+def of_type(table: pd.DataFrame, is_wanted: Callable[[Any], bool]) -> dict[int, pd.Series]:
+    """The columns whose dtype is wanted, by their positions. The others, of a wide table, cost next to nothing."""
+    return {j: table.iloc[:, j] for j, kind in enumerate(table.dtypes.tolist()) if is_wanted(kind)}
+
+
+def with_columns(table: pd.DataFrame, changed: Mapping[int, Any]) -> pd.DataFrame:
+    """`table` with other values in the columns at some positions. It is itself left alone."""
+    table = table.copy(deep=False) if changed else table
+    for j, column in changed.items():
+        table.isetitem(j, column)
     return table
+
+
+def plain_type(column: pd.Series) -> pd.Series:
+    """Floats for numbers of any special type, a pandas category for Arrow's dictionary, and a plain flag for any."""
+    if is_plain_number(column.dtype):
+        return column
+    if _is_odd_number(column):
+        with suppress(OverflowError):  # a whole number beyond any float stays as it is
+            return pd.Series(column.to_numpy(float, na_value=np.nan), column.index, name=column.name)
+    if _arrow_name(column).startswith("dictionary"):
+        return column.astype(object).where(column.notna()).astype("category")
+    if pd.api.types.infer_dtype(column) == "boolean":
+        return column.astype("boolean" if column.hasnans else bool)
+    return column
 
 
 def plain_types(table: pd.DataFrame) -> pd.DataFrame:
-    """`plain_numbers`, with Arrow's dictionaries as pandas categories and every kind of flag as a plain one."""
-    table = plain_numbers(table)
-    special = _special_columns(table)
-    if special:
-        table = table.copy(deep=False)
-    for j in special:
-        column = table.iloc[:, j]
-        if _arrow_name(column).startswith("dictionary"):
-            table.isetitem(j, column.astype(object).where(column.notna()).astype("category"))
-        elif pd.api.types.infer_dtype(column) == "boolean":
-            table.isetitem(j, column.astype("boolean" if column.hasnans else bool))
-    return table
+    """`table` with the `plain_type` of each column."""
+    special = of_type(table, lambda kind: not is_plain_number(kind))
+    return with_columns(table, {j: plain_type(column) for j, column in special.items()})
 
 
 def numbers(table: pd.DataFrame, dtype: Any = np.float64, *, what: str = "X") -> np.ndarray:
@@ -358,13 +364,7 @@ def is_plain_number(kind: Any) -> bool:
 
 def typical_values(table: pd.DataFrame) -> dict[Any, Any]:
     """Each numeric column's median, and any other's commonest value."""
-    return {name: _typical(column) for name, column in plain_types(table).items()}
-
-
-def _special_columns(table: pd.DataFrame) -> list[int]:
-    """The positions of the columns whose type is an extension of pandas, or a Python object."""
-    kinds = table.dtypes.tolist()
-    return [j for j, kind in enumerate(kinds) if kind.kind == "O" or not isinstance(kind, np.dtype)]
+    return {name: _typical(plain_type(column)) for name, column in table.items()}
 
 
 def _is_odd_number(column: pd.Series) -> bool:

@@ -16,12 +16,12 @@ from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectKBest
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 import xdrift as xd
 from tests.models import zoo
 from xdrift.columns import typical_values
-from xdrift.models import base
 from xdrift.models.libraries.xgboost import XGBoost
 
 pytestmark = pytest.mark.filterwarnings("error:No TreeSHAP", "error:replacement has")
@@ -72,6 +72,31 @@ def test_output_names_a_class(name, labels, position, n_rows):
     assert np.corrcoef(model.refit(X, classes[labels], 0).score(X), labels == position)[0, 1] > 0.4
     with pytest.raises(xd.InputError, match="Code the labels as they were"):
         model.target(labels + 7)
+
+
+@pytest.mark.parametrize("name", [*CLASSIFIERS, "neighbours"])
+def test_all_classes_at_once_are_each_class_alone_with_no_more_calls(name, monkeypatch):
+    estimator = clone(CLASSIFIERS[name][0]) if name in CLASSIFIERS else KNeighborsClassifier()
+    model = xd.adapt(estimator.fit(X, THREE), output=0).anchored(X)
+    views, rows = [xd.adapt(model, output) for output in range(3)], X[:70]
+    np.testing.assert_array_equal(model.all_scores(rows).T, [view.score(rows) for view in views])
+    np.testing.assert_array_equal(model.all_explanations(rows), [view.explain(rows) for view in views])
+    calls, scores = [], type(model)._scores
+    monkeypatch.setattr(type(model), "_scores", lambda *a, **k: calls.append(1) or scores(*a, **k))
+    model.all_scores(rows)
+    model.all_explanations(rows)
+    assert len(calls) <= 3
+
+
+def test_a_booster_that_is_changed_in_place_is_explained_as_it_now_is():
+    data = xgboost.DMatrix(X, Y)
+    booster = xgboost.train({}, data, 2)
+    model = xd.adapt(booster)
+    for step in (2, 3):
+        np.testing.assert_allclose(
+            model.shap(X), booster.predict(data, pred_contribs=True)[:, :-1], atol=1e-6
+        )
+        booster.update(data, step)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +233,9 @@ def test_a_step_that_mixes_columns_is_not_traced(step, explainer):
 def test_shap_that_does_not_add_up_is_never_returned(monkeypatch):
     estimator = xgb().fit(X, Y)
     right, margin = xd.shap_values(estimator, X), estimator.predict(X, output_margin=True)
-    monkeypatch.setattr(base, "tree_shap", lambda *_: (1.01 * right.to_numpy(), right.attrs["base_value"]))
+    monkeypatch.setattr(
+        XGBoost, "_tree_shap", lambda *_: [(1.01 * right.to_numpy(), right.attrs["base_value"])]
+    )
     np.testing.assert_allclose(xd.shap_values(estimator, X), right, atol=1e-5)
     monkeypatch.setattr(XGBoost, "_contributions", lambda self, values: np.zeros((len(values), 4)))
     model = xd.adapt(estimator).anchored(X)

@@ -130,7 +130,7 @@ def test_a_flag_that_is_multiplied_may_be_replaced_by_its_mean(kind):
         np.testing.assert_allclose(change, 2 * (0.3 - rows["member"].astype(float)), atol=1e-9)
 
 
-def test_sampled_shap_calls_the_model_twice_for_each_feature_and_background_row():
+def test_sampled_shap_calls_the_model_once_for_each_feature():
     calls = []
 
     def total(rows):
@@ -140,7 +140,7 @@ def test_sampled_shap_calls_the_model_twice_for_each_feature_and_background_row(
     rows = X.assign(count=np.arange(400))
     values = xd.shap_values(total, rows[:5], background=rows[:16])
     np.testing.assert_allclose(values, rows[:5] - rows[:16].mean(), atol=1e-10)
-    assert len(calls) <= 2 * 16 * 4 and set(calls) == {np.dtype(int)}
+    assert len(calls) <= 4 + 2 and set(calls) == {np.dtype(int)}
 
 
 def test_running_out_of_memory_gets_one_message(monkeypatch):

@@ -7,11 +7,13 @@ import pytest
 import shap
 import xgboost as xgb
 from sklearn import ensemble, tree
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression
 
 import xdrift as xd
 from xdrift.forest.base import average_path_length
-from xdrift.models.trees import FEW_ROWS, tree_shap
+from xdrift.models import wrap
+from xdrift.models.boosted import FEW_ROWS
 
 TYPES = ["q", "c", "q", "q", "c"]
 
@@ -34,6 +36,15 @@ def later():
 
 def labels(y, classes):
     return np.digitize(y, [0.5] if classes == 2 else [0, 1.5]) if classes else y
+
+
+def tree_shap(estimator, X, output=0, missing=None):
+    """The kernel's values and their base, or None."""
+    model = wrap(estimator)
+    if missing is not None:
+        model._missing = missing
+    routes = model._routes()
+    return next(iter(routes[0](model.table(X), [output])), None) if routes else None
 
 
 def check(model, X, own, atol, **options):
@@ -105,6 +116,7 @@ def test_lightgbm(settings, categories):
         (ensemble.ExtraTreesRegressor(5), 0),
         (ensemble.GradientBoostingClassifier(n_estimators=5, subsample=0.5), 2),
         (ensemble.GradientBoostingRegressor(n_estimators=5, loss="huber"), 0),
+        (ensemble.GradientBoostingRegressor(n_estimators=5, init=DummyRegressor()), 0),
         (ensemble.HistGradientBoostingClassifier(max_iter=5), 2),
         (ensemble.IsolationForest(n_estimators=5, max_features=0.8), 0),
     ],
@@ -149,17 +161,22 @@ def test_histogram_boosting_credits_a_category_in_its_own_column():
         assert shop > 5 * noise
 
 
+def test_a_darts_weights_count():
+    X, y = table(0)
+    dart = xgb.train({"booster": "dart", "rate_drop": 0.5}, xgb.DMatrix(X, y), 4)
+    own = dart.predict(xgb.DMatrix(X), pred_contribs=True)
+    np.testing.assert_allclose(xd.shap_values(dart, X), own[:, :-1], atol=1e-5)
+
+
 def test_few_rows_and_other_models_are_left_to_the_library():
     X, y = table(0, gaps=0)
     vectors = xgb.train({"multi_strategy": "multi_output_tree"}, xgb.DMatrix(X, np.c_[y, -y]), 2)
     for model in (
         xgb.train({"booster": "gblinear"}, xgb.DMatrix(X, y), 2),
-        xgb.train({"booster": "dart", "rate_drop": 0.5}, xgb.DMatrix(X, y), 4),
         vectors,
         xgb.Booster(model_file=vectors.save_raw()),
         lgb.train({"linear_tree": True, "verbose": -1}, lgb.Dataset(X, y), 2),
         ensemble.GradientBoostingRegressor(n_estimators=2, init=LinearRegression()).fit(X, y),
-        LinearRegression().fit(X, y),
     ):
         assert tree_shap(model, X) is None
     assert tree_shap(xgb.train({}, xgb.DMatrix(X, y), 2), X[: FEW_ROWS - 1]) is None

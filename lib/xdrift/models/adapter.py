@@ -29,7 +29,8 @@ NEEDS_MORE_THAN_LABELS = f"its objective needs more than labels. {OWN_REFIT}"
 class Adapter:
     """An adapter subclasses `Model`, sets these attributes in `__init__`, and overrides these methods.
 
-    Only `_score` is required. Each `table` has been through `Model.table`, and `j` is a column's position.
+    Only `_scores` is required. Each `table` has been through `Model.table`, and `j` is a column's position. None of
+    these depends on which output was chosen.
     """
 
     kind: Literal["detector", "classifier", "regressor"] = "regressor"
@@ -48,27 +49,27 @@ class Adapter:
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
+        self.name = type(estimator).__name__  # for people to read
         self.given = estimator  # with any wrapper around it that changes no score, such as a threshold
         # Those of each category, by its position. The list is empty if the model has not kept them.
         self._levels: dict[int, list[Any]] = {}
 
-    @property
-    def name(self) -> str:
-        """The estimator's class, for people to read."""
-        return type(self.estimator).__name__
-
     # Scores and SHAP values.
 
-    def _score(self, table: pd.DataFrame) -> np.ndarray:
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
+        """Rows by margins: a column for each output, or for two classes only the second's.
+
+        With `raw`, they are what SHAP values add up to, such as log-odds.
+        """
         raise NotImplementedError
 
-    def _raw(self, table: pd.DataFrame) -> np.ndarray:
-        """The output that SHAP values add up to, such as log-odds."""
-        return self._score(table)
-
     def _routes(self) -> Sequence[Route]:
-        """Ways to exact SHAP values and their base value, best first. One that does not apply gives None."""
+        """Ways to exact SHAP values, best first."""
         return ()
+
+    def _importance(self, table: pd.DataFrame) -> np.ndarray:
+        """Rows by features, for a detector with an explainer of its own."""
+        raise NotImplementedError
 
     def _content(self) -> bytes:
         """Bytes that change when the model does."""

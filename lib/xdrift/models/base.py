@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,12 +18,20 @@ from xdrift.data.labels import LabelReader, as_taught
 from xdrift.data.reader import Reader
 from xdrift.data.typer import Schema
 from xdrift.errors import InputError, some, unknown
-from xdrift.models import levels
-from xdrift.models.adapter import EXIFFI, OWN_REFIT, POINTS, SAMPLED_SHAP, TREESHAP, Adapter, failing
-from xdrift.models.agnostic import Anchor, chunks, first, not_anchored, replaced, sampled_shap
-from xdrift.models.exactness import Shap, first_that_adds_up
+from xdrift.models import agnostic, levels
+from xdrift.models.adapter import (
+    EXIFFI,
+    OCCLUSION,
+    OWN_REFIT,
+    POINTS,
+    SAMPLED_SHAP,
+    TREESHAP,
+    Adapter,
+    failing,
+)
+from xdrift.models.agnostic import Anchor
+from xdrift.models.exactness import Shap, adds_up, checked_rows
 from xdrift.models.training import Growth, Weights
-from xdrift.models.trees import tree_shap
 
 Refit = Callable[[pd.DataFrame, Any, int], Any]
 
@@ -52,6 +61,7 @@ class Model(Adapter):
     _own_refit: Refit | None = None
     _anchor: Anchor | None = None
     _declared: Mapping[Any, list[Any]] = {}  # categories that a user has named, of a model without names
+    _positions: Sequence[int] = ()  # of the outputs that are worked out together, in place of the chosen one
 
     def __repr__(self) -> str:
         return f"<{self.name}: a {self.kind}, explained by {self.explainer}>"
@@ -115,11 +125,12 @@ class Model(Adapter):
             given = columns.for_model(X, self.features, self.n_features, what)
         table = self._with_plain_numbers(given, what)
         kinds = table.dtypes.tolist() if self.categories else []
-        for j, known in self._category_places(table).items():
-            if not levels.is_typed(kinds[j], known):
-                table = table.copy(deep=False)
-                table.isetitem(j, levels.typed(table.iloc[:, j], known))
-        return table
+        typed = {
+            j: levels.typed(table.iloc[:, j], known)
+            for j, known in self._category_places(table).items()
+            if not levels.is_typed(kinds[j], known)
+        }
+        return columns.with_columns(table, typed)
 
     def anchored(self, reference: Table) -> Self:
         """A copy that takes from `reference`, usually the training rows, what the model does not know.
@@ -138,7 +149,8 @@ class Model(Adapter):
             for j, (_, column) in enumerate(table.items())
             if j in known_levels or (columns.is_category(column) and types.get(j) != "text")
         }
-        model._set_anchor(Anchor.of(table, keep_rows=self.explainer == POINTS))
+        if len(table):
+            model._set_anchor(Anchor.of(table, keep_rows=self.explainer == POINTS))
         return model
 
     def replacement(self, fill: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
@@ -152,8 +164,7 @@ class Model(Adapter):
             if column.dtype.kind == "b" and self._column_types(table.shape[1]).get(j) == "number":
                 continue  # a flag that the model multiplies may be set to its mean
             if known or levels.has_codes(column.dtype):
-                fill = fill.copy(deep=False)
-                fill.isetitem(j, levels.existing(fill.iloc[:, j], column, known))
+                fill = columns.with_columns(fill, {j: levels.existing(fill.iloc[:, j], column, known)})
         return fill
 
     def target(self, labels: Any) -> np.ndarray:
@@ -171,13 +182,11 @@ class Model(Adapter):
     def score(self, X: Table) -> np.ndarray:
         """A number for each row: a probability, a prediction, or a detector's score, higher for more normal."""
         table = self.table(X)
-        return self._score(table) if len(table) else np.empty(0)
+        return self._chosen(self._scores(table))[:, 0] if len(table) else np.empty(0)
 
     def all_scores(self, X: Table, raw: bool = False) -> np.ndarray:
-        """Rows by `scored_outputs`. With `raw`, they are the margins that SHAP values add up to."""
-        table = self.table(X)
-        views = [self.settled(output, (), None) for output in self.scored_outputs]
-        return np.column_stack([each._raw(table) if raw else each._score(table) for each in views])
+        """Rows by `scored_outputs`, from one call. With `raw`, they are the margins that SHAP values add up to."""
+        return self._for_all_outputs()._chosen(self._scores(self.table(X), raw), raw)
 
     def scores_like(self, other: "Model", X: Table) -> bool:
         """Whether both models give `X` the same scores, but for rounding. Two refits do if the seed is ignored."""
@@ -192,37 +201,29 @@ class Model(Adapter):
         `order` and `fill` follow the columns of `table`, which are the model's.
         """
         table = self.table(table)
-        return self._scores_after(table, order, self.replacement(fill, table), ks)
+        fill = self.replacement(fill, table)
+        scores = np.empty((len(table), len(ks)))
+        for rows in agnostic.chunks(*table.shape):
+            scores[rows] = self._scores_after(
+                table.iloc[rows], order[rows], agnostic.rows_of(fill, rows), ks
+            )[..., 0]
+        return scores
 
     def explain(self, X: Table) -> pd.DataFrame:
         """Importance, rows by the user's columns, by the method that `explainer` names."""
-        table = self.table(X)
-        if self.explains_by_shap:
-            return self.shap(table)
-        values = self._importance(table) if len(table) else np.empty(table.shape)
-        return pd.DataFrame(values, table.index, table.columns, copy=False)
+        return self._explanations(self.table(X))[0]
+
+    def all_explanations(self, X: Table) -> list[pd.DataFrame]:
+        """`explain` for each of `scored_outputs`, with no more calls of the model than for one."""
+        return self._for_all_outputs()._explanations(self.table(X))
 
     def occlusion(self, X: Table, fill: pd.DataFrame | None = None) -> pd.DataFrame:
         """How much of each row's score goes when each feature alone is set to its typical value, or `fill`."""
-        table = self.table(X)
-        fill = self.replacement(self._typical_rows().typical if fill is None else fill, table)
-        before = self._score(table)
-        values = np.empty(table.shape)
-        for j in range(table.shape[1]):
-            only_this_column = np.full((len(table), 1), j)
-            values[:, j] = before - self._scores_after(table, only_this_column, fill, [1])[:, 0]
-        return pd.DataFrame(values, table.index, table.columns, copy=False)
+        return self._occlusions(self.table(X), fill)[0]
 
     def shap(self, X: Table) -> pd.DataFrame:
         """SHAP values that were seen to add up to the model's own output, with ``attrs["base_value"]``."""
-        table = self.table(X)
-        if len(table):
-            values, base = self._exact_shap(table) or self._sampled_shap(table)
-        else:
-            values, base = np.empty(table.shape), np.nan
-        result = pd.DataFrame(values, table.index, table.columns, copy=False)
-        result.attrs["base_value"] = float(base)
-        return result
+        return self._shap(self.table(X))[0]
 
     # Other models from this one.
 
@@ -318,45 +319,46 @@ class Model(Adapter):
     def _set_anchor(self, anchor: Anchor) -> None:
         self._anchor = anchor
 
-    def _importance(self, table: pd.DataFrame) -> np.ndarray:
-        return self.occlusion(table).to_numpy()
-
     def _scores_after(
-        self, table: pd.DataFrame, order: np.ndarray, fill: pd.DataFrame, ks: Sequence[int]
+        self, table: pd.DataFrame, order: np.ndarray, fill: pd.DataFrame, ks: Sequence[int], raw: bool = False
     ) -> np.ndarray:
-        scores = np.empty((len(table), len(ks)))
-        for rows in chunks(*table.shape):
-            part = table.iloc[rows]
-            values = fill if len(fill) == 1 else fill.iloc[rows]
-            for column, k in enumerate(ks):
-                changed = replaced(part, first(order[rows], k, part.shape), values) if k else part
-                scores[rows, column] = self._score(changed)
-        return scores
+        """`scores_after` for a run of rows, with a last axis for the outputs."""
+        scores_with = self._replacer(table, fill, raw)
+        chosen = np.zeros(table.shape, bool)
+        scores = {}
+        done = 0
+        for k in sorted(set(ks)):
+            np.put_along_axis(chosen, order[:, done:k], True, axis=1)
+            scores[k] = self._chosen(scores_with(chosen) if k else self._scores(table, raw), raw)
+            done = k
+        return np.stack([scores[k] for k in ks], axis=1)
+
+    def _replacer(
+        self, table: pd.DataFrame, fill: pd.DataFrame, raw: bool
+    ) -> Callable[[np.ndarray], np.ndarray]:
+        """A function from flags on some cells to the `_scores` with those cells replaced."""
+        return lambda chosen: self._scores(agnostic.replaced(table, chosen, fill), raw)
 
     # The same for all.
 
     def _with_plain_numbers(self, given: pd.DataFrame, what: str) -> pd.DataFrame:
         """Where the model is known to take numbers: NumPy's types for any others, and a gap for a stray word."""
-        odd = [
-            j
-            for j, kind in enumerate(given.dtypes.tolist())
-            if not (columns.is_plain_number(kind) or isinstance(kind, pd.CategoricalDtype))
-        ]
+        odd = columns.of_type(
+            given, lambda kind: not (columns.is_plain_number(kind) or kind.name == "category")
+        )
         if not odd:
             return given
-        table = columns.plain_types(given).copy(deep=False)
-        kinds = table.dtypes.tolist()
-        types = self._column_types(table.shape[1])
-        categories = self._category_places(table)
-        for j in odd:
-            if types.get(j) != "number":
-                # The model may make use of the column's own type.
-                if not self._takes_numbers and kinds[j] != given.dtypes.iloc[j]:
-                    table.isetitem(j, given.iloc[:, j])
-            elif j not in categories and kinds[j].kind in "OU" and holds_words(table.iloc[:, j]):
+        types = self._column_types(given.shape[1])
+        categories = self._category_places(given)
+        # Any other model may make use of a column's own type.
+        plain = {
+            j: columns.plain_type(odd[j]) for j in odd if self._takes_numbers or types.get(j) == "number"
+        }
+        for j, column in plain.items():
+            if types.get(j) == "number" and j not in categories and holds_words(column):
                 with suppress(InputError):  # a column of words is the adapter's to place or refuse
-                    table.isetitem(j, columns.floats(table.iloc[:, j], what))
-        return table
+                    plain[j] = columns.floats(column, what)
+        return columns.with_columns(given, plain)
 
     def _category_places(self, table: pd.DataFrame | None = None) -> dict[int, list[Any]]:
         """The known levels of each category, by its position. One that a user has named is looked up in `table`."""
@@ -370,56 +372,91 @@ class Model(Adapter):
                 raise unknown("column", name, names)
         return levels
 
-    def _margin(self, n_margins: int) -> tuple[int, int]:
-        """Which margin is the chosen output's, and its sign. One may serve two classes: the first has its negative."""
+    def _for_all_outputs(self) -> Self:
+        model = copy(self)
+        model._positions = [self.outputs.index(output) for output in self.scored_outputs]
+        return model
+
+    def _margins(self, n_margins: int) -> tuple[Sequence[int], int]:
+        """Which margins are wanted, and their sign. One may serve two classes: the first has its negative."""
+        positions = self._positions or [self.position]
         if n_margins >= len(self.outputs):
-            return self.position, 1
-        return 0, 1 if self.position else -1
+            return positions, 1
+        return [0], 1 if positions[0] else -1
 
-    def _chosen(self, values: np.ndarray, is_probability: bool = False) -> np.ndarray:
-        """The chosen output's part of `values`, which are rows by margins."""
-        margin, sign = self._margin(values.shape[1])
-        chosen = values[:, margin].astype(float)
-        return chosen if sign > 0 else is_probability - chosen
-
-    def _tree_shap(self, trees: Any, values: Any, n_margins: int, missing: float = np.nan) -> Shap | None:
-        """The kernel's SHAP values for the chosen output."""
-        margin, sign = self._margin(n_margins)
-        result = tree_shap(trees, values, margin, missing)
-        return (-result[0], -result[1]) if result and sign < 0 else result
+    def _chosen(self, scores: np.ndarray, raw: bool = False) -> np.ndarray:
+        """The wanted outputs' columns of `_scores`."""
+        margins, sign = self._margins(scores.shape[1])
+        chosen = scores.take(margins, axis=1).astype(float, copy=False)
+        return chosen if sign > 0 else (self.is_probability and not raw) - chosen
 
     def _typical_rows(self) -> Anchor:
         if self._anchor is None:
             rows = self._training_rows()
             if rows is None:
-                raise not_anchored(self.name)
+                raise InputError(
+                    f"This {self.name} is explained by comparing a row with typical rows, and it has none. Pass "
+                    "some, such as its training rows: xdrift.shap_values(model, X, background=train), or "
+                    "xdrift.adapt(model).anchored(train)."
+                )
             self._anchor = Anchor.of(self.table(rows))
         return self._anchor
 
-    def _exact_shap(self, table: pd.DataFrame) -> Shap | None:
+    def _explanations(self, table: pd.DataFrame) -> list[pd.DataFrame]:
+        if self.explains_by_shap or not len(table):
+            return self._shap(table)
+        if self.explainer == OCCLUSION:
+            return self._occlusions(table, None)
+        return [columns.like(table, self._importance(table), table.columns)]
+
+    def _occlusions(self, table: pd.DataFrame, fill: pd.DataFrame | None) -> list[pd.DataFrame]:
+        fill = self.replacement(self._typical_rows().typical if fill is None else fill, table)
+        losses = self._chosen(self._scores(table)) - agnostic.occluded(self._scores_after, table, fill)
+        return [columns.like(table, values, table.columns) for values in losses.T]
+
+    def _shap(self, table: pd.DataFrame) -> list[pd.DataFrame]:
+        results = [(np.empty(table.shape), np.nan)] * (len(self._positions) or 1)
+        if len(table):
+            results = self._exact_shap(table) or self._sampled_shap(table)
+        frames = [columns.like(table, values, table.columns) for values, _ in results]
+        for frame, (_, base) in zip(frames, results):
+            frame.attrs["base_value"] = float(base)
+        return frames
+
+    def _exact_shap(self, table: pd.DataFrame) -> list[Shap]:
+        """The values of the first route that add up to the model's own output, if any do."""
         routes = self._routes() if self.explainer != SAMPLED_SHAP else ()
         if not routes:
-            return None
-        result = first_that_adds_up(routes, self._raw, table)
-        if result is None:
-            warnings.warn(
-                f"No {POINTS if self.explainer == POINTS else TREESHAP} routine gives values that add up to "
-                f"the output of this {self.name}, so sampled SHAP values are used. They are slower, and do "
-                "not compare with exact ones.",
-                stacklevel=3,
-            )
-            self.explainer = SAMPLED_SHAP if self.explains_by_shap else self.explainer
-        return result
+            return []
+        rows = checked_rows(table)
+        raw = self._scores(table.iloc[rows], raw=True)
+        margins, sign = self._margins(raw.shape[1])
+        for route in routes:
+            results = list(route(table, margins))
+            if len(results) == len(margins) and all(
+                adds_up(values[rows], base, raw[:, margin])
+                for (values, base), margin in zip(results, margins)
+            ):
+                return results if sign > 0 else [(-values, -base) for values, base in results]
+        warnings.warn(
+            f"No {POINTS if self.explainer == POINTS else TREESHAP} routine gives values that add up to "
+            f"the output of this {self.name}, so sampled SHAP values are used. They are slower, and do "
+            "not compare with exact ones.",
+            stacklevel=4,
+        )
+        self.explainer = SAMPLED_SHAP if self.explains_by_shap else self.explainer
+        return []
 
-    def _sampled_shap(self, table: pd.DataFrame) -> Shap:
+    def _sampled_shap(self, table: pd.DataFrame) -> list[Shap]:
         background = self._typical_rows().background.set_axis(table.columns, axis="columns")
         with np.errstate(invalid="ignore"):
-            values, base = sampled_shap(self._raw, table, background)
+            values = agnostic.sampled_shap(partial(self._scores_after, raw=True), table, background)
         if not np.isfinite(values).all():
             raise InputError(
                 "The model's output is not finite for some rows, so it has no SHAP values. Drop them."
             )
-        return values, base
+        bases = self._chosen(self._scores(background, raw=True), raw=True).mean(axis=0)
+        return list(zip(np.moveaxis(values, 2, 0), bases))
 
     def _labelled(
         self, table: pd.DataFrame, labels: np.ndarray | None, weights: Weights

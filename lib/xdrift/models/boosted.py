@@ -1,6 +1,6 @@
 """What XGBoost, LightGBM and CatBoost share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from xdrift.columns import numbers
 from xdrift.data.labels import as_taught
 from xdrift.models import levels
 from xdrift.models.adapter import TREESHAP
-from xdrift.models.agnostic import chunks, first
 from xdrift.models.base import Model
 from xdrift.models.exactness import Route, Shap
+
+FEW_ROWS = 64
+"""XGBoost and LightGBM explain fewer rows than this sooner than their trees can be read."""
 
 
 class Boosted(Model):
@@ -36,23 +38,15 @@ class Boosted(Model):
         self.kind = "classifier" if classifies else "regressor"
         self.outputs = list(range(max(self.n_margins, 2 if classifies else 1)))
 
-    def _picked(self, values: Any, raw: bool = False) -> np.ndarray:
-        output = self._predict(values, raw).reshape(len(values), -1)
-        return self._chosen(output, self.is_probability and not raw)
-
-    def _score(self, table: pd.DataFrame) -> np.ndarray:
-        return self._picked(self._input(table))
-
-    def _raw(self, table: pd.DataFrame) -> np.ndarray:
-        return self._picked(self._input(table), raw=True)
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
+        return self._predict(self._input(table), raw).reshape(len(table), -1)
 
     def _routes(self) -> Sequence[Route]:
         return (self._own_shap,)
 
-    def _own_shap(self, table: pd.DataFrame) -> Shap | None:
-        by_margin = self._contributions(self._input(table)).reshape(len(table), -1, table.shape[1] + 1)
-        values = self._chosen(by_margin)
-        return values[:, :-1], values[0, -1]
+    def _own_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> list[Shap]:
+        values = self._contributions(self._input(table)).reshape(len(table), -1, table.shape[1] + 1)
+        return [(values[:, margin, :-1].astype(float), float(values[0, margin, -1])) for margin in margins]
 
     def why_no_extension(self) -> str:
         return "" if self.can_refit else "its objective needs more than labels"
@@ -64,7 +58,6 @@ class Coded(Boosted):
     dtype: Any = np.float32
     _booster: Any
     _names: list[str] | None  # as the booster has them
-    _missing = np.nan
 
     def _coding(self, table: pd.DataFrame) -> dict[int, list[Any]]:
         """The levels in the order of their codes, by the position of their column."""
@@ -79,9 +72,8 @@ class Coded(Boosted):
         values = np.empty(table.shape, self.dtype, order="F")
         plain = [j for j in range(table.shape[1]) if j not in coding]
         values[:, plain] = numbers(table.take(plain, axis="columns"), self.dtype, what=what)
-        for j, (_, column) in enumerate(table.items()):
-            if j in coding:
-                values[:, j] = levels.coded(column, coding[j])
+        for j, known in coding.items():
+            values[:, j] = levels.coded(table.iloc[:, j], known)
         return values
 
     def _training_data(self, table: pd.DataFrame, labels: Any) -> tuple[Any, Any]:
@@ -101,22 +93,19 @@ class Coded(Boosted):
             labels = as_taught(labels, self.outputs, self._numbers_its_classes).astype(int)
         return rows, labels
 
-    def _scores_after(
-        self, table: pd.DataFrame, order: np.ndarray, fill: pd.DataFrame, ks: Sequence[int]
-    ) -> np.ndarray:
+    def _replacer(
+        self, table: pd.DataFrame, fill: pd.DataFrame, raw: bool
+    ) -> Callable[[np.ndarray], np.ndarray]:
         coding = self._coding(table)
-        scores = np.empty((len(table), len(ks)))
+        values = self._input(table, coding)
         others = self._input(fill, coding, "replacement")
-        for rows in chunks(*table.shape):
-            values = self._input(table.iloc[rows], coding)
-            other = others if len(fill) == 1 else others[rows]
-            for column, k in enumerate(ks):
-                changed = np.where(first(order[rows], k, values.shape), other, values) if k else values
-                scores[rows, column] = self._picked(changed)
-        return scores
+        return lambda chosen: self._predict(np.where(chosen, others, values), raw).reshape(len(table), -1)
 
     def _routes(self) -> Sequence[Route]:
         return (self._kernel_shap, self._own_shap) if self.explainer == TREESHAP else ()
 
-    def _kernel_shap(self, table: pd.DataFrame) -> Shap | None:
-        return self._tree_shap(self._booster, self._input(table), self.n_margins, self._missing)
+    def _kernel_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterable[Shap]:
+        return self._tree_shap(self._input(table), margins) if len(table) >= FEW_ROWS else ()
+
+    def _tree_shap(self, values: np.ndarray, margins: Sequence[int]) -> Iterable[Shap]:
+        raise NotImplementedError

@@ -1,12 +1,11 @@
 """The detectors that xdrift scores and explains itself: Isolation Forests, and a Mahalanobis distance."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import linalg, special
 
 from xdrift.columns import Table, as_frame, for_estimator, unnamed
 from xdrift.errors import InputError
@@ -15,12 +14,12 @@ from xdrift.forest.encoding import Frequencies, Scaling, exact_floats, frequenci
 from xdrift.forest.growing import SAMPLE, SPLITS, forest_of
 from xdrift.forest.oblique import ObliqueForest
 from xdrift.forest.packed import as_forest, is_axis_forest
+from xdrift.models import trees
 from xdrift.models.adapter import EXIFFI
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
 from xdrift.models.exactness import Route, Shap
 from xdrift.models.training import Weights
-from xdrift.models.trees import tree_shap
 
 ORDERS = 16
 """Orders of the features that an oblique forest's sampled SHAP values try, where it has no anchor."""
@@ -42,31 +41,35 @@ class IsolationTrees(Estimator):
     def __init__(self, estimator: Any) -> None:
         self._forest = as_forest(estimator)
         super().__init__(estimator)
+        self.name = SPLITS[self._forest.splits]
         self.why_no_refit = None
         for j, shares in self._forest.frequencies.items():
             self._levels[j] = known_levels(shares)
 
-    @property
-    def name(self) -> str:
-        return SPLITS[self._forest.splits]
-
-    def _score(self, table: pd.DataFrame) -> np.ndarray:
-        return self._forest.scores(table)
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
+        return self._in_units(self._forest.scores(table), raw)
 
     def _scores_after(
-        self, table: pd.DataFrame, order: np.ndarray, fill: pd.DataFrame, ks: Sequence[int]
+        self, table: pd.DataFrame, order: np.ndarray, fill: pd.DataFrame, ks: Sequence[int], raw: bool = False
     ) -> np.ndarray:
         forest = self._forest
-        return forest.scores_after(forest.numbers(table), order, forest.numbers(fill, what="replacement"), ks)
+        others = forest.numbers(fill, what="replacement")
+        return self._in_units(forest.scores_after(forest.numbers(table), order, others, ks), raw)
+
+    def _in_units(self, scores: np.ndarray, raw: bool) -> np.ndarray:
+        """The scores, or else the mean path lengths, as the one margin."""
+        if raw:
+            scores = -average_path_length(self._forest.max_samples_) * np.log2(-scores)
+        return scores[..., None]
 
     def _importance(self, table: pd.DataFrame) -> np.ndarray:
         return self._forest.exiffi(self._forest.numbers(table))
 
-    def _raw(self, table: pd.DataFrame) -> np.ndarray:
-        return -average_path_length(self._forest.max_samples_) * np.log2(-self._score(table))
-
     def _routes(self) -> Sequence[Route]:
-        return (lambda table: tree_shap(self.estimator, table),) if is_axis_forest(self._forest) else ()
+        return (self._kernel_shap,) if is_axis_forest(self._forest) else ()
+
+    def _kernel_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterable[Shap]:
+        return trees.shap(trees.of_isolation_forest(self.estimator), self._forest.numbers(table))
 
     def _training_rows(self) -> Any:
         """An oblique forest keeps only their mean. Sampled SHAP tries one order of features for each copy."""
@@ -132,6 +135,7 @@ class Mahalanobis(Model):
 
     def __init__(self, distance: Distance) -> None:
         super().__init__(distance)
+        self.name = "Mahalanobis distance"
         self.features = distance.feature_names_in_
         self.n_features = distance.n_features_in_
         for j, shares in distance.frequencies.items():
@@ -143,6 +147,7 @@ class Mahalanobis(Model):
 
         Gaps, categories and constant columns are treated as an oblique forest treats them.
         """
+        from scipy import linalg, special
         from sklearn.covariance import ledoit_wolf
 
         table = as_frame(X)
@@ -163,21 +168,14 @@ class Mahalanobis(Model):
         names = None if unnamed(table.columns) else table.columns.tolist()
         return cls(Distance(scaling, precision, threshold, frequencies, names))
 
-    @property
-    def name(self) -> str:
-        return "Mahalanobis distance"
-
-    def _score(self, table: pd.DataFrame) -> np.ndarray:
-        return self.estimator.score_samples(table)
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
+        return self.estimator.score_samples(table)[:, None]
 
     def _importance(self, table: pd.DataFrame) -> np.ndarray:
         return self.estimator.shares(table)
 
     def _routes(self) -> Sequence[Route]:
-        return (self._exact_values,)
-
-    def _exact_values(self, table: pd.DataFrame) -> Shap:
-        return -self._importance(table), 0.0
+        return (lambda table, margins: [(-self._importance(table), 0.0)],)
 
     def _fit(
         self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights

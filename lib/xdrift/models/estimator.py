@@ -6,7 +6,7 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from xdrift.columns import plain_numbers, unnamed
+from xdrift.columns import plain_types, unnamed
 from xdrift.errors import InputError
 from xdrift.models.adapter import AS_IN_TRAINING, OWN_REFIT, failing
 from xdrift.models.base import Model
@@ -20,6 +20,8 @@ OF_NUMBERS = ("sklearn", "pyod", "xdrift")
 
 class Estimator(Model):
     """Scored by the first of `METHODS` that it has, and refitted through ``sklearn.base.clone``."""
+
+    raw_method = ""  # the one whose output SHAP values add up to, if that is not the score
 
     def __init__(self, estimator: Any) -> None:
         super().__init__(estimator)
@@ -63,21 +65,20 @@ class Estimator(Model):
             is_named = table.columns.tolist() == self._names
             return table if is_named else table.set_axis(self._names, axis="columns")
         if self.n_features or isinstance(table.columns, pd.RangeIndex):
-            return (table if self._takes_numbers else plain_numbers(table)).to_numpy()
+            return (table if self._takes_numbers else plain_types(table)).to_numpy()
         return table
 
-    def _apply(self, method: str, values: Any, n_rows: int) -> np.ndarray:
-        """The chosen output of `method`, for `values` that are already as the estimator takes them."""
+    def _applied(self, values: Any, n_rows: int, raw: bool = False) -> np.ndarray:
+        """`_scores`, for `values` that are already as the estimator takes them."""
+        method = self.raw_method if raw and self.raw_method else self.method
         with failing(f"The {self.name} could not score the table", AS_IN_TRAINING):
             output = np.asarray(getattr(self.estimator, method)(values))
         if self.kind == "classifier" and method == "predict":
-            return (output == self.outputs[self.position]).astype(float)
-        if output.shape != (n_rows, len(self.outputs)):
-            output = _one_a_row(output, n_rows)[:, None]
-        return self._chosen(output, method == "predict_proba")
+            return output.reshape(n_rows, 1) == self.outputs
+        return output if output.shape == (n_rows, len(self.outputs)) else _one_a_row(output, n_rows)
 
-    def _score(self, table: pd.DataFrame) -> np.ndarray:
-        return self._apply(self.method, self._input(table), len(table))
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
+        return self._applied(self._input(table), len(table), raw)
 
     def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights) -> Any:
         return self._fitted(self.unfitted(seed), table, labels, weights)
@@ -96,34 +97,30 @@ class Function(Model):
     why_no_refit = f"it is a function. {OWN_REFIT}"
     _takes_numbers = False
 
-    @property
-    def name(self) -> str:
-        return "function"
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self.name = "function"
 
     def _content(self) -> bytes:
         return cloudpickle.dumps(self.estimator)
 
-    def _score(self, table: pd.DataFrame) -> np.ndarray:
-        rows = as_given(table) if self.categories else table
-        if unnamed(rows.columns):
-            return _one_a_row(self.estimator(rows.to_numpy()), len(table))
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
         # A column that the function adds to its argument must not appear in the user's table.
-        return _one_a_row(self.estimator(rows.copy(deep=False)), len(table))
+        rows = as_given(table).copy(deep=False)
+        return _one_a_row(self.estimator(rows.to_numpy() if unnamed(rows.columns) else rows), len(table))
 
 
 def _one_a_row(output: Any, n_rows: int) -> np.ndarray:
-    """A model's output as a number a row. Of two columns, as of two classes, the second counts."""
+    """A model's output as one column. Of two columns, as of two classes, the second counts."""
     try:
         scores = np.asarray(output, dtype=float)
     except (TypeError, ValueError):
         raise InputError(
             "The model's output is not numeric. Pass a function that returns one number a row."
         ) from None
-    if scores.shape in ((n_rows, 1), (n_rows, 2)):
-        scores = scores[:, -1]
-    if scores.shape != (n_rows,):
+    if scores.shape not in ((n_rows,), (n_rows, 1), (n_rows, 2)):
         raise InputError(
             f"The model gave scores of shape {scores.shape} for {n_rows:,} rows. Pass a function that "
             "returns one number a row, such as the probability of one class."
         )
-    return scores
+    return scores.reshape(n_rows, -1)[:, -1:]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xdrift.columns import is_category
+from xdrift.columns import is_category, of_type, with_columns
 from xdrift.data.cells import spelt_as
 from xdrift.errors import InputError, some
 
@@ -97,11 +97,8 @@ def has_codes(kind: Any) -> bool:
 
 def as_given(table: pd.DataFrame) -> pd.DataFrame:
     """`table` with its own values and types again in the columns that `typed` made categories."""
-    if marked := [j for j, kind in enumerate(table.dtypes.tolist()) if has_codes(kind)]:
-        table = table.copy(deep=False)
-        for j in marked:
-            table.isetitem(j, _plain(table.iloc[:, j]))
-    return table
+    marked = of_type(table, has_codes)
+    return with_columns(table, {j: _plain(column) for j, column in marked.items()})
 
 
 def _plain(column: pd.Series) -> pd.Series:

@@ -3,6 +3,13 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.feature_selection import SelectorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder, PolynomialFeatures
 
 from xdrift.data.kinds import Kind
 
@@ -28,11 +35,6 @@ class Lineage(NamedTuple):
 
 def trace(step: Any, width: int) -> Lineage:
     """The lineage of a fitted `step` that takes `width` columns."""
-    from sklearn.compose import ColumnTransformer
-    from sklearn.frozen import FrozenEstimator
-    from sklearn.pipeline import FeatureUnion, Pipeline
-    from sklearn.preprocessing import FunctionTransformer
-
     if isinstance(step, FrozenEstimator):
         return trace(step.estimator, width)
     if isinstance(step, Pipeline):
@@ -99,10 +101,6 @@ def _side_by_side(branches: list[tuple[Lineage, list[int]]]) -> Lineage:
 
 def _single(step: Any, width: int) -> Lineage:
     """One transformer that holds no other."""
-    from sklearn.feature_selection import SelectorMixin
-    from sklearn.impute import SimpleImputer
-    from sklearn.preprocessing import Normalizer, OneHotEncoder, PolynomialFeatures
-
     levels = dict(enumerate(getattr(step, "categories_", ())))
     kind = _type_taken(step)
     types = dict.fromkeys(range(width), kind) if kind else {}
@@ -141,10 +139,6 @@ def _source(output: str, places: dict[str, int]) -> int:
 
 def _type_taken(step: Any) -> Kind | None:
     """What a transformer needs its columns to be. None if it takes levels, or anything, or is not known."""
-    from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
-    from sklearn.impute import MissingIndicator, SimpleImputer
-    from sklearn.preprocessing import FunctionTransformer
-
     if isinstance(step, CountVectorizer | HashingVectorizer):
         return "text"
     if isinstance(step, SimpleImputer):

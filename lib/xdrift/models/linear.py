@@ -1,16 +1,17 @@
 """Linear models, whose SHAP values are exact points: a coefficient times a distance from the mean."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import is_classifier, is_regressor
 
 from xdrift.columns import as_frame, numbers
 from xdrift.errors import InputError
 from xdrift.models.adapter import AS_IN_TRAINING, POINTS
-from xdrift.models.agnostic import Anchor, chunks, not_anchored
+from xdrift.models.agnostic import Anchor, chunks
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
 from xdrift.models.exactness import Route, Shap
@@ -24,40 +25,41 @@ class Points(Model):
     """
 
     explainer = POINTS
-    _means: np.ndarray | None = None
+    _sources: Sequence[int]  # each term's column
+    _coefficients: np.ndarray  # margins by terms
+    _intercepts: np.ndarray
+    _means: Any = None
+    _transformed: Callable[[pd.DataFrame], Any]  # what the linear model itself is given
 
-    def _terms(self, table: pd.DataFrame) -> Any:
-        """The numbers that the coefficients multiply: rows by terms, dense or sparse."""
-        raise NotImplementedError
-
-    def _line(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """For the chosen output: each term's column, each term's coefficient, and the intercept."""
-        raise NotImplementedError
+    def _terms(self, table: pd.DataFrame) -> Iterator[Any]:
+        """The numbers that the coefficients multiply, for each run of rows: floats, dense or sparse."""
+        for rows in chunks(len(table), len(self._sources)):
+            values = self._transformed(table.iloc[rows])
+            if sparse.issparse(values):
+                yield sparse.csr_array(values, dtype=float)
+            elif np.isfinite(terms := numbers(as_frame(values))).all():
+                yield terms
+            else:
+                raise InputError(
+                    f"A linear model cannot take the table's gaps or infinite values. {AS_IN_TRAINING}"
+                )
 
     def _set_anchor(self, anchor: Anchor) -> None:
         super()._set_anchor(anchor)
-        table = anchor.background if anchor.rows is None else anchor.rows
-        if len(table):
-            sums = [self._terms(part).sum(axis=0, dtype=float) for part in self._chunks(table)]
-            self._means = np.asarray(sum(sums)).ravel() / len(table)
-
-    def _chunks(self, table: pd.DataFrame) -> list[pd.DataFrame]:
-        n_terms = len(self._line()[0])
-        return [table.iloc[rows] for rows in chunks(len(table), n_terms)]
+        self._means = sum(terms.sum(axis=0) for terms in self._terms(anchor.rows)) / len(anchor.rows)
 
     def _routes(self) -> Sequence[Route]:
         return (self._points,)
 
-    def _points(self, table: pd.DataFrame) -> Shap:
+    def _points(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterator[Shap]:
         if self._means is None:
-            raise not_anchored(self.name)
-        columns, coefficients, intercept = self._line()
-        places = np.arange(len(columns)), columns
-        weights = sparse.csr_array((coefficients, places), shape=(len(columns), table.shape[1]))
-        mean_points = self._means @ weights
-        parts = [self._terms(part) @ weights for part in self._chunks(table)]
-        points = np.vstack([part.toarray() if sparse.issparse(part) else part for part in parts])
-        return points - mean_points, intercept + float(mean_points.sum())
+            self._set_anchor(self._typical_rows())
+        weights = [by_column(self._sources, table.shape[1], self._coefficients[margin]) for margin in margins]
+        runs = [[terms @ each for each in weights] for terms in self._terms(table)]
+        for margin, each, parts in zip(margins, weights, zip(*runs)):
+            points = np.vstack([part.toarray() if sparse.issparse(part) else part for part in parts])
+            mean_points = self._means @ each
+            yield points - mean_points, float(self._intercepts[margin]) + mean_points.sum()
 
 
 class Linear(Points, Estimator):
@@ -69,33 +71,27 @@ class Linear(Points, Estimator):
         self._coefficients = np.atleast_2d(
             coefficients.toarray() if sparse.issparse(coefficients) else coefficients
         )
-        self._intercepts = np.broadcast_to(np.ravel(estimator.intercept_), len(self._coefficients))
-        if self.kind == "regressor":
-            self.outputs = list(range(len(self._coefficients)))
-
-    def _terms(self, table: pd.DataFrame) -> Any:
-        return as_terms(self._input(table))
-
-    def _line(self) -> tuple[np.ndarray, np.ndarray, float]:
-        row, sign = self._margin(len(self._coefficients))
-        columns = np.arange(self._coefficients.shape[1])
-        return columns, sign * self._coefficients[row].astype(float), sign * float(self._intercepts[row])
-
-    @property
-    def raw_method(self) -> str:
-        """The name of the method whose output is linear."""
+        n_margins, n_terms = self._coefficients.shape
+        self._sources = range(n_terms)
+        self._intercepts = np.broadcast_to(np.ravel(estimator.intercept_), n_margins)
         if self.kind == "classifier":
-            return "decision_function"
-        return "_linear_predictor" if hasattr(self.estimator, "_linear_predictor") else "predict"
+            self.raw_method = "decision_function"
+        else:
+            self.outputs = list(range(n_margins))
+            self.raw_method = "_linear_predictor" if hasattr(estimator, "_linear_predictor") else "predict"
 
-    def _raw(self, table: pd.DataFrame) -> np.ndarray:
-        return self._apply(self.raw_method, self._input(table), len(table))
+    def _transformed(self, table: pd.DataFrame) -> Any:
+        return self._input(table)
+
+
+def by_column(sources: Any, width: int, weights: Any = 1.0) -> Any:
+    """The matrix that weighs some terms, and sums each into the column among `sources` that it came from."""
+    n_terms = len(sources)
+    return sparse.csr_array((weights * np.ones(n_terms), sources, np.arange(n_terms + 1)), (n_terms, width))
 
 
 def is_linear(estimator: Any) -> bool:
     """Whether a fitted scikit-learn estimator predicts from one line for each output."""
-    from sklearn.base import is_classifier, is_regressor
-
     family = type(estimator).__module__.split(".")[:2]
     if family[0] != "sklearn" or family[1] not in ("linear_model", "svm", "discriminant_analysis"):
         return False
@@ -103,13 +99,3 @@ def is_linear(estimator: Any) -> bool:
         return False  # a kernel machine has a line for each pair of classes
     has_line = hasattr(estimator, "coef_") and hasattr(estimator, "intercept_")
     return has_line and (is_classifier(estimator) or is_regressor(estimator))
-
-
-def as_terms(values: Any) -> Any:
-    """What a linear model is given, as a dense or sparse matrix of floats."""
-    if sparse.issparse(values):
-        return sparse.csr_array(values, dtype=float)
-    terms = numbers(as_frame(values))
-    if not np.isfinite(terms).all():
-        raise InputError(f"A linear model cannot take the table's gaps or infinite values. {AS_IN_TRAINING}")
-    return terms

@@ -1,23 +1,25 @@
 """A scikit-learn pipeline, explained by the columns that go into it."""
 
 from collections.abc import Iterator, Sequence
-from copy import copy
 from functools import partial
 from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.compose import ColumnTransformer
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 from xdrift.data.kinds import Kind
 from xdrift.errors import InputError
-from xdrift.models.adapter import AS_IN_TRAINING, EXIFFI, OCCLUSION, OWN_REFIT, POINTS, TREESHAP, failing
+from xdrift.models import wrap
+from xdrift.models.adapter import AS_IN_TRAINING, EXIFFI, OCCLUSION, OWN_REFIT, TREESHAP, failing
 from xdrift.models.agnostic import chunks
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
 from xdrift.models.exactness import Route, Shap
 from xdrift.models.lineage import Lineage, trace
-from xdrift.models.linear import Linear, Points, as_terms
+from xdrift.models.linear import Linear, Points, by_column
 from xdrift.models.training import Growth, Weights, copy_of, parts_of, seeded_clone, with_part_replaced
 from xdrift.models.wrappers import Wrapper
 
@@ -26,8 +28,6 @@ UNTRACED = Lineage(None, [], {}, {})
 
 def piped(pipeline: Any) -> Model:
     """The adapter of a fitted pipeline of two or more steps."""
-    from xdrift.models import wrap
-
     last = wrap(pipeline[-1])
     width = getattr(pipeline, "n_features_in_", None)
     lineage = trace(pipeline[:-1], width) if width else UNTRACED
@@ -74,13 +74,6 @@ class Piped(Wrapper):
             return column.astype(object).where(column.notna(), None)
         return super()._native(column, j) if isinstance(learnt[0], str) else column.astype(object)
 
-    @property
-    def _end(self) -> Model:
-        """The last step, with this model's choice of output."""
-        end = copy(self._last)
-        end.output = self.output
-        return end
-
     def _transformed(self, table: pd.DataFrame) -> Any:
         with failing("The pipeline could not transform the table", AS_IN_TRAINING):
             values = self._input(table)
@@ -97,45 +90,30 @@ class Piped(Wrapper):
         for rows in chunks(len(table), self._last.n_features or table.shape[1]):
             yield self._inner(table.iloc[rows])
 
-    def _score(self, table: pd.DataFrame) -> np.ndarray:
-        end = self._end
-        if isinstance(end, Estimator) and end.explainer in (OCCLUSION, POINTS):  # sparse input stays sparse
-            return end._apply(end.method, self._transformed(table), len(table))
-        return np.concatenate([end._score(part) for part in self._parts(table)])
-
-    def _raw(self, table: pd.DataFrame) -> np.ndarray:
-        end = self._end
-        if isinstance(end, Linear):
-            return end._apply(end.raw_method, self._transformed(table), len(table))
-        if end.explainer == OCCLUSION:
-            return self._score(table)
-        return np.concatenate([end._raw(part) for part in self._parts(table)])
-
-    def _summed(self, values: np.ndarray, width: int) -> np.ndarray:
-        totals = np.zeros((width, len(values)))
-        np.add.at(totals, np.asarray(self._lineage.sources), values.T)
-        return totals.T
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
+        last = self._last
+        raw = raw and last.explainer != OCCLUSION
+        if isinstance(last, Linear) or (isinstance(last, Estimator) and last.explainer == OCCLUSION):
+            return last._applied(self._transformed(table), len(table), raw)  # sparse input stays sparse
+        return np.concatenate([last._scores(part, raw) for part in self._parts(table)])
 
     def _importance(self, table: pd.DataFrame) -> np.ndarray:
-        if self.explainer == OCCLUSION:
-            return super()._importance(table)
-        parts = (self._end._importance(part) for part in self._parts(table))
-        return np.vstack([self._summed(values, table.shape[1]) for values in parts])
+        summing = by_column(self._lineage.sources, table.shape[1])
+        return np.vstack([self._last._importance(part) @ summing for part in self._parts(table)])
 
     def _routes(self) -> Sequence[Route]:
-        if self.explainer == OCCLUSION:
-            return ()
-        return [partial(self._through, route) for route in self._end._routes()]
+        return [
+            partial(self._through, route) for route in self._last._routes() if self.explainer != OCCLUSION
+        ]
 
-    def _through(self, route: Route, table: pd.DataFrame) -> Shap | None:
-        totals = []
-        for part in self._parts(table):
-            result = route(part)
-            if result is None:
-                return None
-            values, base = result
-            totals.append(self._summed(values, table.shape[1]))
-        return np.vstack(totals), base
+    def _through(self, route: Route, table: pd.DataFrame, margins: Sequence[int]) -> Iterator[Shap]:
+        summing = by_column(self._lineage.sources, table.shape[1])
+        runs = [
+            [(values @ summing, base) for values, base in route(part, margins)] for part in self._parts(table)
+        ]
+        for results in zip(*runs):
+            values, bases = zip(*results)
+            yield np.vstack(values), bases[-1]
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -177,8 +155,6 @@ class Piped(Wrapper):
         )
 
     def handed_down(self, fitted: Any) -> Any:
-        from xdrift.models import wrap
-
         if type(fitted) is type(self.estimator) and not self.has_own_refit:
             fitted = copy_of(fitted)
             name, last = fitted.steps[-1]
@@ -210,21 +186,14 @@ class Piped(Wrapper):
 class PipedLinear(Points, Piped):
     """A pipeline that ends in a linear model, and whose every term comes from one column."""
 
-    def __init__(self, estimator: Any, last: Model, lineage: Lineage) -> None:
-        from sklearn.preprocessing import StandardScaler
-
+    def __init__(self, estimator: Any, last: Any, lineage: Any) -> None:
         super().__init__(estimator, last, lineage)
+        self._sources = lineage.sources
+        self._coefficients = last._coefficients
+        self._intercepts = last._intercepts
         scaler = estimator[-2]
         if isinstance(scaler, StandardScaler) and scaler.with_mean:  # it has kept the training means
-            self._means = np.zeros(last.n_features or 0)
-
-    def _terms(self, table: pd.DataFrame) -> Any:
-        return as_terms(self._transformed(table))
-
-    def _line(self) -> tuple[np.ndarray, np.ndarray, float]:
-        end: Any = self._end
-        _, coefficients, intercept = end._line()
-        return np.asarray(self._lineage.sources), coefficients, intercept
+            self._means = np.zeros(last.n_features)
 
 
 def _category_sources(model: Any) -> list[int]:
@@ -244,15 +213,11 @@ def _fitted_steps(step: Any, prefix: str = "") -> dict[str, Any]:
 
 def _encoders(parts: dict[str, Any], own_parts: dict[str, Any]) -> list[tuple[Any, Any]]:
     """Each encoder among a copy's `parts`, with the original's."""
-    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
-
     encoders = [name for name, part in parts.items() if isinstance(part, OneHotEncoder | OrdinalEncoder)]
     return [(parts[name], own_parts[name]) for name in encoders if name in own_parts]
 
 
 def _allow_new_levels(step: Any) -> None:
-    from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
-
     if isinstance(step, OneHotEncoder) and step.handle_unknown == "error":
         step.set_params(handle_unknown="ignore")
     elif isinstance(step, OrdinalEncoder) and step.handle_unknown == "error":
@@ -261,8 +226,6 @@ def _allow_new_levels(step: Any) -> None:
 
 def _keep_columns(fresh: Any, fitted: Any) -> None:
     """Give each branch the columns that it had. A rule that picks them by dtype may pick others from a file."""
-    from sklearn.compose import ColumnTransformer
-
     if isinstance(fresh, ColumnTransformer) and hasattr(fitted, "_columns"):
         branches = zip(fresh.transformers, fitted._columns)
         fresh.transformers = [(name, step, columns) for (name, step, _), columns in branches]

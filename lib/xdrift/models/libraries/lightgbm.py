@@ -2,6 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from xdrift.models import levels
 from xdrift.models.adapter import NEEDS_MORE_THAN_LABELS, OCCLUSION, not_fitted
 from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
+from xdrift.models.exactness import Shap
 from xdrift.models.libraries import (
     CUT_SHORT,
     Release,
@@ -24,7 +26,7 @@ from xdrift.models.libraries import (
     tried_apart,
 )
 from xdrift.models.training import Growth, Weights, weighed, with_part_replaced
-from xdrift.models.trees import entries
+from xdrift.models.trees import entries, lightgbm_shap
 
 ROUNDS = "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds num_boost_round max_iter"
 STOPPING = "early_stopping_round early_stopping_rounds early_stopping n_iter_no_change"
@@ -152,6 +154,9 @@ class LightGBM(Coded):
     def _contributions(self, values: np.ndarray) -> np.ndarray:
         sums = self._booster.predict(values, pred_contrib=True)
         return sums / self._rounds if self._settings["boosting"] == "rf" else sums
+
+    def _tree_shap(self, values: np.ndarray, margins: Sequence[int]) -> Iterable[Shap]:
+        return lightgbm_shap(self._booster, values, margins)
 
     @property
     def _rounds(self) -> int:

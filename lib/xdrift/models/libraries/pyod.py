@@ -24,8 +24,8 @@ class PyOD(Estimator):
         self.outputs = [0]
         self.is_probability = False
 
-    def _apply(self, method: str, values: Any, n_rows: int) -> np.ndarray:
-        return -super()._apply(method, values, n_rows)
+    def _applied(self, values: Any, n_rows: int, raw: bool = False) -> np.ndarray:
+        return -super()._applied(values, n_rows)
 
     def _input(self, table: Any) -> Any:
         return numbers(table)
@@ -50,11 +50,11 @@ class Tails(PyOD):
     def _training_rows(self) -> np.ndarray:
         return self.estimator.X_train
 
-    def _apply(self, method: str, values: Any, n_rows: int) -> np.ndarray:
+    def _applied(self, values: Any, n_rows: int, raw: bool = False) -> np.ndarray:
         rows = np.asarray(values, float)
         if not np.isfinite(rows).all():
             raise InputError(f"The {self.name} cannot take gaps or infinite values. {AS_IN_TRAINING}")
-        return -sum((self._surprise(rows[:, j], j) for j in range(rows.shape[1])), np.zeros(n_rows))
+        return -sum((self._surprise(rows[:, j], j) for j in range(rows.shape[1])), np.zeros(n_rows))[:, None]
 
     def _surprise(self, values: np.ndarray, j: int) -> np.ndarray:
         """One column's part of the score: how far into a tail each value lies, as minus a log-probability."""

@@ -18,6 +18,7 @@ import pandas as pd
 from xdrift.columns import numbers
 from xdrift.data.kinds import Kind
 from xdrift.errors import InputError, some
+from xdrift.models import trees
 from xdrift.models.adapter import TREESHAP, not_fitted
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
@@ -85,26 +86,14 @@ class Trees(Sklearn):
     explainer = TREESHAP
 
     def _routes(self) -> Sequence[Route]:
-        return (self._kernel_shap, self._through_shap)
+        return (self._kernel_shap,)
 
-    def _kernel_shap(self, table: pd.DataFrame) -> Shap | None:
-        n_margins = getattr(self.estimator, "n_trees_per_iteration_", len(self.outputs))
-        return self._tree_shap(self.estimator, self._input(table), n_margins)
-
-    def _through_shap(self, table: pd.DataFrame) -> Shap | None:
-        import shap
-
-        if getattr(self.estimator, "is_categorical_", None) is not None:  # shap misreads splits on categories
-            return None
-        try:
-            explainer = shap.TreeExplainer(self.estimator)
-        except ValueError:  # a model that shap does not support
-            return None
-        values = np.atleast_3d(explainer.shap_values(numbers(table), check_additivity=False))
-        n_margins = values.shape[2]
-        margin, sign = self._margin(n_margins)
-        bases = np.ravel(explainer.expected_value)[-n_margins:]
-        return sign * values[..., margin], sign * bases[margin]
+    def _kernel_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterator[Shap]:
+        members = getattr(self.estimator, "estimators_", [self.estimator])
+        values = numbers(table, np.float32)
+        for margin in margins:  # a node has a value for each class or for each target, and never for both
+            leaves = [each.tree_.value.reshape(each.tree_.node_count, -1)[:, margin] for each in members]
+            yield from trees.shap(trees.of_scikit_learn(members, leaves, 1 / len(members)), values)
 
 
 class Boosting(Trees):
@@ -112,12 +101,26 @@ class Boosting(Trees):
 
     _ORDER: Literal["C", "F"] = "C"  # of the margins in memory, as its fit needs them
 
-    def _raw(self, table: pd.DataFrame) -> np.ndarray:
-        if self.kind == "classifier":
-            return self._apply("decision_function", self._input(table), len(table))
-        return (
-            np.log(self._score(table)) if self.estimator.loss in ("poisson", "gamma") else self._score(table)
-        )
+    def __init__(self, estimator: Any) -> None:
+        super().__init__(estimator)
+        self.raw_method = "decision_function" if self.kind == "classifier" else "predict"
+
+    def _scores(self, table: pd.DataFrame, raw: bool = False) -> np.ndarray:
+        scores = super()._scores(table, raw)
+        return np.log(scores) if raw and self.estimator.loss in ("poisson", "gamma") else scores
+
+    def _kernel_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterator[Shap]:
+        own = self.estimator
+        if not (own.init == "zero" or type(own.init_).__module__ == "sklearn.dummy"):
+            return  # it starts from another model's prediction
+        values = numbers(table, np.float32)
+        start = own._raw_predict_init(np.zeros((1, own.n_features_in_), np.float32))[0]
+        for margin in margins:
+            members = own.estimators_[:, margin]
+            leaves = [each.tree_.value.ravel() for each in members]
+            yield from trees.shap(
+                trees.of_scikit_learn(members, leaves, own.learning_rate), values, start[margin]
+            )
 
     def why_no_extension(self) -> str:
         return ""
@@ -193,13 +196,24 @@ class Histograms(Boosting):
             return as_given(table).set_axis(range(table.shape[1]), axis="columns")
         return super()._input(table)
 
+    def _kernel_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterator[Shap]:
+        """Its trees see the categories first, as codes, and a level that it never saw as a gap."""
+        own = self.estimator
+        columns = (
+            np.arange(table.shape[1]) if self._flags is None else np.argsort(~self._flags, kind="stable")
+        )
+        values = own._preprocess_X(self._input(table), reset=False)[:, np.argsort(columns)]
+        for margin in margins:
+            ensemble = trees.of_histograms([stage[margin] for stage in own._predictors], columns)
+            yield from trees.shap(ensemble, values, own._baseline_prediction.flat[margin])
+
     def unfitted(self, seed: int) -> Any:
         fresh = super().unfitted(seed)
         return fresh if self._flags is None else fresh.set_params(categorical_features=self._flags)
 
     def _content(self) -> bytes:
-        trees = [tree for stage in self.estimator._predictors for tree in stage]
-        learnt = [(tree.nodes.tolist(), tree.raw_left_cat_bitsets.tolist()) for tree in trees]
+        members = chain(*self.estimator._predictors)
+        learnt = [(tree.nodes.tolist(), tree.raw_left_cat_bitsets.tolist()) for tree in members]
         return repr((self._names, self.estimator._baseline_prediction.tolist(), learnt)).encode()
 
     def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:

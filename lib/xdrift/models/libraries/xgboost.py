@@ -3,6 +3,7 @@
 import json
 import re
 from codecs import BOM_UTF8
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any, Self
@@ -21,6 +22,7 @@ from xdrift.models.boosted import Coded
 from xdrift.models.exactness import Shap
 from xdrift.models.libraries import Release, is_newer, refuse_newer, release_in, tried_apart
 from xdrift.models.training import Growth, Weights, with_part_replaced
+from xdrift.models.trees import xgboost_shap
 from xdrift.stats.samples import evenly
 
 RESTRAINED = ("max_depth", "min_child_weight", "reg_lambda")
@@ -208,13 +210,16 @@ class XGBoost(Coded):
     def _contributions(self, values: np.ndarray) -> np.ndarray:
         return self._booster.predict(self._dmatrix(values), pred_contribs=True, validate_features=False)
 
-    def _own_shap(self, table: pd.DataFrame) -> Shap | None:
-        import xgboost
-
+    def _own_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> list[Shap]:
         try:
-            return super()._own_shap(table)
-        except xgboost.core.XGBoostError:  # it has none for a tree with a vector in each leaf
-            return None
+            return super()._own_shap(table, margins)
+        except ValueError:  # it has none for a tree with a vector in each leaf
+            return []
+
+    def _tree_shap(self, values: np.ndarray, margins: Sequence[int]) -> Iterable[Shap]:
+        if not np.isnan(self._missing):
+            values = np.where(values == np.float32(self._missing), np.nan, values)
+        return xgboost_shap(self._booster, values, margins)
 
     def _content(self) -> bytes:
         return bytes(self._booster.save_raw()) + str(self._missing).encode()
