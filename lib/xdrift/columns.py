@@ -15,7 +15,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from xdrift.data import cells
 from xdrift.errors import InputError, some, unknown
@@ -257,7 +256,7 @@ def _has_names(table: Any) -> bool:
 
 
 def _array(values: Any, what: str) -> np.ndarray:
-    if sparse.issparse(values):
+    if hasattr(type(values), "toarray"):  # it is sparse
         return values.toarray()
     if np.ma.is_masked(values):  # what lies under the mask is no measurement
         return values.astype(float if values.dtype.kind in "biuf" else object).filled(np.nan)

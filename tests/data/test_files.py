@@ -24,6 +24,14 @@ def test_a_partitioned_folder_is_one_table_in_the_order_of_its_numbers(tmp_path)
     assert data.table.to_numpy().tolist() == table.to_numpy().tolist() and len(data.checksums) == 3
 
 
+@pytest.mark.parametrize("name", [None, "step"])
+def test_parts_that_are_converted_together_keep_their_index_levels_and_gaps(tmp_path, name):
+    table = TABLE.assign(count=pd.array([1, None, 3] * 40), town=np.repeat(list("pqr"), 40)).rename_axis(name)
+    for start in (0, 40, 80):
+        table[start : start + 40].astype({"town": "category"}).to_parquet(tmp_path / f"{start}.parquet")
+    pd.testing.assert_frame_equal(xd.load(tmp_path, time=name).table, xd.load(table, time=name).table)
+
+
 def test_a_list_of_files_is_one_table(tmp_path):
     paths = [tmp_path / "a.csv", tmp_path / "b.csv"]
     TABLE[:50].to_csv(paths[0], index=False)
@@ -148,7 +156,7 @@ def test_a_folder_of_too_many_rows_is_refused_before_any_part_is_parsed(tmp_path
     for name in "ab":
         TABLE.to_parquet(tmp_path / f"{name}.parquet")
     monkeypatch.setattr(limits, "MAX_ROWS", 200)
-    monkeypatch.setattr(files.File, "cells", None)
+    monkeypatch.setattr(files.File, "arrow_table", None)
     with pytest.raises(xd.InputError, match="240 rows"):
         xd.load(tmp_path)
 

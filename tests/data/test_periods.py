@@ -21,6 +21,15 @@ def test_later_rows_change_nothing_that_was_fitted():
     assert before.fingerprint != after.fingerprint
 
 
+def test_a_table_that_may_be_overwritten_is_filled_in_its_own_memory():
+    data = xd.load("transactions", n_rows=2000)
+    copied = xd.split(data)
+    assert data.X.isna().any(axis=None)
+    overwritten = xd.split(data, overwrite=True)
+    assert overwritten.fingerprint == copied.fingerprint
+    assert np.shares_memory(overwritten.rows.values, data.X.to_numpy())
+
+
 def test_equal_times_keep_the_files_order():
     table = pd.DataFrame({"t": np.tile([2, 1], 50), "x": range(100)})
     assert xd.load(table, time="t").X["x"].tolist() == [*range(1, 100, 2), *range(0, 100, 2)]

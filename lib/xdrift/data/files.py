@@ -14,14 +14,19 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import compress, islice, zip_longest
+from functools import cached_property, partial
+from itertools import compress, groupby, islice, zip_longest
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import parquet
+from python_calamine import CalamineError
 
 from xdrift.columns import has
 from xdrift.data import layout, limits
@@ -34,8 +39,21 @@ PARQUET = {".parquet", ".pq"}
 EXCEL = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 PACKED = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zip": zipfile}
 PARQUET_START = b"PAR1"
+THREADS_FROM = 2**20
+"""Bytes. A smaller Parquet file is read sooner than threads are woken."""
 
-_DAMAGE = (OSError, EOFError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, csv.Error)
+_DAMAGE: tuple[Any, ...] = (
+    OSError,
+    EOFError,
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+    csv.Error,
+    CalamineError,
+)
+_DAMAGE += (pa.ArrowInvalid, pa.ArrowNotImplementedError)
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_TEXTS = {pa.string(), pa.large_string(), pa.binary(), pa.large_binary()}
 _PLAIN_NUMBER = re.compile(r"\s*(?!0\d)[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
 
 
@@ -50,14 +68,15 @@ class File:
     def of(cls, path: Path, name: str) -> "File":
         if path.suffix.lower() in {".pkl", ".pickle"}:
             raise InputError(f"{name} is a pickle, which can run code when read. Save it as Parquet or CSV.")
-        try:
-            is_packed = path.suffix.lower() in {*PARQUET, *EXCEL, *PACKED}
+        is_packed = path.suffix.lower() in {*PARQUET, *EXCEL, *PACKED}
+        with _reading(name):
             limits.check_bytes(name, path.stat().st_size, 1 if is_packed else limits.COPIES_OF_TEXT)
-            return cls(name, path.read_bytes())
-        except OSError as error:
-            raise unreadable(name, error) from None
+            raw = path.read_bytes()
+        if not raw:
+            raise InputError(f"{name} is empty. Export the table again.")
+        return cls(name, raw)
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return Path(self.name).suffix.lower()
 
@@ -66,76 +85,54 @@ class File:
         return self.suffix in PARQUET or self.raw[:4] == self.raw[-4:] == PARQUET_START
 
     @cached_property
+    def partition(self) -> dict[str, str | None]:
+        """The columns that folders such as ``month=3`` give to its rows."""
+        steps = (unquote(step).partition("=") for step in self.name.split("/")[:-1] if "=" in step)
+        return {key: None if value == _NO_PARTITION else value for key, _, value in steps}
+
+    @cached_property
     def checksum(self) -> str:
         return hashlib.sha256(self.raw).hexdigest()
 
-    def parquet_shape(self) -> tuple[int, int]:
-        """The rows and columns that a Parquet file says it has."""
-        about = self._parquet().metadata
-        return about.num_rows, about.num_columns
+    @cached_property
+    def parquet(self) -> Any:
+        """What a Parquet file says of itself, as ``pyarrow.parquet.FileMetaData``."""
+        with _reading(self.name):
+            return parquet.read_metadata(pa.BufferReader(self.raw))
 
     def cells(
         self, options: Options, as_text: Collection[Any], notes: list[str]
     ) -> tuple[pd.DataFrame, str | None]:
-        """The table, and its decimal mark unless that is in doubt. The columns `as_text` stay as they are written."""
-        if not self.raw:
-            raise InputError(f"{self.name} is empty. Export the table again.")
-        try:
-            if self.is_parquet:
-                return self._parquet_cells(), options.decimal or "."
+        """A text file or a sheet, and its decimal mark unless that is in doubt. Columns `as_text` stay as written."""
+        with _reading(self.name):
             if self.suffix in EXCEL:
                 return self._sheet_cells(options, notes), options.decimal
             return self._text_cells(options, as_text, notes)
-        except _DAMAGE as error:
-            raise unreadable(self.name, error) from None
 
-    def _parquet(self, **how: Any) -> Any:
-        from pyarrow import ArrowInvalid, parquet
-
-        try:
-            # In nanoseconds, which is the default, the year 9999 of an old writer would wrap round to 1816.
-            return parquet.ParquetFile(io.BytesIO(self.raw), coerce_int96_timestamp_unit="us", **how)
-        except (ArrowInvalid, OSError) as error:
-            raise unreadable(self.name, error) from None
-
-    def _parquet_cells(self) -> pd.DataFrame:
-        """Its size is checked as it will be in memory, before that memory is taken."""
-        import pyarrow as pa
-        from pyarrow import compute
-
-        file = self._parquet()
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
+    def arrow_table(self) -> tuple[pa.Table, pa.Schema]:
+        """A Parquet file with each repeated text held once, as it is stored; and the types that it should have."""
+        groups = map(self.parquet.row_group, range(self.parquet.num_row_groups))
         chunks = [group.column(j) for group in groups for j in range(group.num_columns)]
         limits.check_bytes(self.name, sum(chunk.total_uncompressed_size for chunk in chunks), 2)
-        limits.check_bytes(
-            self.name, sum(chunk.num_values for chunk in chunks), 8
-        )  # a list has many values a cell
-
-        # A file stores a repeated text once. It is read so, to see how long it would be when spelt out in each row.
-        unpacked = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
-        texts = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
-        packed = [each.name for each in file.schema_arrow if each.type in texts and each.name not in unpacked]
-        try:
-            table = self._parquet(read_dictionary=packed).read()
-            text_bytes = sum(
-                compute.sum(compute.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
-                for name in packed
-                for chunk in table[name].chunks
-            )
-            limits.check_bytes(self.name, text_bytes, 2)
-            return table.cast(file.schema_arrow).to_pandas()
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-            raise unreadable(self.name, error) from None
+        limits.check_bytes(self.name, sum(chunk.num_values for chunk in chunks), 8)  # a list has many a cell
+        # In nanoseconds, which is the default, the year 9999 of an old writer would wrap round to 1816.
+        opened = partial(
+            parquet.ParquetFile,
+            pa.BufferReader(self.raw),
+            metadata=self.parquet,
+            coerce_int96_timestamp_unit="us",
+        )
+        with _reading(self.name):
+            schema = opened().schema_arrow
+            texts = {name for name, kind in zip(schema.names, schema.types) if kind in _TEXTS}
+            unpacked = {chunk.path_in_schema for chunk in chunks if not chunk.has_dictionary_page}
+            is_large = len(self.raw) > THREADS_FROM
+            return opened(read_dictionary=texts - unpacked).read(use_threads=is_large), schema
 
     def _sheet_cells(self, options: Options, notes: list[str]) -> pd.DataFrame:
-        from python_calamine import CalamineError
-
         limits.check_workbook(self.name, self.raw)
-        try:
-            how = {"header": None, "dtype": object, "na_values": [""], "keep_default_na": False}
-            sheets = pd.read_excel(io.BytesIO(self.raw), None, engine="calamine", **how)
-        except CalamineError as error:
-            raise unreadable(self.name, error) from None
+        how = {"header": None, "dtype": object, "na_values": [""], "keep_default_na": False}
+        sheets = pd.read_excel(io.BytesIO(self.raw), None, engine="calamine", **how)
         sheet = options.sheet or max(sheets, key=lambda each: sheets[each].size)
         if sheet not in sheets:
             raise unknown("sheet", sheet, sheets)
@@ -164,24 +161,24 @@ class File:
 
         # Where the decimal mark is in doubt, every cell stays text until its whole column has been seen.
         decimal = _decimal_mark(body[:200], separator, options, notes)
-        columns = zip(names, zip_longest(*body, fillvalue=""))
-        has_numbers = [
-            bool(decimal) and _are_numbers(cells) and not has(as_text, name) for name, cells in columns
-        ]
-        is_number = dict(enumerate(has_numbers + [False] * (len(names) - len(has_numbers))))
+        places = range(len(names))
+        columns = zip(places, zip_longest(*body, fillvalue=""))
+        numeric = {
+            j for j, cells in columns if decimal and _are_numbers(cells) and not has(as_text, names[j])
+        }
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 parsed = pd.read_csv(
                     io.BytesIO(text),
                     sep=separator,
                     header=None,
-                    names=range(len(names)),
+                    names=places,
                     skiprows=skipped,
                     skip_blank_lines=False,
                     skipinitialspace=layout.is_padded(lines[skipped - 1 :], separator),
                     decimal=decimal or ".",
-                    dtype={place: str for place in is_number if not is_number[place]},
-                    na_values={place: BLANKS if is_number[place] else [""] for place in is_number},
+                    dtype={j: str for j in places if j not in numeric},
+                    na_values={j: BLANKS if j in numeric else [""] for j in places},
                     keep_default_na=False,
                 )
         except pd.errors.ParserError as error:
@@ -253,6 +250,40 @@ class File:
             return archive.open(members[0])
         except RuntimeError:  # a password, or a method of compression that Python lacks
             raise InputError(f"{self.name} is locked or packed in an unusual way. Unpack it first.") from None
+
+
+def parquet_cells(files: list[File]) -> Iterator[tuple[list[File], pd.DataFrame]]:
+    """Each run of Parquet files with the same columns, as one frame. A conversion costs as much as many rows."""
+    from pyarrow import compute
+
+    for _, alike in groupby(((file, *file.arrow_table()) for file in files), lambda part: _layout(*part)):
+        run, tables, schemas = zip(*alike)
+        table = pa.concat_tables(tables)
+        text_bytes = sum(
+            compute.sum(compute.binary_length(chunk.dictionary).take(chunk.indices)).as_py() or 0
+            for column, kind in zip(table.columns, schemas[0].types)
+            if column.type != kind
+            for chunk in column.chunks
+        )
+        limits.check_bytes(run[0].name, text_bytes, 2)  # as it will be when it is spelt out in each row
+        with _reading(run[0].name):
+            frame = table.cast(schemas[0]).to_pandas()
+        yield list(run), frame
+
+
+def _layout(file: File, table: pa.Table, schema: pa.Schema) -> tuple[Any, ...]:
+    """What two Parquet files must share to be converted together. An index that is stored as a range would be lost."""
+    about = schema.pandas_metadata or {}
+    has_named_range = any(isinstance(each, dict) and each["name"] for each in about.get("index_columns", ()))
+    return table.schema, schema, about.get("columns"), list(file.partition), has_named_range and id(file)
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise unreadable(name, error) from None
 
 
 def unreadable(name: object, error: Exception) -> InputError:

@@ -19,7 +19,7 @@ MAX_EMPTY_CELLS = 2_000_000
 """In a sheet of a workbook, beyond nine for each filled cell."""
 BYTES_PER_CELL = 24
 COPIES_OF_TEXT = 4
-NO_WORRY = 2**20
+NO_WORRY = 2**25
 """For so few bytes, asking how much memory there is would take longer than reading them."""
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:[A-Z]+\d+:)?([A-Z]+)(\d+)"')

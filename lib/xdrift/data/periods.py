@@ -19,6 +19,7 @@ from xdrift.errors import InputError, some
 TRAINING = "training"
 MISSING_CHANGE = 0.2
 """A change in a column's missing share that earns a note."""
+CHUNK_CELLS = 200_000
 FEWEST_TIES = 6
 """Fewer rows that share a time are too few to pass for drift, and keep their order as in paper A."""
 
@@ -200,7 +201,14 @@ class Periods:
         return f"<periods of {self.data.name}: {len(self.features)} features; rows: {sizes}>"
 
 
-def split(data: Dataset, *, train: float = 0.6, windows: int | str = 4, categories: bool = True) -> Periods:
+def split(
+    data: Dataset,
+    *,
+    train: float = 0.6,
+    windows: int | str = 4,
+    categories: bool = True,
+    overwrite: bool = False,
+) -> Periods:
     """Cut a dataset into a training period and windows, and preprocess it.
 
     A column is left out if it is over 95% missing, constant, an identifier, a clock or a copy of the label.
@@ -218,6 +226,9 @@ def split(data: Dataset, *, train: float = 0.6, windows: int | str = 4, categori
         Whether categories are features too. In ``X`` each is then one column, which holds the share of
         the training period that has the row's level: 0 for a level that is new. False keeps to the numeric
         columns, as paper A does.
+    overwrite : bool
+        Whether gaps may be filled in the dataset's own memory, which saves a copy of a large simulated table.
+        `data` must then not be used again.
 
     Returns
     -------
@@ -246,9 +257,7 @@ def split(data: Dataset, *, train: float = 0.6, windows: int | str = 4, categori
     if unused := [name for name in data.categories if name not in levels and name not in data.X]:
         dropped |= dict.fromkeys(unused, NOT_NUMERIC)
         notes.append(f"Left out as categories: {some(map(repr, unused))}. split(categories=True) uses them.")
-    training = (
-        np.arange(edges[1]) if order is None else np.argsort(order[: edges[1]])
-    )  # as an identifier rises
+    training = slice(edges[1]) if order is None else np.argsort(order[: edges[1]])  # as an identifier rises
     missing = {}
     moved = {}
     fill = {}
@@ -256,16 +265,16 @@ def split(data: Dataset, *, train: float = 0.6, windows: int | str = 4, categori
     for name, column in _columns(data, levels):
         gaps = np.isnan(column)
         missing[name] = _shares(gaps, edges)
-        seen = column[: edges[1]][~gaps[: edges[1]]]
-        if reason := _reason_to_drop(data, name, column, name in levels, training):
+        seen = np.sort(column[: edges[1]])[: edges[1] - np.count_nonzero(gaps[: edges[1]])]
+        if reason := screening.reason_to_drop(data, name, column, training, name in levels):
             dropped[name] = reason
             if reason == screening.CONSTANT:
-                moved[name] = _shares(~gaps & (column.astype(np.float32) != np.float32(seen.max())), edges)
+                moved[name] = _shares(~gaps & (column.astype(np.float32) != np.float32(seen[-1])), edges)
         elif name in levels:
             frequencies[name] = _frequencies(seen.astype(int), len(levels[name].cat.categories))
             fill[name] = frequencies[name].max()
         else:
-            fill[name] = np.median(seen)
+            fill[name] = seen[(len(seen) - 1) // 2 : len(seen) // 2 + 1].mean()  # the median
     if not fill:
         reasons = some(f"{name!r} is {reason}" for name, reason in dropped.items())
         raise InputError(
@@ -273,23 +282,12 @@ def split(data: Dataset, *, train: float = 0.6, windows: int | str = 4, categori
         )
 
     medians = pd.Series({name: fill[name] for name in data.columns if name in fill}, dtype=np.float32)
-    rows = _filled(data, medians, {name: frequencies[name] for name in medians.index if name in frequencies})
+    rows = _filled(data, medians, frequencies, overwrite)
     missing_shares, moved_shares = (pd.DataFrame(shares, _names(edges)) for shares in (missing, moved))
     notes += hidden_changes(missing_shares, moved_shares)
     no_levels = None if data.levels is None else data.levels.iloc[:0].copy()
     bare = replace(data, X=data.X.iloc[:0].copy(), levels=no_levels)
     return Periods(bare, rows, edges, medians, dropped, notes, missing_shares, moved_shares)
-
-
-def _reason_to_drop(
-    data: Dataset, name: str, column: np.ndarray, is_category: bool, training: np.ndarray
-) -> str | None:
-    is_kept = name in data.keep
-    reason = screening.reason_to_drop(name, column[training], len(column), is_kept or is_category)
-    if reason or is_kept or data.y is None or data.simulated:
-        return reason
-    is_copy = screening.copies_label(column[training], data.y.to_numpy(float)[training], is_category)
-    return screening.COPY_OF_LABEL if is_copy else None
 
 
 def _with_ties_dealt(data: Dataset, notes: list[str]) -> tuple[Dataset, np.ndarray | None]:
@@ -337,24 +335,30 @@ def _shares(marks: np.ndarray, edges: np.ndarray) -> list[float]:
     return [np.count_nonzero(marks[a:b]) / (b - a) for a, b in zip(edges, edges[1:])]
 
 
-def _filled(data: Dataset, fill: pd.Series, frequencies: dict[str, np.ndarray]) -> Period:
+def _filled(data: Dataset, fill: pd.Series, frequencies: dict[str, np.ndarray], overwrite: bool) -> Period:
     raw = data.X.to_numpy()
-    columns = data.X.columns.get_indexer(fill.index)
-    values = np.empty((len(raw), len(fill)), np.float32)
+    columns = data.X.columns.get_indexer(fill.index)  # a category's place takes any column for now
+    if overwrite and raw.dtype == np.float32 and raw.flags.c_contiguous and raw.shape[1] >= len(fill):
+        values = raw.ravel()[: len(raw) * len(fill)].reshape(
+            len(raw), -1
+        )  # each row is read before it is lost
+        values.flags.writeable = True
+    else:
+        values = np.empty((len(raw), len(fill)), np.float32)
     gaps = np.empty(values.shape, bool)
-    for start in range(0, len(raw) if raw.size else 0, 4096):
-        rows = slice(start, start + 4096)
-        chunk = raw[rows][:, columns]  # a category's place takes any column for now
+    step = CHUNK_CELLS // len(fill)
+    for start in range(0, len(raw) if raw.size else 0, step):
+        rows = slice(start, start + step)
+        chunk = raw[rows].take(columns, axis=1)
         gaps[rows] = np.isnan(chunk)
         values[rows] = np.where(gaps[rows], fill.to_numpy(), chunk)
-    types = {}
-    codes = np.empty((len(raw), len(frequencies)), np.int32)
-    for i, (name, shares) in enumerate(frequencies.items()):
-        types[name] = data.table[name].dtype
+    types = {name: data.table[name].dtype for name in fill.index if name in frequencies}
+    codes = np.empty((len(raw), len(types)), np.int32)
+    for i, name in enumerate(types):
         codes[:, i] = data.table[name].cat.codes
         place = fill.index.get_loc(name)
         gaps[:, place] = codes[:, i] < 0
-        values[:, place] = np.append(shares, fill[name])[codes[:, i]]
+        values[:, place] = np.append(frequencies[name], fill[name])[codes[:, i]]
     labels = np.full(len(raw), np.nan) if data.y is None else data.y.to_numpy(float, copy=True)
     for array in (values, gaps, labels, codes):
         array.flags.writeable = False  # the fingerprint must stay true

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from xdrift.data.dataset import Dataset
 from xdrift.data.kinds import ID_NAME
 
 MOST_MISSING = 0.95
@@ -12,20 +13,27 @@ COPY_OF_LABEL = "a copy of the label; --keep uses it anyway"
 FEWEST_IN_CLASS = 10
 MOST_MISMATCHES = 0.02
 """Of the rarer class: so many rows may disagree, and a column is still a copy of the label."""
-IDENTIFIER = "an identifier or clock"
 
 
-def reason_to_drop(name: str, training: np.ndarray, n_rows: int, kept: bool) -> str | None:
-    """Why a column with these values in the training period is no feature, if it is none."""
-    seen = training[~np.isnan(training)]
-    if len(training) - len(seen) > MOST_MISSING * len(training):
+def reason_to_drop(
+    data: Dataset, name: str, column: np.ndarray, training: np.ndarray | slice, is_category: bool
+) -> str | None:
+    """Why a `column` is no feature, if its `training` rows show that it is none."""
+    values = column[training]
+    gaps = np.isnan(values)
+    if np.count_nonzero(gaps) > MOST_MISSING * len(values):
         return MOSTLY_MISSING
-    if not kept and (sign := identifier_sign(name, seen, n_rows)):
-        return f"{IDENTIFIER} ({sign}); --keep uses it anyway"
-    return CONSTANT if np.float32(seen.min()) == np.float32(seen.max()) else None
+    is_judged = name not in data.keep
+    if is_judged and not is_category and (sign := identifier_sign(name, values[~gaps], len(column))):
+        return f"an identifier or clock ({sign}); --keep uses it anyway"
+    if np.float32(np.nanmin(values)) == np.float32(np.nanmax(values)):
+        return CONSTANT
+    if is_judged and data.y is not None and not data.simulated:
+        return COPY_OF_LABEL if _copies_label(values, data.y.to_numpy(float)[training], is_category) else None
+    return None
 
 
-def copies_label(training: np.ndarray, y: np.ndarray, is_category: bool) -> bool:
+def _copies_label(training: np.ndarray, y: np.ndarray, is_category: bool) -> bool:
     """Whether a column only restates the label `y`, both in the training period.
 
     For a number to predict, it is the label in other units. For two classes, it has one value (or a gap) for

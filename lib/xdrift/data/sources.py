@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
@@ -17,15 +16,17 @@ import pandas as pd
 from xdrift import columns
 from xdrift.data import limits
 from xdrift.data.cells import BLANKS, Caution, digits_of, read_levels, read_numbers
-from xdrift.data.files import EXCEL, PACKED, PARQUET, PARQUET_START, File, unreadable
+from xdrift.data.files import EXCEL, PACKED, PARQUET, PARQUET_START, File, parquet_cells, unreadable
 from xdrift.data.kinds import in_one_precision
 from xdrift.data.options import Options
 from xdrift.errors import InputError, some
 
 _PINNED = "XDRIFT_PINNED"
-_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _TABLE_ENDINGS = {".csv", ".tsv", *PARQUET, *EXCEL, *PACKED}
 _KEEPS_OLD_FILES = {"Delta": "_delta_log", "Iceberg": ".metadata.json", "Hudi": ".hoodie"}
+
+Run = tuple[list[File], list[int], pd.DataFrame, str | None]
+"""Files that were parsed together, how many rows each has, those rows, and their decimal mark."""
 
 
 @dataclass(frozen=True)
@@ -108,14 +109,12 @@ class Files:
         ]
         name = paths[0].resolve().name if paths[0].is_dir() else paths[0].name
         name += f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
-        seen: dict[Path, str] = {}
+        seen: dict[str, str] = {}
         for path, part_name in found:
-            if path.resolve() in seen:
-                raise InputError(
-                    f"{name} has one file twice: {seen[path.resolve()]} and {part_name}. Give it once."
-                )
-            seen[path.resolve()] = part_name
-        limits.check_bytes(name, sum(path.stat().st_size for path in seen if path.exists()), 1)
+            if (real := os.path.realpath(path)) in seen:
+                raise InputError(f"{name} has one file twice: {seen[real]} and {part_name}. Give it once.")
+            seen[real] = part_name
+        limits.check_bytes(name, sum(map(os.path.getsize, filter(os.path.exists, seen))), 1)
         return cls(name, [File.of(*each) for each in found], left_out)
 
     @property
@@ -130,38 +129,50 @@ class Files:
         first = self.parts[0]
         if odd := [part.name for part in self.parts if part.is_parquet != first.is_parquet]:
             raise InputError(f"Only one of {first.name} and {odd[0]} is Parquet. Give files of one kind.")
-        if first.is_parquet:
-            heights, widths = zip(*(part.parquet_shape() for part in self.parts))
-            limits.check_size(self.name, sum(heights), max(widths))
         notes: list[str] = []
         if self.left_out:
             notes.append(Caution(f"Left out {some(self.left_out)}, as hidden or of another kind."))
         tables: list[pd.DataFrame] = []
         marks = []
         n_rows = 0
-        for part in self.parts:
-            own_notes: list[str] = []
-            table, decimal = part.cells(options, as_text, own_notes)
+        runs = self._parquet_runs(options) if first.is_parquet else self._text_runs(options, as_text, notes)
+        for run, heights, table, decimal in runs:
             saved_index = [name for name in table.columns[:1] if str(name).startswith(columns.UNNAMED)]
-            table, from_index = _numbered(table) if part.is_parquet else (table, saved_index)
-            table = table.assign(
-                **{key: value for key, value in _partition(part.name).items() if key not in table}
-            )
-            tables.append(_like(table, tables[0], f"{first.name} and {part.name}") if tables else table)
+            table, from_index = _numbered(table) if first.is_parquet else (table, saved_index)
+            for key in run[0].partition:
+                if key not in table:
+                    table[key] = np.array([part.partition[key] for part in run], object).repeat(heights)
+            tables.append(_like(table, tables[0], f"{first.name} and {run[0].name}") if tables else table)
+            marks.append(decimal)
             n_rows += len(table)
             limits.check_size(self.name, n_rows, table.shape[1])
-            marks.append(decimal)
-            notes += [type(note)(f"{part.name}: {note}") if self.parts[1:] else note for note in own_notes]
         settled = set(marks) - {None}
         if len(settled) > 1:
             tables = list(map(_without_marks, tables, marks))
         table = _joined(tables) if len(tables) > 1 else tables[0]
-        for key in _partition(first.name):
+        for key in first.partition:
             table[key] = read_levels(table[key].astype(object)).tolist()
         decimal = settled.pop() if len(settled) == 1 else None
         return Cells(
             self.name, table, table.index, decimal, first.is_parquet, False, from_index, notes, self.checksums
         )
+
+    def _parquet_runs(self, options: Options) -> Iterator[Run]:
+        about = [part.parquet for part in self.parts]
+        limits.check_size(
+            self.name, sum(each.num_rows for each in about), max(each.num_columns for each in about)
+        )
+        for run, table in parquet_cells(self.parts):
+            yield run, [part.parquet.num_rows for part in run], table, options.decimal or "."
+
+    def _text_runs(self, options: Options, as_text: Collection[Any], notes: list[str]) -> Iterator[Run]:
+        for part in self.parts:
+            own_notes: list[str] = []
+            table, decimal = part.cells(options, as_text, own_notes)
+            notes += [
+                type(note)(f"{part.name}: {note}") if len(self.parts) > 1 else note for note in own_notes
+            ]
+            yield [part], [len(table)], table, decimal
 
 
 def cells_of(source: Any, options: Options, name: str, as_text: Collection[Any] = ()) -> Cells:
@@ -258,21 +269,14 @@ def _by_number(name: str) -> list[Any]:
     return [int(piece) if position % 2 else piece for position, piece in enumerate(re.split(r"(\d+)", name))]
 
 
-def _partition(name: str) -> dict[str, str | None]:
-    """The columns that folders such as ``month=3`` give to the file of this name."""
-    steps = (unquote(step).partition("=") for step in Path(name).parent.parts if "=" in step)
-    return {key: None if value == _NO_PARTITION else value for key, _, value in steps}
-
-
 def _numbered(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Any]]:
     """A frame with rows counted from 1, and the columns that its index has become, if that is named or dated."""
     index = frame.index
     is_meaningful = any(index.names) or isinstance(index, pd.DatetimeIndex | pd.PeriodIndex)
     levels = [i for i, name in enumerate(index.names) if is_meaningful and name not in list(frame.columns)]
     table = frame.reset_index(levels, allow_duplicates=True) if levels else frame.copy(deep=False)
-    for j, dtype in enumerate(table.dtypes.tolist()):
-        if isinstance(dtype, pd.SparseDtype):
-            table.isetitem(j, table.iloc[:, j].sparse.to_dense())
+    sparse = columns.of_type(table, lambda dtype: isinstance(dtype, pd.SparseDtype))
+    table = columns.with_columns(table, {j: column.sparse.to_dense() for j, column in sparse.items()})
     table.index = pd.RangeIndex(1, len(table) + 1)
     return table, table.columns[: len(levels)].tolist()
 

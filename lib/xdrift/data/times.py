@@ -52,7 +52,8 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
     if pd.api.types.infer_dtype(cells) in {"date", "datetime"}:
         date_format = None  # already dates: a format for text does not apply
     whole = cells.convert_dtypes() if cells.dtype.kind == "f" else cells
-    text = whole.dropna().map(str).astype(object).str.strip()
+    whole = whole.dropna()
+    text = pd.Series([str(cell).strip() for cell in whole.tolist()], whole.index, object)
     text = text[~text.isin(BLANKS)]
     if not date_format and "Q" in "".join(text.head(1000)):
         text = text.str.replace(_QUARTER, _first_day, regex=True)
@@ -70,7 +71,10 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
     if not date_format and text.head(1000).str.contains(_ABBREVIATION).any():
         offsets = _abbreviations()
         text = text.str.replace(_ABBREVIATION, lambda name: offsets.get(name[0], name[0]), regex=True)
-    instants = _with_format(text, date_format) if date_format else _guessed(text, str(cells.name))
+    distinct = text.drop_duplicates()
+    instants = _with_format(distinct, date_format) if date_format else _guessed(distinct, str(cells.name))
+    if len(distinct) < len(text):
+        instants = instants.take(text.factorize()[0]).set_axis(text.index)
     return _on_local_clock(instants, text, notes).reindex(cells.index)
 
 
@@ -193,7 +197,8 @@ def _with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> p
 
 def _guessed(text: pd.Series, name: str) -> pd.Series:
     dates = _with_format(text.where(text.str.match(r"\d{4}")), "ISO8601")
-    rest = text[dates.isna() & text.str.contains(r"\d")]
+    rest = text[dates.isna()]
+    rest = rest[rest.str.contains(r"\d")]
     if rest.empty:
         return dates
     # A spreadsheet shows a date as its number in any cell that has lost its format.

@@ -1,12 +1,13 @@
 """The one cutter of windows, for `split` and for the audit, with its rule for rows that share a time."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_array
 
 from xdrift.columns import plain_name
-from xdrift.data.cells import each_distinct, loosely, read_numbers
+from xdrift.data.cells import factorized, loosely, read_numbers
 from xdrift.data.dataset import Dataset
 from xdrift.data.times import moment
 from xdrift.errors import InputError, checked_count, unknown
@@ -79,35 +80,35 @@ def deal_ties(data: Dataset, fewest: int = 2, scores: np.ndarray | None = None) 
     tied = np.flatnonzero(np.bincount(group)[group] >= fewest)
     if not len(tied):
         return None
+    rows = tied if len(tied) < len(group) else slice(None)
     content = np.zeros(len(tied), np.uint64)
     for name in sorted(data.columns, key=plain_name):
-        column = data.table[name].iloc[tied]
-        numbers = read_numbers(column)
-        content = _mixed(
-            content, numbers.values if numbers.unread.empty else each_distinct(column, loosely, "")
-        )
+        content = hash_array(content + _digests(data.table[name].iloc[rows]))
     if scores is not None:
-        content = _mixed(content, scores[tied])
+        content = hash_array(content + _digests(pd.Series(scores[rows])))
     # Equal rows are told apart by counting them, or they would stay side by side.
-    labels = np.zeros(len(tied)) if data.y is None else data.y.to_numpy()[tied]
-    by_label = pd.DataFrame({"group": group[tied], "content": content}).iloc[
-        np.argsort(labels, kind="stable")
-    ]
-    copies = by_label.groupby(["group", "content"]).cumcount().sort_index().to_numpy()
+    keys = pd.DataFrame({"group": group[rows], "content": content})
+    repeated = keys[keys["content"].duplicated(keep=False)]
+    if data.y is not None:
+        repeated = repeated.take(data.y.to_numpy()[tied[repeated.index]].argsort(kind="stable"))
+    copies = repeated.groupby(["group", "content"]).cumcount().reindex(keys.index, fill_value=0)
+    shuffled = tied[hash_array(content + _digests(copies)).argsort()]
     order = np.arange(len(group))
-    order[tied] = tied[np.lexsort((_mixed(content, copies), group[tied]))]
+    order[tied] = shuffled[(group[shuffled] * len(tied) + np.arange(len(tied))).argsort()]
     return order
 
 
-def _mixed(digests: np.ndarray, values: Any) -> np.ndarray:
-    """New digests, of the old ones and `values`. Numbers count in single precision, as a file may have kept them."""
-    if values.dtype.kind in "biuf":
-        values = np.nan_to_num(np.asarray(values, np.float32), nan=np.inf) + np.float32(
-            0
-        )  # one zero, and one gap
-    else:
-        values = values.astype(object)
-    return pd.util.hash_array(digests + pd.util.hash_array(values))
+def _digests(column: pd.Series) -> np.ndarray:
+    """A hash of each cell, however it is spelt. Numbers count in single precision, as a file may have kept them."""
+    if column.dtype.kind != "f":
+        numbers = read_numbers(column)
+        if len(numbers.unread):
+            codes, distinct = factorized(column)
+            return hash_array(np.array([*map(loosely, distinct), ""], object))[codes]
+        column = numbers.values
+    single = column.to_numpy(np.float32) + np.float32(0)  # so that there is one zero
+    single[np.isnan(single)] = np.inf
+    return hash_array(single)
 
 
 def calendar_word(period: str, time: pd.Series | None) -> str:

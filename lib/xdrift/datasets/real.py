@@ -209,9 +209,13 @@ def _read_r(path: Path) -> pd.DataFrame:
     """The one table in an R data file. Dates come as R keeps them: in days or seconds since 1970."""
     import rdata
 
+    def levels(codes: np.ndarray, about: Any) -> pd.Categorical:  # rdata's own goes cell by cell
+        return pd.Categorical.from_codes(np.ma.filled(codes - 1, -1), about["levels"])
+
+    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, "factor": levels, "ordered": levels}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Missing constructor for R class")
-        (table,) = rdata.read_rda(path).values()
+        (table,) = rdata.read_rda(path, constructor_dict=classes).values()
     return table.rename(columns=str)
 
 

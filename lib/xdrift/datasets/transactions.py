@@ -40,16 +40,18 @@ def transactions(n_rows: int, seed: int, n_features: int = 376) -> Dataset:
     for start in range(0, n_rows, CHUNK):
         rows = slice(start, start + CHUNK)
         size = len(values[rows])
-        log = level + 0.7 * rng.standard_normal((size, n_features), np.float32)
-        log += 0.7 * rng.standard_normal((size, n_groups), np.float32)[:, group]
+        log = rng.standard_normal(dtype=np.float32, out=values[rows])
+        log *= 0.7
+        log += level
+        log += (0.7 * rng.standard_normal((size, n_groups), np.float32)).take(group, axis=1)
         log += 0.5 * ramp[rows, None] * drifts
         for kind, raised in enumerate(PATTERNS):
             log[np.ix_(pattern[rows] == kind, raised)] += 3
-        counts = np.exp(log)
-        counts[:, 1:] = np.floor(counts[:, 1:])
-        counts[:, 0] = np.round(50 * counts[:, 0], 2)
-        counts[(rng.random((size, len(MISSING))) < MISSING)[:, block]] = np.nan
-        values[rows] = counts
+        counts = np.exp(log, out=log)
+        amounts = np.round(50 * counts[:, 0], 2)
+        np.floor(counts, out=counts)
+        counts[:, 0] = amounts
+        np.putmask(counts, (rng.random((size, len(MISSING))) < MISSING).take(block, axis=1), np.nan)
 
     names = ["amount", *(f"v{i}" for i in range(1, n_features))]
     fraud = np.flatnonzero(pattern >= 0)
