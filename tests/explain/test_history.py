@@ -93,6 +93,15 @@ def test_thinning_keeps_the_overlap_and_cannot_lock_on_to_a_cycle():
     assert np.ptp(np.bincount(evenly(np.arange(48_000), 2000) % 24)) < 20
 
 
+def test_every_history_keeps_the_same_rows_so_a_model_of_all_can_be_fitted_once():
+    spans = {"old": slice(6000), "new": {"new": slice(10_000)}, "explained": slice(9000, 10_000)}
+    _, fits, _ = watched(10_000, **spans, n_shuffles=3, most_fitted=1000)
+    _, fewer, _ = watched(10_000, **spans, n_shuffles=3, most_fitted=1000, rows_decide=True)
+    assert {frozenset(rows) for rows, *_ in fits[1::2]} == {frozenset(fewer[0][0])}
+    assert [rows.tolist() for rows, *_ in fewer[1:]] == [rows.tolist() for rows, *_ in fits[::2]]
+    assert len(watched(new={"new": LAST}, n_shuffles=3, rows_decide=True)[1]) == 8
+
+
 def test_a_row_without_a_label_is_explained_and_never_fitted():
     labels = np.where(np.arange(N) < 950, 1.0, np.nan)
     _, fits, shown = watched(labels=labels, n_shuffles=3)

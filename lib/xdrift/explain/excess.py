@@ -64,7 +64,7 @@ class History:
         blocks, the ``distance`` that it moved in training standard deviations, and whether that ``dwarfs``
         its swings.
     by_seed : float
-        The share that a new seed alone moves. It is measured only where the excess has no verdict.
+        The share that a new seed alone moves. It is NaN for learners that ignore their seeds.
     """
 
     measures: pd.DataFrame
@@ -221,7 +221,7 @@ class History:
             sentences.append(f"Most of it lies in {text.listed(map(name, self.behind))}.")
         if self.excess.low > 0 and self.excess.value <= MARGIN:
             sentences.append(f"An excess of up to {MARGIN:.0%} is too small to matter.")
-        if self.by_seed > self.moved / 2:
+        if self.verdict_of_interval == "unclear" and self.by_seed > self.moved / 2:
             sentences.append(
                 f"A new seed alone moves {self.by_seed:.1%}, which is most of it. In a forest, more trees would help."
             )

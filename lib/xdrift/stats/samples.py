@@ -11,7 +11,7 @@ GOLDEN_RATIO = (np.sqrt(5) - 1) / 2
 
 
 def evenly(positions: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` of the rows at `positions`, spread evenly.
+    """At most `most` of the rows at `positions`, spread evenly and in the same order.
 
     Multiples of the golden ratio decide which stay. Unlike every nth row, that cannot lock on to a daily or
     weekly cycle, and sets that overlap keep the same rows.
@@ -20,7 +20,7 @@ def evenly(positions: np.ndarray, most: int) -> np.ndarray:
         return positions
     priority = positions * GOLDEN_RATIO % 1
     kept = np.argpartition(priority, most)[:most]
-    return np.sort(positions[kept])
+    return positions[np.sort(kept)]
 
 
 def spaced(items: Sequence[Item], most: int = 4) -> list[Item]:

@@ -10,14 +10,8 @@ import pandas as pd
 from xdrift import text
 from xdrift.errors import checked_count
 from xdrift.explain.difference import GAP, LEADING, MOVED
-from xdrift.explain.excess import MARGIN
-from xdrift.explain.history import (
-    CUMULATIVE,
-    MOST_FITTED,
-    WINDOW_ONLY,
-    History,
-    shuffled_history,
-)
+from xdrift.explain.excess import MARGIN, History
+from xdrift.explain.history import CUMULATIVE, MOST_FITTED, WINDOW_ONLY, shuffled_history
 from xdrift.finding import Finding, Rule
 from xdrift.intervals import Interval
 from xdrift.studies import plans
@@ -80,6 +74,7 @@ def last_window_history(setup: Setup, model: str, **options: Any) -> History:
         rng=setup.rng("shuffled history"),
         explain=setup.explainer.explain,
         most_fitted=setup.most_fitted or MOST_FITTED,
+        rows_decide=not (setup.learner.uses_seed or setup.learner.plugin),
         **options,
     )[model]
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from xdrift import text
-from xdrift.explain.history import CUMULATIVE, MARGIN, WINDOW_ONLY
+from xdrift.explain.excess import MARGIN
+from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.finding import Finding
 from xdrift.studies import detection, drift, fidelity, placebo, shuffles, swings, transfer
 from xdrift.studies.setup import Setup
