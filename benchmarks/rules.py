@@ -36,7 +36,7 @@ def best_threshold(signal: pd.Series, clear: pd.Series) -> float:
 
 
 def print_thresholds() -> None:
-    cuts = origins.of_each_kind(setups(PANEL), n_origins=6, n_shuffles=39)
+    cuts = origins.by_kind(setups(PANEL), n_origins=6, n_shuffles=39)
     for kind, own in origins.tested(cuts).groupby("kind", sort=False):
         signals = own[predictors.SIGNALS].dropna(axis="columns", how="all").dropna()
         print(
@@ -65,7 +65,7 @@ def print_scores() -> None:
     """The frozen rules on the second panel's own histories, with other seeds and numbers of trees."""
     for attempt in ("another seed", "fewer trees"):
         settings, _ = ATTEMPTS[attempt]
-        scores = answers.scores(origins.of_each_kind(setups(SECOND_PANEL, **settings), 6, 39))
+        scores = answers.scores(origins.by_kind(setups(SECOND_PANEL, **settings), 6, 39))
         by_guess = scores.pivot(index=["kind", "blocks", "cuts"], columns="guess", values="right")
         print(f"\n{attempt}\n{by_guess.to_string()}", flush=True)
 

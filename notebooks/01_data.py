@@ -178,7 +178,7 @@ size = (
 page.answer(
     f"**The first {len(periods.train):,} rows are the training period, and the rest make "
     f"{len(periods.windows)} windows of {size} rows.**",
-    data.gaps_finding(periods),
+    *study.answers,
 )
 page.store_study(study)
 

@@ -144,9 +144,7 @@ farthest[["window", "distance", "js", "wasserstein", "psi"]]
 
 # %% jupyter={"source_hidden": true}
 # Puts the answer at the top of the page, and stores the results
-page.answer(
-    drift.covariate_finding(periods, seed), drift.concept_finding(periods, seed)
-)
+page.answer(*study.answers)
 page.store_study(study)
 
 # %% [markdown]
@@ -158,7 +156,7 @@ page.store_study(study)
 # %% jupyter={"source_hidden": true}
 # Shows a figure and a table
 shift = study.shift
-drawn = drift.most_shifted(shift).dropna(subset="ks")["feature"][:2]
+drawn = drift.distances.most_shifted(shift).dropna(subset="ks")["feature"][:2]
 if len(drawn):
     shown = [periods.train, *spaced(periods.windows)]
     page.figure(
@@ -186,7 +184,9 @@ if page.default_data:
 if periods.calendar:
     page.table(
         "calendar",
-        drift.most_shifted(shift, calendar=True)[["feature", "window", "distance"]],
+        drift.distances.most_shifted(shift, calendar=True)[
+            ["feature", "window", "distance"]
+        ],
         "Columns that restate the clock, each in its worst window. They do not count as drift.",
         ".2f",
     )
@@ -250,7 +250,7 @@ study.alarms.set_index("window")[["p-value", "features named"]]
 
 # %% jupyter={"source_hidden": true}
 # Shows a figure
-alarms = drift.alarms(periods, seed)
+alarms = drift.alarm.alarms(periods, seed)
 if alarms:
     page.figure(
         "alarm",
@@ -366,7 +366,7 @@ study.performance_drop_test.set_index("window")
 
 # %% jupyter={"source_hidden": true}
 # Comments on the result
-effort = drift.EFFORTS[test_effort]
+effort = drift.link.EFFORTS[test_effort]
 if len(study.conditional_test):
     early = ", and stops once ten shuffles have matched the real result {cite:p}`besag1991`"
     page.say(
@@ -435,7 +435,7 @@ if len(apart := residual["window"][residual["p_value"].isna()]):
 # Shows a table
 page.table(
     "beside_paper",
-    drift.study.beside_paper(study, periods.numeric_label),
+    drift.beside_paper(study, periods.numeric_label),
     "Ranges over the windows.",
 )
 

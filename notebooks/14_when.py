@@ -256,7 +256,7 @@ if of_rules:
     page.say(answers.answer(study.cuts))
 page.table(
     "block_lengths",
-    answers.by_dataset(study.cuts),
+    answers.for_each_table(study.cuts),
     "At how many end dates a detector's explanations clearly changed, and at how many that stands out from the swings. "
     "Each pair is for short and for long blocks.",
     most=len(tables),

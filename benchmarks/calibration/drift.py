@@ -34,7 +34,7 @@ def alarms(scenario: str, seed: int) -> Outcomes:
     shift = xd.covariate_shift(before, after)
     return {
         "calibrated alarm": xd.calibrated_alarm(before, after, rng=seed).fired,
-        "the finding, over four windows": drift.covariate_finding(periods, seed).verdict == "yes",
+        "the finding, over four windows": drift.alarm.covariate_finding(periods, seed).verdict == "yes",
         "KS with BH correction": false_discovery_control(shift["textbook_p_value"]).min() <= LEVEL,
         "the same, allowing for dependent rows": shift["p_adjusted"].min() <= LEVEL,
     }

@@ -124,9 +124,9 @@ def test_serial_processes_and_a_dask_cluster_give_identical_results(tmp_path, mo
         tables = [
             fidelity.response_curves(setup, [1, 3]),
             placebo.split_gap(placebo.gaps(setup)),
-            drift.alarm_table(drift.alarms(periods, 0)),
-            drift.residual_tests(periods, 0),
-            *drift.paper_tests(periods, "quick", 0, 1).values(),
+            drift.alarm.alarm_table(drift.alarm.alarms(periods, 0)),
+            drift.link.residual_tests(periods, 0),
+            *drift.link.paper_tests(periods, drift.link.effort("quick"), 0, 1).values(),
             stability.against_band(
                 record.of_periods(periods, 3), stability.Settings(n_rounds=3), 19, 0
             ).table,

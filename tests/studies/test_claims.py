@@ -6,7 +6,7 @@ import pytest
 
 import xdrift as xd
 from xdrift.intervals import Estimate, Interval
-from xdrift.studies import claims, detection, drift, replication
+from xdrift.studies import claims, detection, drift, replication, rocket_league
 from xdrift.studies.claims import Part
 from xdrift.studies.setup import Setup
 
@@ -27,7 +27,7 @@ def shifted():
 
 
 def test_verdicts_follow_what_was_planted(shifted):
-    parts = replication.parts_a(shifted, [1, 3, 8], "quick")
+    parts = replication.parts_a(shifted, [1, 3, 8], drift.link.effort("quick"))
     found = replication.verdicts(parts).set_index("claim")["verdict"]
     assert list(found.index) == [f"A{i}" for i in range(1, 13)]
     assert found[["A7", "A8"]].tolist() == ["holds", "does not hold"]
@@ -40,9 +40,11 @@ def test_verdicts_follow_what_was_planted(shifted):
 @pytest.mark.parametrize(("p", "verdict"), [(0.01, "no"), (0.04, "unclear"), (0.9, "unclear")])
 def test_paper_as_tests_can_only_count_against_no_concept_drift(shifted, monkeypatch, p, verdict):
     tests = {name: pd.DataFrame({"p_value": [value]}) for name, value in (("one", p), ("other", 0.95))}
-    monkeypatch.setattr(drift, "paper_tests", lambda *_: tests)
+    monkeypatch.setattr(drift.link, "paper_tests", lambda *_: tests)
     (deciding,) = (
-        part for part in claims.drift_parts(shifted, "quick") if part.claim == "A2" and part.decides
+        part
+        for part in claims.drift_parts(shifted, drift.link.effort("quick"))
+        if part.claim == "A2" and part.decides
     )
     assert deciding.verdict == verdict
 
@@ -111,8 +113,8 @@ def test_our_own_quantities_never_decide():
 
 
 def test_paper_b_is_judged_on_its_claimed_side_or_by_agreement():
-    columns = ["claim", "quantity", "published", "estimate", "side", "null", "margin", "decides"]
-    rows = [("B1", "", 0.7, Interval(3, 2, 4), side, 9, 0, True) for side in (-1, 1)]
-    rows += [("B1", "", 0.7, Interval(x, x - 0.01, x + 0.01), 0, 0.7, 0.05, False) for x in (0.71, 0.75, 0.9)]
-    found = replication.parts_b(pd.DataFrame(rows, columns=columns))["verdict"]
-    assert found.tolist() == ["holds", "does not hold", "holds", "not enough evidence", "does not hold"]
+    by_side = [rocket_league.verdict_of(Interval(3, 2, 4), side, 0, 9) for side in (-1, 1)]
+    near = [
+        rocket_league.verdict_of(Interval(x, x - 0.01, x + 0.01), 0, 0.05, 0.7) for x in (0.71, 0.75, 0.9)
+    ]
+    assert by_side + near == ["yes", "no", "yes", "unclear", "no"]

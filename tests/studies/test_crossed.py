@@ -116,7 +116,7 @@ def test_the_error_rises_where_the_link_turns_and_not_otherwise():
 
 def test_a_rare_label_is_told_how_many_it_needs():
     table = normals().assign(y=lambda X: X.index % 400 == 0)
-    cuts = origins.of_each_kind([setup_of(table, label="y")], 2, 19).query("kind == 'booster'")
+    cuts = origins.by_kind([setup_of(table, label="y")], 2, 19).query("kind == 'booster'")
     assert set(cuts["verdict"]) == {"unclear"}
     assert "needs 10 rows of each class to learn from, and has 3" in cuts["reason"].iloc[-1]
 
@@ -139,7 +139,7 @@ def test_the_rule_and_its_rivals_are_scored_by_their_frozen_thresholds():
 def test_the_front_pages_example_is_chapter_14s_last_end_date():
     setup = setup_of(labelled(turn=True), label="y")
     found = example.typical_row(setup)
-    cuts = origins.of_each_kind([setup], 2, 19)
+    cuts = origins.by_kind([setup], 2, 19)
     last = origins.tested(cuts).query("kind == 'booster'").iloc[-1]
     assert "a booster's explanations clearly changed at 1 of 2 end dates" in answers.of_label_models(cuts)[0]
     assert found.history.excess == last["estimate"] and found.history.outcome == "yes"

@@ -18,12 +18,12 @@ def noise(rows):
 
 def test_a_change_of_mix_is_covariate_drift_and_a_change_of_link_is_not():
     mix, link = simulated("category mix", n_rows=20_000), simulated("category link", n_rows=20_000)
-    moved = drift.covariate_finding(mix, 0)
+    moved = drift.alarm.covariate_finding(mix, 0)
     assert moved.verdict == "yes" and moved.estimate.value == pytest.approx(0.4, abs=0.03)
-    assert drift.most_shifted(drift.shifts(mix)).iloc[0]["feature"] == "channel"
-    assert drift.concept_finding(mix, 0).verdict != "yes"
-    assert drift.covariate_finding(link, 0).verdict != "yes"
-    assert drift.concept_finding(link, 0).verdict == "yes"
+    assert drift.distances.most_shifted(drift.distances.shifts(mix)).iloc[0]["feature"] == "channel"
+    assert drift.link.concept_finding(mix, 0).verdict != "yes"
+    assert drift.alarm.covariate_finding(link, 0).verdict != "yes"
+    assert drift.link.concept_finding(link, 0).verdict == "yes"
 
 
 @pytest.mark.parametrize(
@@ -31,18 +31,27 @@ def test_a_change_of_mix_is_covariate_drift_and_a_change_of_link_is_not():
 )
 def test_a_shift_must_be_beyond_the_margin_and_calm_must_be_shown(rows, size, verdict):
     periods = simulated("sudden", n_rows=rows, size=size)
-    assert drift.covariate_finding(periods, 0).verdict == verdict
-    assert drift.alarms(periods, 0)["W4"].fired == (size > 0)
+    assert drift.alarm.covariate_finding(periods, 0).verdict == verdict
+    assert drift.alarm.alarms(periods, 0)["W4"].fired == (size > 0)
 
 
 def test_calendar_columns_are_listed_apart_and_decide_nothing():
     table = noise(30_000).assign(year=lambda t: t.date.dt.year, y=lambda t: t.a + t.b > 1)
     periods = xd.split(xd.load(table, time="date", label="y"))
-    shift = drift.shifts(periods)
-    assert drift.most_shifted(shift, calendar=True)[["feature", "ks"]].values.tolist() == [["year", 1]]
-    assert drift.shift_summary(shift)["largest KS"].max() == drift.most_shifted(shift)["ks"].max() < 0.05
-    assert drift.covariate_finding(periods, 0).verdict == "no"
-    assert drift.paper_tests(periods, "quick", 0, 1)["conditional"]["accuracy_x"].item() < 0.6
+    shift = drift.distances.shifts(periods)
+    assert drift.distances.most_shifted(shift, calendar=True)[["feature", "ks"]].values.tolist() == [
+        ["year", 1]
+    ]
+    assert (
+        drift.distances.shift_summary(shift)["largest KS"].max()
+        == drift.distances.most_shifted(shift)["ks"].max()
+        < 0.05
+    )
+    assert drift.alarm.covariate_finding(periods, 0).verdict == "no"
+    assert (
+        drift.link.paper_tests(periods, drift.link.effort("quick"), 0, 1)["conditional"]["accuracy_x"].item()
+        < 0.6
+    )
 
 
 def test_a_calendar_column_that_every_period_runs_through_is_held_fixed():
@@ -54,15 +63,15 @@ def test_a_calendar_column_that_every_period_runs_through_is_held_fixed():
 def test_a_numeric_label_changes_in_its_own_standard_deviations():
     table = noise(10_000).assign(y=lambda t: 30 * t.a + 40 * t.pop("b") + 25 * (t.index >= 8000))
     periods = xd.split(xd.load(table, time="date", label="y"), windows=2)
-    finding = drift.concept_finding(periods, 0)
+    finding = drift.link.concept_finding(periods, 0)
     assert finding.verdict == "yes" and finding.estimate.value == pytest.approx(0.5, abs=0.1)
     assert drift.link.label_rates(periods)["estimate"].iloc[-1].value == pytest.approx(25, abs=4)
-    assert all(each.empty for each in drift.paper_tests(periods, "quick", 0).values())
+    assert all(each.empty for each in drift.link.paper_tests(periods, drift.link.effort("quick"), 0).values())
 
 
 def test_periods_that_hardly_overlap_leave_the_link_unknown():
     table = noise(2000).assign(y=lambda t: t.b > 0, a=lambda t: t.a + 9 * (t.index >= 1200))
-    finding = drift.concept_finding(xd.split(xd.load(table, time="date", label="y"), windows=2), 0)
+    finding = drift.link.concept_finding(xd.split(xd.load(table, time="date", label="y"), windows=2), 0)
     assert finding.verdict == "unclear" and np.isnan(finding.estimate.value)
     assert "cannot be estimated" in finding.evidence
 
@@ -75,14 +84,14 @@ def test_the_link_is_judged_against_its_margin_in_every_window(monkeypatch, valu
     estimates = [Estimate.mean(value + np.linspace(-0.003, 0.003, 10)) for value in values]
     tests = pd.DataFrame({"window": ["W1", "W2"], "estimate": estimates, "p_value": np.multiply(values, 0)})
     monkeypatch.setattr(drift.link, "residual_tests", lambda periods, seed: tests)
-    assert drift.concept_finding(xd.split(xd.simulate("none", rng=0), windows=2), 0).verdict == verdict
+    assert drift.link.concept_finding(xd.split(xd.simulate("none", rng=0), windows=2), 0).verdict == verdict
 
 
 def test_the_summary_by_hand():
     shift = pd.DataFrame(
         {"ks_p_value": [0.001, 0.04, 0.5, 0.9], "ks": [0.4, 0.3, 0.2, 0.1], "js": [6, 1, 1, 0]}
     )
-    summary = drift.shift_summary(shift.assign(window="W1", calendar=False))
+    summary = drift.distances.shift_summary(shift.assign(window="W1", calendar=False))
     assert summary.iloc[0].tolist() == ["W1", 0.5, 0.25, 0.4, 2, 1]
 
 

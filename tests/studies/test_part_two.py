@@ -11,6 +11,7 @@ from xdrift import studies
 from xdrift.datasets.bipolar import bipolar as simulated
 from xdrift.studies import planted, record, rocket_league, scenarios, score_bands, shots, stability
 from xdrift.studies.assignment import assignment
+from xdrift.studies.drift.link import EFFORTS
 from xdrift.studies.setup import Setup
 from xdrift.studies.stability import DRIFT, SLOW, S
 from xdrift.studies.walk import walk_forward
@@ -195,7 +196,7 @@ def test_an_alarm_is_false_only_against_what_the_scenario_changed(monkeypatch):
         runs.loc["residual test", "label"]["should_fire"]
         and not runs.loc["fidelity change", "concept"]["should_fire"]
     )
-    slow = scenarios.monitors(xd.split(xd.simulate("none", n_rows=1000, rng=0)), 0, "quick")
+    slow = scenarios.monitors(xd.split(xd.simulate("none", n_rows=1000, rng=0)), 0, EFFORTS["quick"])
     assert set(slow) == set(scenarios.WATCHES)
 
 

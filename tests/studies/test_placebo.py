@@ -6,7 +6,8 @@ import pytest
 
 import xdrift as xd
 from xdrift.explain.difference import beyond_the_seed
-from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY, History
+from xdrift.explain.excess import History
+from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.intervals import Estimate
 from xdrift.studies import placebo, shuffles
 from xdrift.studies.setup import Setup

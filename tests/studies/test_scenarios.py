@@ -6,6 +6,7 @@ import xdrift as xd
 from xdrift.drift import concept
 from xdrift.intervals import share
 from xdrift.studies import monitors, scenarios
+from xdrift.studies.drift.link import EFFORTS
 from xdrift.studies.scenarios import DUE, FREE, SILENT
 
 
@@ -56,7 +57,9 @@ def test_the_power_against_the_main_concept_drift_is_that_of_the_main_runs(monke
 
 
 def test_a_large_shift_fires_the_monitors_of_the_inputs_and_not_those_of_the_link():
-    found = scenarios.monitors(xd.split(xd.simulate("sudden", size=1.5, n_rows=3000, rng=0)), 0, "quick")
+    found = scenarios.monitors(
+        xd.split(xd.simulate("sudden", size=1.5, n_rows=3000, rng=0)), 0, EFFORTS["quick"]
+    )
     fired = {name for name, (_, fires) in found.items() if fires}
     assert list(found) == list(scenarios.WATCHES)
     assert {"calibrated alarm", "Wasserstein score", "label rate", "moved share, window only"} <= fired

@@ -30,7 +30,7 @@ def test_only_the_cut_that_ends_after_a_step_finds_it():
     figures = study.headline.set_index("figure")["value"]
     assert figures[["datasets", "datasets yes", "cuts", "cuts clear", "cuts yes"]].tolist() == [2, 1, 4, 1, 1]
     assert "at 1 of the 4 end dates with short blocks, and at 0 with long ones" in answers.answer(study.cuts)
-    assert answers.by_dataset(study.cuts).iloc[0].tolist()[1:] == [2, "1 and 0", "1 and 0", "a"]
+    assert answers.for_each_table(study.cuts).iloc[0].tolist()[1:] == [2, "1 and 0", "1 and 0", "a"]
     assert len(plots.excess_curves(short).axes) == 2
 
 

@@ -1,13 +1,12 @@
 """After a retrain: how the new explanations differ from the old, and how much of that a new seed produces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from xdrift.explain.fidelity import is_relative, random_order, ranked
 from xdrift.explain.moved import leading_changes, moved_share
-from xdrift.explain.ranking import top_features
 from xdrift.explain.transfer import transfer_of
 from xdrift.intervals import SEEDS, Estimate, over_seeds
 from xdrift.models import Model
@@ -27,14 +26,13 @@ def difference(
     *,
     source: str = "rows",
     rng: np.random.Generator | None = None,
-    rank: Callable[[pd.DataFrame, pd.DataFrame, int], np.ndarray] = ranked,
 ) -> dict[str, Estimate]:
     """Transfer to `model`, the moved share, and the share of rows whose leading feature changes.
 
     `before` and `after` are an old model's and `model`'s importance for `table`. The old one may have used
-    more features. With `rng`, transfer has its random control. `rank` picks a row's k features.
+    more features. With `rng`, transfer has its random control.
     """
-    orders = {"baseline": rank(after, table, k), "transferred": rank(before, table, k)}
+    orders = {"baseline": ranked(after, table, k), "transferred": ranked(before, table, k)}
     if rng is not None:
         orders["random"] = random_order(table, k, rng)
     relative = is_relative(model, table)
@@ -43,11 +41,6 @@ def difference(
         MOVED: moved_share(before, after, source),
         LEADING: Estimate.mean(leading_changes(before, after), source).within(0, 1),
     }
-
-
-def most_to_blame(importance: pd.DataFrame, table: pd.DataFrame, k: int) -> np.ndarray:
-    """Each row's `k` largest values, for a detector's explainer: a value below 0 speaks for the row."""
-    return top_features(importance[table.columns].to_numpy(), k)
 
 
 def beyond_the_seed(retrains: Sequence[Estimate], placebos: Sequence[Estimate]) -> tuple[Estimate, ...]:

@@ -14,9 +14,12 @@ import pandas as pd
 
 from xdrift import parallel
 from xdrift.errors import InputError
-from xdrift.explain.difference import GAP, difference, most_to_blame
+from xdrift.explain.difference import GAP
 from xdrift.explain.excess import MEASURES, History
+from xdrift.explain.fidelity import is_relative
 from xdrift.explain.moved import leading_changes, moved_parts
+from xdrift.explain.ranking import top_features
+from xdrift.explain.transfer import transfer_of
 from xdrift.explain.wandering import Stretch, swings
 from xdrift.intervals import LEVEL
 from xdrift.models import Model
@@ -317,8 +320,13 @@ class _Test:
         gap = np.nan
         if self.k and self.fill is not None:
             table = new.table(explained)
-            fill = self.fill[table.columns]
-            gap = difference(new, table, before, after, fill, self.k, rank=most_to_blame)[GAP].value
+            orders = {
+                name: top_features(importance[table.columns].to_numpy(), self.k)
+                for name, importance in (("baseline", after), ("transferred", before))
+            }
+            gap = transfer_of(new, table, orders, self.fill[table.columns], is_relative(new, table))[
+                GAP
+            ].value
         after = after.reindex(columns=before.columns, fill_value=0.0)
         values = (before.to_numpy(float), after.to_numpy(float))
         parts = moved_parts(*values)

@@ -73,7 +73,6 @@ def transfer_of(
     table: pd.DataFrame,
     orders: Mapping[str, np.ndarray],
     fill: pd.DataFrame,
-    *,
     relative: bool = True,
     source: str = "rows",
 ) -> dict[str, Estimate]:

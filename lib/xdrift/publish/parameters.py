@@ -21,7 +21,7 @@ from xdrift.errors import MOST, InputError, checked_count, unknown
 from xdrift.explain import methods
 from xdrift.explain.band import MIN_RERUNS
 from xdrift.publish import sources
-from xdrift.studies.drift import EFFORTS
+from xdrift.studies.drift.link import EFFORTS
 
 Check = Callable[[str, Any], Any]
 """Takes a parameter's name and value. Returns the value that is meant, or raises an `InputError`."""

@@ -10,11 +10,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from xdrift.drift.concept import Effort
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.explain.transfer import GAP_MARGIN
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, average, combine, limits, share
-from xdrift.studies import detection, drift, fidelity, published, structure, transfer
+from xdrift.studies import detection, fidelity, published, structure, transfer
+from xdrift.studies.drift import alarm, distances, link
 from xdrift.studies.plans import STATIC
 from xdrift.studies.setup import Setup
 from xdrift.studies.tables import change_by_model, defined, first_to_last, pick, slope
@@ -76,24 +78,24 @@ def _ours(claim: str, quantity: str, finding: Finding, margin: float) -> Part:
     return beside(Part(claim, quantity, "", finding.estimate, finding.verdict, margin=margin))
 
 
-def drift_parts(setup: Setup, effort: str) -> Iterator[Part]:
+def drift_parts(setup: Setup, effort: Effort) -> Iterator[Part]:
     """A1 and A2. Paper A's two slow tests run on the last window that has both classes."""
     periods = setup.periods
     n_features = len(periods.features)
-    significant = drift.shift_summary(drift.shifts(periods))["KS significant"].mean()
+    significant = distances.shift_summary(distances.shifts(periods))["KS significant"].mean()
     drifting = share(round(significant * n_features), n_features)
     said = published.span("ks_significant_share", spec=".0%")
     yield judged("A1", "features with a significant KS", said, [drifting], RISES, null=0.5, spec=".0%")
-    alarm = drift.covariate_finding(periods, setup.seed)
-    yield _ours("A1", "KS by the calibrated alarm", alarm, drift.KS_MARGIN)._replace(spec=".2f")
+    of_inputs = alarm.covariate_finding(periods, setup.seed)
+    yield _ours("A1", "KS by the calibrated alarm", of_inputs, alarm.KS_MARGIN)._replace(spec=".2f")
     if periods.has_labels:
         yield _paper_tests_part(setup, effort)
-        link = drift.concept_finding(periods, setup.seed)
-        yield denied(_ours("A2", "change by the residual test", link, drift.CONCEPT_MARGIN))
+        of_link = link.concept_finding(periods, setup.seed)
+        yield denied(_ours("A2", "change by the residual test", of_link, link.CONCEPT_MARGIN))
 
 
-def _paper_tests_part(setup: Setup, effort: str) -> Part:
-    tests = drift.paper_tests(setup.periods, effort, setup.seed, 1)
+def _paper_tests_part(setup: Setup, effort: Effort) -> Part:
+    tests = link.paper_tests(setup.periods, effort, setup.seed, 1)
     p_values = pd.concat(table["p_value"] for table in tests.values())
     least = min(p_values.min() * len(p_values), 1.0) if len(p_values) else np.nan
     published_least = min(published.by_window(key).min() for key in ("conditional_p", "performance_drop_p"))

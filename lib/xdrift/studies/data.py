@@ -11,12 +11,13 @@ from xdrift.data.cells import read_numbers
 from xdrift.data.periods import Period, Periods, split
 from xdrift.data.sources import Files
 from xdrift.datasets import catalog
-from xdrift.finding import Finding, Rule, findings_table
-from xdrift.intervals import LEVEL, Estimate, Interval, with_limits
+from xdrift.finding import Finding, Rule
+from xdrift.intervals import LEVEL, Estimate, Interval
 from xdrift.studies.cache import remember
 from xdrift.studies.drift.alarm import in_any
 from xdrift.studies.drift.link import FEWEST_TO_SHOW
 from xdrift.studies.setup import require_periods
+from xdrift.studies.tables import PartOneStudy
 
 GAPS = Rule(
     "gaps_change",
@@ -28,8 +29,8 @@ GAPS = Rule(
 )
 
 
-@dataclass(frozen=True)
-class DataStudy:
+@dataclass(frozen=True, repr=False)
+class DataStudy(PartOneStudy):
     """What `describe_data` returns. It holds counts and summaries, and names no level of a category.
 
     Attributes
@@ -44,7 +45,6 @@ class DataStudy:
         Each ``feature``'s training median and share of gaps, those with most gaps first.
     """
 
-    findings: pd.DataFrame
     periods: pd.DataFrame
     left_out: pd.DataFrame
     features: pd.DataFrame
@@ -72,7 +72,7 @@ def describe_data(periods: Periods) -> DataStudy:
     """
     require_periods(periods)
     return DataStudy(
-        findings=with_limits(findings_table([gaps_finding(periods)])),
+        [gaps_finding(periods)],
         periods=summary(periods),
         left_out=pd.DataFrame(periods.dropped.items(), columns=["column", "reason"]),
         features=features(periods),

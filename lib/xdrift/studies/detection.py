@@ -48,7 +48,7 @@ FEWEST_THAT_MATTER = 1500
 """Each seed scores at least this many of a window's positives, and as many of its alarming negatives."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class DetectionStudy(PartOneStudy):
     """What `measure_detection` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 
@@ -228,7 +228,6 @@ def measures(
     """
     if len(np.unique(y)) < 2:
         return dict.fromkeys(MEASURES, Estimate(np.nan))
-    roc_auc = roc_auc_estimate(y, -score, source, weights=weight, batch=batch)
 
     # Each array has a row for all the batches together, and then a row for each batch that is left out.
     order = np.argsort(score)
@@ -246,7 +245,10 @@ def measures(
     flagged = score < threshold
     f1 = 2 * kept_positives[:, flagged].sum(axis=1) / (kept[:, flagged].sum(axis=1) + n_positives)
     precision = hits / np.maximum(flags, 1e-12)
-    pr_auc = (np.diff(hits, prepend=0) * precision).sum(axis=1) / n_positives
+    new_hits = np.diff(hits, prepend=0)
+    pr_auc = (new_hits * precision).sum(axis=1) / n_positives
+    pairs_won = np.diff(flags - hits, prepend=0) * (hits - new_hits / 2)  # a tie counts half
+    roc_auc = pairs_won.sum(axis=1) / (n_positives * (n_rows - n_positives))
 
     def estimate(values: np.ndarray, most: float) -> Estimate:
         return Estimate(values[0], {source: values[1:]}).within(0, most)
@@ -254,7 +256,7 @@ def measures(
     return {
         "F1": Estimate(np.nan) if np.isnan(threshold) else estimate(f1, 1),
         "PR-AUC": estimate(pr_auc, 1),
-        "ROC-AUC": roc_auc,
+        "ROC-AUC": estimate(roc_auc, 1),
         "PR-AUC / label rate": estimate(pr_auc * n_rows / n_positives, np.inf),
     }
 

@@ -52,7 +52,7 @@ LEAST_OVERLAP = 0.8
 """A window can be reweighted only if it has rows like this share of the first window's."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class FidelityStudy(PartOneStudy):
     """What `measure_fidelity` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 

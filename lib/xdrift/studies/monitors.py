@@ -16,16 +16,7 @@ from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.explain.stability_score import total_size
 from xdrift.finding import Rule
 from xdrift.intervals import LEVEL, Estimate, Interval
-from xdrift.studies import (
-    detection,
-    drift,
-    fidelity,
-    placebo,
-    shuffles,
-    stability,
-    structure,
-    transfer,
-)
+from xdrift.studies import detection, fidelity, placebo, shuffles, stability, structure, transfer
 from xdrift.studies.record import Record, of_periods
 from xdrift.studies.setup import Setup
 from xdrift.studies.walk import walk_forward
@@ -64,7 +55,7 @@ def of_inputs(periods: Periods, seed: int) -> Readings:
     }
 
 
-def of_labels(periods: Periods, seed: int, effort: str | None) -> Readings:
+def of_labels(periods: Periods, seed: int, effort: concept.Effort | None) -> Readings:
     """The label rate and the residual test, and paper A's two tests if they are given an `effort`."""
     train = periods.train
     last = periods.windows[-1]
@@ -79,10 +70,11 @@ def of_labels(periods: Periods, seed: int, effort: str | None) -> Readings:
     return readings
 
 
-def _papers_tests(before: concept.Labelled, after: concept.Labelled, effort: str, seed: int) -> Readings:
+def _papers_tests(
+    before: concept.Labelled, after: concept.Labelled, effort: concept.Effort, seed: int
+) -> Readings:
     # Only the verdict is kept, and it is settled once the p-value can no longer reach the level.
-    settings = drift.EFFORTS[effort]
-    settings = replace(settings, exceedances=int(LEVEL * (settings.permutations + 1)))
+    settings = replace(effort, exceedances=int(LEVEL * (effort.permutations + 1)))
     conditional = concept.conditional_test(before, after, settings, seed)
     (drop,) = concept.performance_drop_test(before, [after], settings, seed)
     gain = conditional["accuracy_xy"] - conditional["accuracy_x"]

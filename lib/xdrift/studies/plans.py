@@ -11,6 +11,7 @@ from xdrift.studies.setup import Span
 STATIC = "static"
 PLACEBO = "placebo"
 """The static model again, with another seed."""
+RETRAINS = (CUMULATIVE, WINDOW_ONLY)
 
 
 def span_of(model: str, periods: Periods, window: int) -> Span:
@@ -44,12 +45,12 @@ def ends(periods: Periods) -> list[Step]:
 
 def retrains(periods: Periods) -> list[Step]:
     """Each window's cumulative and window-only model, on that window."""
-    return steps(periods, [CUMULATIVE, WINDOW_ONLY])
+    return steps(periods, RETRAINS)
 
 
 def last(periods: Periods) -> list[Step]:
     """The static, the cumulative and the window-only model on the last window."""
-    return steps(periods, [STATIC, CUMULATIVE, WINDOW_ONLY], most_windows=1)
+    return steps(periods, [STATIC, *RETRAINS], most_windows=1)
 
 
 def walk(periods: Periods) -> list[Step]:

@@ -9,16 +9,16 @@ import pandas as pd
 
 from xdrift import text
 from xdrift.data.dataset import Dataset
-from xdrift.errors import unknown
+from xdrift.drift.concept import Effort
 from xdrift.finding import Finding
 from xdrift.intervals import Verdict, limits, share
 from xdrift.studies import claims, detection, rocket_league
 from xdrift.studies.claims import Part
-from xdrift.studies.drift import EFFORTS
+from xdrift.studies.drift import link
 from xdrift.studies.setup import Setup, Several, by_name
 from xdrift.studies.shots import of_frames
 from xdrift.studies.stability import Settings
-from xdrift.studies.tables import across_datasets, counted, defined, how_many
+from xdrift.studies.tables import Study, across_datasets, counted, defined, how_many
 
 CLAIMS = {
     "A1": "Most features drift",
@@ -58,7 +58,7 @@ NOT_GENERAL = "did not generalise"
 
 
 @dataclass(frozen=True, repr=False)
-class Replication:
+class Replication(Study):
     """The two papers' claims on several datasets, as `judge_claims` returns them.
 
     Attributes
@@ -89,9 +89,6 @@ class Replication:
     verdicts: pd.DataFrame
     parts: pd.DataFrame
     datasets: pd.DataFrame
-
-    def __repr__(self) -> str:
-        return f"<{len(self.outcomes)} claims, judged on {text.counted(len(self.datasets), 'dataset')}>"
 
 
 def judge_claims(
@@ -142,13 +139,12 @@ def judge_claims(
     'held'
     """
     arguments = dict(locals())
-    if test_effort not in EFFORTS:
-        raise unknown("test_effort", test_effort, EFFORTS)
+    effort = link.effort(test_effort)
     settings = Settings(decay, history, n_rounds, sliding)
     cycles = None if shots is None else of_frames(shots, positive_shots, negative_shots)
     setups = [Setup.of(arguments, periods=periods) for periods in by_name(datasets).values()]
 
-    of_paper_a = pd.concat(parts_a(setup, list(ks), test_effort) for setup in setups)
+    of_paper_a = pd.concat(parts_a(setup, list(ks), effort) for setup in setups)
     of_paper_b = []
     if cycles is not None:
         of_paper_b.append(parts_b(rocket_league.judged(rocket_league.standings(cycles, settings, seed))))
@@ -175,7 +171,7 @@ def _described(setup: Setup) -> dict[str, Any]:
     return {"dataset": setup.name, **sizes, "ROC-AUC": detection.skill(setup)}
 
 
-def parts_a(setup: Setup, ks: Sequence[int], effort: str) -> pd.DataFrame:
+def parts_a(setup: Setup, ks: Sequence[int], effort: Effort) -> pd.DataFrame:
     """The parts of those of paper A's claims that one dataset can test."""
     parts = [
         *claims.drift_parts(setup, effort),
@@ -198,7 +194,7 @@ def parts_b(judged: pd.DataFrame) -> pd.DataFrame:
             quantity=row.quantity,
             published=rank_word if row.decides else str(row.published),
             estimate=row.estimate,
-            verdict=rocket_league.verdict_of(row.estimate, row.side, row.margin, row.null),
+            verdict=row.verdict,
             null=row.null,
             margin=row.margin,
             spec=".0f" if row.decides else ".2f",

@@ -19,6 +19,7 @@ from xdrift.studies.cache import cached
 from xdrift.studies.record import Record
 from xdrift.studies.shots import groups_of, of_frames, of_shots
 from xdrift.studies.stability import Settings, Stability
+from xdrift.studies.tables import Study
 
 HIGH = 1
 LOW = -1
@@ -56,7 +57,7 @@ PUBLISHED = {
 
 
 @dataclass(frozen=True, repr=False)
-class Replay:
+class Replay(Study):
     """Paper B's study of the Rocket League file, as `replay_rocket_league` returns it.
 
     Attributes
@@ -88,9 +89,6 @@ class Replay:
     claims: pd.DataFrame
     by_classes: pd.DataFrame
     whole_shots: Stability
-
-    def __repr__(self) -> str:
-        return f"<Rocket League on paper B's schedule: {len(self.mean_shap)} cycles>"
 
 
 def replay_rocket_league(

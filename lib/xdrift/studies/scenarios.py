@@ -10,12 +10,14 @@ from scipy import stats
 from xdrift import parallel, text
 from xdrift.data.periods import Periods, split
 from xdrift.datasets.scenarios import DISTRIBUTIONS, SCENARIOS, simulate
-from xdrift.errors import checked_count, unknown
+from xdrift.drift.concept import Effort
+from xdrift.errors import checked_count
 from xdrift.finding import Finding
 from xdrift.intervals import LEVEL, Interval, share, with_limits
 from xdrift.studies.cache import cached
-from xdrift.studies.drift import EFFORTS
+from xdrift.studies.drift import link
 from xdrift.studies.monitors import MOVED, Reading, Readings, of_forest, of_inputs, of_labels, of_walk
+from xdrift.studies.tables import Study
 
 X, Y, LINK = DISTRIBUTIONS
 TESTS = {
@@ -55,7 +57,7 @@ MISSES = 0.5
 
 
 @dataclass(frozen=True, repr=False)
-class Trials:
+class Trials(Study):
     """Every monitor on simulated drift, as `run_scenarios` returns it.
 
     Attributes
@@ -81,9 +83,6 @@ class Trials:
     rates: pd.DataFrame
     pooled_rates: pd.DataFrame
     power: pd.DataFrame
-
-    def __repr__(self) -> str:
-        return f"<{self.runs['monitor'].nunique()} monitors on {len(self.truth)} simulated scenarios>"
 
 
 def run_scenarios(
@@ -125,9 +124,8 @@ def run_scenarios(
     n_runs = checked_count("n_runs", n_runs, 1, 10_000)
     n_rows = checked_count("scenario_rows", scenario_rows, 1000, 10_000_000)
     seed = checked_count("seed", seed, 0, 2**31)
-    if test_effort not in EFFORTS:
-        raise unknown("test_effort", test_effort, EFFORTS)
-    effort = test_effort if slow_tests else None
+    size_of_tests = link.effort(test_effort)
+    effort = size_of_tests if slow_tests else None
     changes = truth(drift_size)
     readings = runs(n_runs, n_rows, drift_size, seed, effort)
     return Trials(
@@ -154,7 +152,7 @@ def role(monitor: str, scenario: str, changes: dict[str, bool]) -> str:
     return DUE if monitor in TESTS or scenario in ALSO_DUE.get(monitor, ()) else FREE
 
 
-def monitors(periods: Periods, seed: int, effort: str | None = None) -> Readings:
+def monitors(periods: Periods, seed: int, effort: Effort | None = None) -> Readings:
     """Every monitor's reading of the last window. Paper A's two tests run only if they are given an `effort`."""
     readings = of_inputs(periods, seed) | of_labels(periods, seed, effort)
     readings |= of_forest(periods, seed) | of_walk(periods, seed)
@@ -166,16 +164,18 @@ def monitors(periods: Periods, seed: int, effort: str | None = None) -> Readings
 
 
 @cached
-def runs(n_runs: int, n_rows: int, size: float, seed: int, effort: str | None = None) -> pd.DataFrame:
+def runs(n_runs: int, n_rows: int, size: float, seed: int, effort: Effort | None = None) -> pd.DataFrame:
     """Each monitor's value in each run, whether it fired, and its `role`.
 
     ``should_fire`` says only that something which the monitor watches has changed.
     """
     places = [(scenario, run) for scenario in SCENARIOS for run in range(n_runs)]
-    tasks = [(scenario, size, n_rows, [seed, number], effort) for number, (scenario, _) in enumerate(places)]
+    tasks = [
+        (scenario, size, n_rows, [seed, number], effort, True) for number, (scenario, _) in enumerate(places)
+    ]
     changes = truth(size).set_index("scenario").to_dict("index")
     rows = []
-    for (scenario, run), readings in zip(places, parallel.run(_every_monitor, tasks)):
+    for (scenario, run), readings in zip(places, parallel.run(_readings, tasks)):
         for monitor, reading in readings.items():
             rows.append((scenario, run, monitor, *reading, role(monitor, scenario, changes[scenario])))
     table = pd.DataFrame(rows, columns=["scenario", "run", "monitor", "value", "fired", "role"])
@@ -183,7 +183,9 @@ def runs(n_runs: int, n_rows: int, size: float, seed: int, effort: str | None = 
 
 
 @cached
-def power(n_runs: int, n_rows: int, main_size: float, seed: int, effort: str | None = None) -> pd.DataFrame:
+def power(
+    n_runs: int, n_rows: int, main_size: float, seed: int, effort: Effort | None = None
+) -> pd.DataFrame:
     """The share of runs that fire against the size of the drift, for the tests of the inputs and of the link.
 
     Concept drift of `main_size` is not run again, so that the chapter has one figure for it.
@@ -195,12 +197,12 @@ def power(n_runs: int, n_rows: int, main_size: float, seed: int, effort: str | N
         for _ in range(n_runs * RUNS_FOR_EACH[scenario])
     ]
     tasks = [
-        (scenario, size, n_rows, [seed, 1, number], effort)
+        (scenario, size, n_rows, [seed, 1, number], effort, False)
         for number, (scenario, size) in enumerate(places)
         if (scenario, size) != ("concept", main_size)
     ]
     rows = []
-    for (scenario, size, *_), readings in zip(tasks, parallel.run(_tests_alone, tasks)):
+    for (scenario, size, *_), readings in zip(tasks, parallel.run(_readings, tasks)):
         rows += [(scenario, size, monitor, reading.fired) for monitor, reading in readings.items()]
     if ("concept", main_size) in places:
         done = runs(n_runs, n_rows, main_size, seed, effort)
@@ -213,24 +215,15 @@ def power(n_runs: int, n_rows: int, main_size: float, seed: int, effort: str | N
     return rates(table, ["scenario", "size", "monitor"])
 
 
-def _simulated(scenario: str, size: float, n_rows: int, seed: Sequence[int]) -> tuple[Periods, int]:
-    """One table's periods, and a seed for its monitors."""
+def _readings(
+    scenario: str, size: float, n_rows: int, seed: Sequence[int], effort: Effort | None, every_monitor: bool
+) -> Readings:
+    """On one simulated table: every monitor, or else only the tests of what the scenario changes."""
     rng = np.random.default_rng(seed)
     periods = split(simulate(scenario, size=size, n_rows=n_rows, rng=rng))
-    return periods, int(rng.integers(2**30))
-
-
-def _every_monitor(
-    scenario: str, size: float, n_rows: int, seed: Sequence[int], effort: str | None
-) -> Readings:
-    periods, monitors_seed = _simulated(scenario, size, n_rows, seed)
-    return monitors(periods, monitors_seed, effort)
-
-
-def _tests_alone(
-    scenario: str, size: float, n_rows: int, seed: Sequence[int], effort: str | None
-) -> Readings:
-    periods, monitors_seed = _simulated(scenario, size, n_rows, seed)
+    monitors_seed = int(rng.integers(2**30))
+    if every_monitor:
+        return monitors(periods, monitors_seed, effort)
     if scenario == "sudden":
         return of_inputs(periods, monitors_seed)
     readings = of_labels(periods, monitors_seed, effort)

@@ -1,6 +1,6 @@
 """The shuffled history of a setup's last window, for any learner: do its explanations change beyond chance?"""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,11 +11,12 @@ from xdrift import text
 from xdrift.errors import checked_count
 from xdrift.explain.difference import GAP, LEADING, MOVED
 from xdrift.explain.excess import MARGIN, History
-from xdrift.explain.history import CUMULATIVE, MOST_FITTED, WINDOW_ONLY, shuffled_history
+from xdrift.explain.history import MOST_FITTED, WINDOW_ONLY, shuffled_history
 from xdrift.finding import Finding, Rule
 from xdrift.intervals import Interval
 from xdrift.studies import plans
 from xdrift.studies.cache import cached
+from xdrift.studies.plans import RETRAINS
 from xdrift.studies.setup import SEEDS, Setup
 
 MEASURES = {MOVED: "moved share", LEADING: "leading feature changes", GAP: "transfer gap"}
@@ -33,7 +34,7 @@ def history(
     setup: Setup,
     n_shuffles: int = 39,
     *,
-    models: Sequence[str] = (CUMULATIVE, WINDOW_ONLY),
+    models: Sequence[str] = RETRAINS,
     with_gap: bool = False,
     settle: bool = False,
 ) -> dict[str, History]:
@@ -135,14 +136,11 @@ def history_row(history: History) -> dict[str, Any]:
         "wandering": bool(history.wandering),
         "outcome": history.outcome,
         "features": history.behind,
+        "reason": history.reason,
     }
 
 
-def changes(setups: Iterable[Setup], n_shuffles: int) -> pd.DataFrame:
-    """A `history_row` for each dataset and kind of new model."""
-    return pd.DataFrame(
-        {"dataset": setup.name, "simulated": setup.periods.data.simulated, "model": model}
-        | history_row(shuffled)
-        for setup in setups
-        for model, shuffled in history(setup, n_shuffles).items()
-    )
+def changes(setup: Setup, n_shuffles: int, models: Sequence[str] = RETRAINS) -> pd.DataFrame:
+    """A `history_row` for each kind of new ``model``."""
+    histories = history(setup, n_shuffles, models=models)
+    return pd.DataFrame({"model": model} | history_row(each) for model, each in histories.items())

@@ -27,6 +27,7 @@ from xdrift.studies.cache import cached
 from xdrift.studies.record import MOST_CELLS, Record, of_periods
 from xdrift.studies.score_bands import DRIFT, SLOW, Banded, S, band_sentence
 from xdrift.studies.setup import Setup, require_label, require_periods
+from xdrift.studies.tables import Study
 from xdrift.studies.walk import PAPERS_LEARNER, Walk, walk_forward
 
 USE = "mean |SHAP|"
@@ -59,7 +60,7 @@ class Settings:
 
 
 @dataclass(frozen=True, repr=False)
-class Stability:
+class Stability(Study):
     """Paper B's study of one table, as `measure_stability` returns it.
 
     Attributes
@@ -105,10 +106,6 @@ class Stability:
     long_run: pd.DataFrame
     design: str
     reading: str
-
-    def __repr__(self) -> str:
-        n_windows, n_features = self.mean_shap.shape
-        return f"<stability of {text.counted(n_features, 'feature')} over {n_windows} windows>"
 
 
 def measure_stability(

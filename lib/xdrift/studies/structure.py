@@ -27,7 +27,7 @@ DIFFUSION = Rule(
 LEAD_MARGIN = 0.005
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class StructureStudy(PartOneStudy):
     """What `measure_structure` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 

@@ -8,7 +8,9 @@ from xdrift import text
 from xdrift.explain.excess import MARGIN
 from xdrift.explain.history import CUMULATIVE, WINDOW_ONLY
 from xdrift.finding import Finding
-from xdrift.studies import detection, drift, fidelity, placebo, shuffles, swings, transfer
+from xdrift.studies import detection, fidelity, placebo, shuffles, swings, transfer
+from xdrift.studies.drift.alarm import covariate_finding
+from xdrift.studies.drift.link import concept_finding
 from xdrift.studies.setup import Setup
 
 QUESTIONS = {
@@ -43,8 +45,8 @@ FIGURES = {
 def findings(setup: Setup, n_shuffles: int = 39) -> list[Finding]:
     """In the order of ``findings.csv``."""
     return [
-        drift.covariate_finding(setup.periods, setup.seed),
-        drift.concept_finding(setup.periods, setup.seed),
+        covariate_finding(setup.periods, setup.seed),
+        concept_finding(setup.periods, setup.seed),
         detection.finding(setup),
         fidelity.finding(setup),
         transfer.finding(setup, CUMULATIVE),

@@ -17,8 +17,15 @@ from xdrift.studies.setup import PAPER, Setup
 FEWEST_DATASETS = 3
 
 
-@dataclass(frozen=True)
-class PartOneStudy:
+class Study:
+    """What a study returns: a frozen dataclass of named tables."""
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {', '.join(name for name in vars(self) if name[0] != '_')}>"
+
+
+@dataclass(frozen=True, repr=False)
+class PartOneStudy(Study):
     """What chapters 1 to 6 return: tables of plain numbers, of which `findings` has the verdicts."""
 
     found: InitVar[list[Finding]]

@@ -32,7 +32,7 @@ WIDENS = Rule(
 )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class TransferStudy(PartOneStudy):
     """What `measure_transfer` returns. A table's 95% interval is in ``estimate``, ``low`` and ``high``.
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from xdrift import text
 from xdrift.errors import InputError, checked_count
 from xdrift.explain import methods
 from xdrift.finding import Finding
@@ -13,10 +12,11 @@ from xdrift.studies.boosted import early_warning, windows
 from xdrift.studies.boosted.windows import BOOSTED, FOREST
 from xdrift.studies.engine import stacked
 from xdrift.studies.setup import PAPERS_K, Setup, Several, by_name, require_label
+from xdrift.studies.tables import Study
 
 
 @dataclass(frozen=True, repr=False)
-class BoostedTrees:
+class BoostedTrees(Study):
     """XGBoost with SHAP and a forest with ExIFFI on several datasets, as `follow_boosted_trees` returns them.
 
     Each table is tidy, and says which ``learner`` a row is of. Intervals cover the rows and the draws.
@@ -54,9 +54,6 @@ class BoostedTrees:
     stretches: pd.DataFrame
     correlations: pd.DataFrame
     warnings: pd.DataFrame
-
-    def __repr__(self) -> str:
-        return f"<boosted trees and forests on {text.counted(len(self.datasets), 'dataset')}>"
 
 
 def follow_boosted_trees(
@@ -106,10 +103,8 @@ def follow_boosted_trees(
     True
     """
     settings = dict(locals())
-    shuffles_of = {
-        BOOSTED: checked_count("boosted_shuffles", boosted_shuffles),
-        FOREST: checked_count("n_shuffles", n_shuffles),
-    }
+    boosted_shuffles = checked_count("boosted_shuffles", boosted_shuffles)
+    n_shuffles = checked_count("n_shuffles", n_shuffles)
     setups = {}
     for name, periods in by_name(datasets).items():
         require_label(periods)
@@ -123,22 +118,14 @@ def follow_boosted_trees(
             "No dataset has enough labels to learn from in its training period. Give it more rows."
         )
 
+    def changed(setup: Setup) -> pd.DataFrame:
+        return shuffles.changes(setup, n_shuffles if setup.learner.is_detector else boosted_shuffles)
+
     by = ("dataset", "learner")
     only_boosted = {place: setup for place, setup in setups.items() if not setup.learner.is_detector}
     fidelity = stacked(windows.fidelity, only_boosted, *by)
     transfer = stacked(windows.transfer, setups, *by)
     stretches = stacked(early_warning.watch, setups, *by)
-    changes = pd.DataFrame(
-        {
-            "dataset": name,
-            "learner": learner,
-            "model": model,
-            **shuffles.history_row(each),
-            "reason": each.reason,
-        }
-        for (name, learner), setup in setups.items()
-        for model, each in shuffles.history(setup, shuffles_of[learner]).items()
-    )
     errors = stretches.groupby(list(by))["error"].mean()
     return BoostedTrees(
         findings=[
@@ -149,7 +136,7 @@ def follow_boosted_trees(
         datasets=pd.DataFrame(_described(setup, errors[place]) for place, setup in only_boosted.items()),
         fidelity=fidelity,
         transfer=transfer,
-        changes=changes.drop(columns="features"),
+        changes=stacked(changed, setups, *by).drop(columns="features"),
         stability=stacked(windows.stability, setups, *by),
         stretches=stretches,
         correlations=early_warning.correlations(stretches),

@@ -7,7 +7,7 @@ import pandas as pd
 
 from xdrift.data.periods import Periods
 from xdrift.errors import checked_count
-from xdrift.explain.history import History
+from xdrift.explain.excess import History
 from xdrift.explain.methods import AUTO, ISOLATION_FOREST
 from xdrift.finding import Finding
 from xdrift.studies import placebo, shuffles

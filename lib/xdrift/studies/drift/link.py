@@ -10,6 +10,7 @@ from scipy.stats import false_discovery_control
 from xdrift import parallel, text
 from xdrift.data.periods import Period, Periods
 from xdrift.drift import concept, residual
+from xdrift.errors import unknown
 from xdrift.finding import Finding, Rule
 from xdrift.intervals import LEVEL, Estimate, Interval, Verdict, share
 from xdrift.stats.samples import spaced
@@ -50,6 +51,13 @@ FEWEST_TO_SHOW = 10
 """The mean or median of fewer values is too nearly one person's own to stand on a page."""
 GIVES_THE_PERIOD_AWAY = 0.5
 """A calendar column that lies this far from the training period in some window."""
+
+
+def effort(name: str) -> concept.Effort:
+    """The size of paper A's two tests that a ``test_effort`` stands for."""
+    if name not in EFFORTS:
+        raise unknown("test_effort", name, EFFORTS)
+    return EFFORTS[name]
 
 
 def conditions(periods: Periods) -> list[str]:
@@ -121,7 +129,9 @@ def _residual_test(train: Period, window: Period, names: list[str]) -> residual.
 
 
 @cached
-def paper_tests(periods: Periods, effort: str, seed: int, most_windows: int = 4) -> dict[str, pd.DataFrame]:
+def paper_tests(
+    periods: Periods, settings: concept.Effort, seed: int, most_windows: int = 4
+) -> dict[str, pd.DataFrame]:
     """Paper A's two tests, which need two classes, on the last window and others evenly spaced before it."""
     names = conditions(periods)
     train = periods.train.labelled()
@@ -131,7 +141,6 @@ def paper_tests(periods: Periods, effort: str, seed: int, most_windows: int = 4)
     windows = spaced(usable[::-1], most_windows)[::-1]
     reference, *later = ((period.X[names].to_numpy(), period.y) for period in (train, *windows))
 
-    settings = EFFORTS[effort]
     tasks = [(reference, current, settings, [seed, number]) for number, current in enumerate(later)]
     results = {"conditional": parallel.run(concept.conditional_test, tasks), "performance drop": []}
     if later and concept.can_test(train.y):

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from xdrift import text
 from xdrift.errors import checked_count
 from xdrift.explain import methods
 from xdrift.explain.difference import MOVED
@@ -19,6 +18,7 @@ from xdrift.studies.engine import Case, measure, stacked
 from xdrift.studies.other_models import verdicts
 from xdrift.studies.other_models.verdicts import CONSTANT, OLD_OVER_RANDOM, RANDOM, RANDOM_AT_ONE
 from xdrift.studies.setup import Setup, Several, by_name
+from xdrift.studies.tables import Study
 
 PAIRS = (
     (ISOLATION_FOREST, AUTO),
@@ -35,7 +35,7 @@ PAIRS = (
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Study):
     """Pairs of a learner and an explainer on several datasets, as `compare_methods` returns them.
 
     Each table names the pair as ``method``, and its parts as ``learner`` and ``explainer``. All describe the
@@ -67,10 +67,6 @@ class Comparison:
     means: pd.DataFrame
     changes: pd.DataFrame
     counts: pd.DataFrame
-
-    def __repr__(self) -> str:
-        datasets = text.counted(self.changes["dataset"].nunique(), "dataset")
-        return f"<{len(self.counts)} methods on {datasets}>"
 
 
 def compare_methods(
@@ -137,8 +133,7 @@ def compare_methods(
 
     def changed(setup: Setup) -> pd.DataFrame:
         count = n_shuffles if setup.is_papers_method else boosted_shuffles
-        history = shuffles.history(setup, count, models=[CUMULATIVE])[CUMULATIVE]
-        return pd.DataFrame([shuffles.history_row(history)]).drop(columns="features")
+        return shuffles.changes(setup, count, [CUMULATIVE]).drop(columns=["model", "features"])
 
     by = ("dataset", "method", "learner", "explainer")
     estimates = stacked(last_window, setups, *by)

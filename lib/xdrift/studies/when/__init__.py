@@ -8,6 +8,7 @@ from xdrift.errors import checked_count
 from xdrift.explain.methods import AUTO, ISOLATION_FOREST
 from xdrift.finding import Finding
 from xdrift.studies import shuffles
+from xdrift.studies.engine import stacked
 from xdrift.studies.setup import Setup, Several, by_name
 from xdrift.studies.tables import counted
 from xdrift.studies.when import answers, crossed, origins, predictors, rules
@@ -108,7 +109,8 @@ def roll_origins(
     n_origins = checked_count("n_origins", n_origins, 2)
     planned_runs = checked_count("planned_runs", planned_runs, 0)
     setups = [Setup.of(settings, periods=periods) for periods in by_name(tables, numbered=True).values()]
-    changes = shuffles.changes(setups, n_shuffles)
+    named = {(setup.name, setup.periods.data.simulated): setup for setup in setups}
+    changes = stacked(lambda setup: shuffles.changes(setup, n_shuffles), named, "dataset", "simulated")
     cuts = pd.concat([origins.origins(setup, n_origins, n_shuffles) for setup in setups], ignore_index=True)
     skill = predictors.skill(origins.tested(counted(cuts)))
     findings = [*answers.cut_findings(cuts), *predictors.findings(skill)]
@@ -119,7 +121,7 @@ def roll_origins(
         predictions = crossed.predictions(runs)
         findings += answers.rule_findings(runs)
     if new := [setup for setup in setups if rules.is_new(setup.name)]:
-        new_cuts = origins.of_each_kind(new, n_origins, n_shuffles)
+        new_cuts = origins.by_kind(new, n_origins, n_shuffles)
         scores = answers.scores(counted(new_cuts))
         findings += answers.score_findings(counted(new_cuts))
     return OriginStudy(

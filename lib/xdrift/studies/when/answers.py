@@ -63,12 +63,12 @@ def _rule_finding(kind: str, runs: pd.DataFrame) -> Finding:
     for cell in cells.values():
         if defined(cell).empty:
             return rule.undecided(f"{_why_untested(cell)}.")
-    excess = {condition: crossed.pooled(cell) for condition, cell in cells.items()}
+    excess = {condition: crossed.mean_excess(cell) for condition, cell in cells.items()}
     weakest = min(own.causes, key=lambda condition: excess[condition].value)
     lead = excess[weakest]
     if own.not_cause:
         pairs = defined(cells[weakest]).merge(defined(cells[own.not_cause]), on="dataset")
-        lead = crossed.pooled(pairs.assign(estimate=pairs["estimate_x"] - pairs["estimate_y"]))
+        lead = crossed.mean_excess(pairs.assign(estimate=pairs["estimate_x"] - pairs["estimate_y"]))
     return rule.finding(
         lead,
         f"with a simulated label and a retrain on all rows, the excess is {excess[rules.LEAVES]:z.0%} if a cause "
@@ -93,15 +93,15 @@ def of_predictions(predictions: pd.DataFrame) -> str:
 # The tables' own histories.
 
 
-def shares(cuts: pd.DataFrame) -> pd.DataFrame:
-    """For each dataset and length of blocks: the cuts that were tested, that are clear, and that say yes."""
+def shares(cuts: pd.DataFrame, by: str = "dataset") -> pd.DataFrame:
+    """By dataset or kind, and length of blocks: the cuts that were tested, that are clear, and that say yes."""
     marks = pd.DataFrame(
         {"cuts": cuts["reason"] == "", "clear": cuts["clear"], "yes": cuts["verdict"] == "yes"}
     )
-    return marks.groupby([cuts["dataset"], cuts["blocks"]], sort=False).sum().reset_index()
+    return marks.groupby([cuts[by], cuts["blocks"]], sort=False).sum().reset_index()
 
 
-def by_dataset(cuts: pd.DataFrame) -> pd.DataFrame:
+def for_each_table(cuts: pd.DataFrame) -> pd.DataFrame:
     """`shares` for reading, with the features that are most often behind a change."""
     counts = shares(cuts).pivot_table(index="dataset", columns="blocks", sort=False)
     behind = cuts.explode("features").groupby("dataset")["features"]
@@ -189,7 +189,7 @@ def of_label_models(new_cuts: pd.DataFrame) -> list[str]:
     """How often the explanations of each model of the label changed, with both lengths of blocks."""
     if new_cuts.empty:
         return []
-    counts = shares(new_cuts.assign(dataset=new_cuts["kind"])).set_index(["dataset", "blocks"])
+    counts = shares(new_cuts, "kind").set_index(["kind", "blocks"])
     return [
         f"Under the label of {text.names(cuts['dataset'].unique(), 5)}, a {kind}'s explanations clearly changed at "
         f"{counts['clear'][kind, SHORT]} of {counts['cuts'][kind, SHORT]} end dates with short blocks, and at "

@@ -44,7 +44,7 @@ def predictions(by_dataset: pd.DataFrame) -> pd.DataFrame:
         condition = conditions[str(name)]
         changes = condition.changes_detector if kind == rules.DETECTOR else condition.changes_label_model
         prediction = {True: "yes", False: "no", None: ""}[changes]
-        excess = pooled(cell)
+        excess = mean_excess(cell)
         verdict = excess.judge(1, MARGIN)
         rows.append((kind, name, model, cell["shuffled"].mean(), excess, verdict, prediction))
     columns = ["kind", "condition", "model", "shuffled", "estimate", "verdict", "prediction"]
@@ -52,7 +52,7 @@ def predictions(by_dataset: pd.DataFrame) -> pd.DataFrame:
     return table.assign(met=table["verdict"] == table["prediction"])
 
 
-def pooled(cell: pd.DataFrame) -> Interval:
+def mean_excess(cell: pd.DataFrame) -> Interval:
     """The mean over the datasets. One dataset alone speaks only for itself, with the interval of its runs."""
     estimates = defined(cell)["estimate"]
     return estimates.iloc[0].interval() if len(estimates) == 1 else across_datasets(estimates)
@@ -99,16 +99,16 @@ def _run(setup: Setup, table: pd.DataFrame, n_blocks: int, number: int) -> list[
     y = design.labels(calm, calm, rng)
     try:
         old = _fit(setup, calm, y, design.TRAINING, rng)
-        by_chance = {model: _moved(setup, old, calm, y, model, rng) for model in design.RETRAINS}
+        by_chance = _moved(setup, old, calm, y, rng)
     except InputError as error:
         return [str(error)] * len(CELLS)
     outcomes: list[Outcome] = []
-    for condition, model in CELLS:
+    for condition in design.CONDITIONS:
         try:
             changed = design.planted(condition, calm, y, setup.rng(f"{condition.name} {setup.name}", number))
-            outcomes.append((_moved(setup, old, *changed, model, rng), by_chance[model]))
+            outcomes += zip(_moved(setup, old, *changed, rng), by_chance)
         except InputError as error:
-            outcomes.append(str(error).partition(". ")[0])
+            outcomes += [str(error).partition(". ")[0]] * len(design.RETRAINS)
     return outcomes
 
 
@@ -122,9 +122,9 @@ def _fit(setup: Setup, X: pd.DataFrame, y: np.ndarray, shares: tuple[float, floa
     return setup.explainer.prepare(model, training)
 
 
-def _moved(setup: Setup, old: Model, X: pd.DataFrame, y: np.ndarray, model: str, rng: Any) -> float:
-    new = _fit(setup, X, y, design.RETRAINS[model], rng)
+def _moved(setup: Setup, old: Model, X: pd.DataFrame, y: np.ndarray, rng: Any) -> list[float]:
+    """The moved share under each of the design's retrains."""
     window = X.take(design.rows_of(X, design.WINDOW))
-    return float(
-        moved_parts(setup.explainer.explain(old, window), setup.explainer.explain(new, window)).sum()
-    )
+    before = setup.explainer.explain(old, window)
+    new_models = (_fit(setup, X, y, shares, rng) for shares in design.RETRAINS.values())
+    return [moved_parts(before, setup.explainer.explain(new, window)).sum() for new in new_models]

@@ -98,8 +98,8 @@ def shuffled(table: pd.DataFrame, n_blocks: int, rng: np.random.Generator) -> pd
 
 def labels(table: pd.DataFrame, calm: pd.DataFrame, rng: np.random.Generator) -> np.ndarray:
     """Two classes, from causes that are standardised as in the `calm` table. Each one's effect levels off."""
-    causes = ((table - calm.mean()) / calm.std()).iloc[:, :N_CAUSES]
-    log_odds = EFFECT * np.tanh(causes).sum(axis="columns").to_numpy()
+    values, usual = (each.to_numpy()[:, :N_CAUSES] for each in (table, calm))
+    log_odds = EFFECT * np.tanh((values - usual.mean(axis=0)) / usual.std(axis=0, ddof=1)).sum(axis=1)
     return (rng.random(len(table)) < special.expit(log_odds)).astype(float)
 
 

@@ -12,7 +12,8 @@ from xdrift import parallel
 from xdrift.data.periods import Periods, split
 from xdrift.datasets import catalog
 from xdrift.errors import InputError
-from xdrift.explain.history import CUMULATIVE, FEWEST_SHUFFLES, MOST_FITTED, History
+from xdrift.explain.excess import History
+from xdrift.explain.history import CUMULATIVE, FEWEST_SHUFFLES, MOST_FITTED
 from xdrift.stats.blocks import BLOCKS_IN_WINDOW
 from xdrift.stats.samples import evenly
 from xdrift.studies import shuffles
@@ -33,7 +34,7 @@ EXPLAINED_ROWS = 500
 """More rows hardly narrow the interval, whose width comes from the shuffles."""
 
 
-def of_each_kind(setups: Iterable[Setup], n_origins: int, n_shuffles: int) -> pd.DataFrame:
+def by_kind(setups: Iterable[Setup], n_origins: int, n_shuffles: int) -> pd.DataFrame:
     """The `origins` of each table, for each ``kind`` of model that it has a label for."""
     tables = [
         origins(of_kind, n_origins, n_shuffles).assign(kind=kind)
@@ -106,7 +107,7 @@ def _origin(setup: Setup, share: float, whole: History | None) -> list[dict[str,
         "end": f"{time.iloc[n_rows - 1]:%Y-%m-%d}" if time is not None and time.dtype.kind == "M" else "",
     }
     return [
-        about | {"blocks": length} | shuffles.history_row(history) | {"reason": history.reason} | measures
+        about | {"blocks": length} | shuffles.history_row(history) | measures
         for length, history in histories.items()
     ]
 
