@@ -4,6 +4,7 @@ import csv
 import hashlib
 import html
 import json
+import multiprocessing
 import os
 import re
 import shutil
@@ -17,7 +18,7 @@ import pytest
 
 import xdrift as xd
 from tests.publish import latex
-from xdrift.publish import deliver, execute, render, sources
+from xdrift.publish import deliver, execute, processes, render, sources
 from xdrift.publish.cli import main
 from xdrift.studies.assignment import assignment
 
@@ -47,7 +48,7 @@ def small_book(tmp_path, monkeypatch):
     root = tmp_path / "sources"
     for folder in ("book", "notebooks"):
         (root / folder).mkdir(parents=True)
-    (root / "_config.yml").write_text("title: Small")
+    (root / "_config.yml").write_text("{title: Small, sphinx: {config: {html_theme_options: {}}}}")
     (root / "_toc.yml").write_text(
         "{format: jb-book, root: book/index, parts: [{chapters: [file: notebooks/01_one]}]}"
     )
@@ -166,7 +167,21 @@ def test_a_build_runs_in_its_own_python_whatever_kernel_is_installed(small_book,
     assert main(["build", "--only", "1", "--out", str(tmp_path / "out")]) == 0
 
 
-def pages_without_sphinx(stage):
+@pytest.mark.parametrize("method", ["forkserver", "spawn"] if sys.platform == "linux" else ["spawn"])
+def test_a_page_shows_what_a_kernel_of_its_own_would(small_book, tmp_path, monkeypatch, method):
+    monkeypatch.setattr(processes, "_CONTEXT", multiprocessing.get_context(method))
+    monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
+    small_book("import pandas as pd\nassert pd.get_option('display.max_columns') == 20")
+    assert main(["build", "--only", "1", "--out", str(tmp_path / "out")]) == 0
+
+
+def test_a_kernel_that_dies_is_one_message(small_book, tmp_path, capsys):
+    small_book("import os\nos._exit(1)")
+    assert main(["build", "--only", "1", "--out", str(tmp_path / "out")]) == 1
+    assert "01_one was killed" in capsys.readouterr().err
+
+
+def pages_without_sphinx(stage, processes):
     (stage / "html/_sources/notebooks").mkdir(parents=True)
     return stage / "html"
 
@@ -245,8 +260,9 @@ def test_a_stopped_build_says_one_line_and_leaves_nothing_running(small_book, tm
     started = tmp_path / "started"
     os.mkfifo(started)
     small_book(
-        "import time\nfrom xdrift import parallel\nparallel.run(abs, [(1,), (2,)])\n"
-        f"open({str(started)!r}, 'w').close()\nparallel.run(time.sleep, [(600,), (600,)])"
+        "import os, time\nfrom xdrift import parallel\nworkers = parallel.run(os.getpid, [(), ()])\n"
+        f"with open({str(started)!r}, 'w') as file: file.write(str(os.getpid() in workers))\n"
+        "parallel.run(time.sleep, [(600,), (600,)])"
     )
     code = (
         "import pathlib, signal, sys; from xdrift.publish import cli, sources; "
@@ -255,11 +271,11 @@ def test_a_stopped_build_says_one_line_and_leaves_nothing_running(small_book, tm
     )
     command = [sys.executable, "-c", code, "build", "--jobs", "4", "--out", str(tmp_path)]
     with psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as build:
-        started.read_text()
+        works_alone = started.read_text()
         family = build.children(recursive=True)
         build.send_signal(getattr(signal, blow))
         said = build.communicate(timeout=120)[1]
-    assert len(family) >= 3 and said == ("xdrift: interrupted.\n" if blow == "SIGINT" else "")
+    assert works_alone == "False" and said == ("xdrift: interrupted.\n" if blow == "SIGINT" else "")
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(family, timeout=60)[1])
 
 
@@ -267,24 +283,25 @@ def built(folder, text):
     for name in ("html", "results"):
         (folder / name).mkdir(parents=True)
         (folder / name / "index").write_text(text)
-    return {name: folder / name for name in ("html", "results")}
+    return [folder / "html", folder / "results"]
 
 
-def test_an_edited_file_is_set_aside_and_an_added_one_stays(tmp_path):
+def test_an_edited_file_is_set_aside_and_an_added_one_stays(tmp_path, capsys):
     deliver.deliver(built(tmp_path / "first", "old"), tmp_path)
     (tmp_path / "results/index").write_text("edited")
     (tmp_path / "results/notes").write_text("added")
-    (note,) = deliver.deliver(built(tmp_path / "second", "new"), tmp_path)
+    deliver.deliver(built(tmp_path / "second", "new"), tmp_path)
+    (note,) = capsys.readouterr().out.splitlines()
     (beside,) = tmp_path.glob("*-before-*")
     assert str(beside) in note and [path.read_text() for path in beside.iterdir()] == ["edited"]
     assert [(tmp_path / "results" / name).read_text() for name in ("index", "notes")] == ["new", "added"]
 
 
-def test_an_empty_folder_of_the_users_stays(tmp_path):
+def test_an_empty_folder_of_the_users_stays(tmp_path, capsys):
     deliver.deliver(built(tmp_path / "first", "old"), tmp_path)
     (tmp_path / "html/drafts").mkdir()
-    assert not deliver.deliver(built(tmp_path / "second", "new"), tmp_path)
-    assert (tmp_path / "html/drafts").is_dir()
+    deliver.deliver(built(tmp_path / "second", "new"), tmp_path)
+    assert (tmp_path / "html/drafts").is_dir() and not capsys.readouterr().out
 
 
 def test_a_build_exports_only_a_page_that_ran_to_its_close_and_deletes_nothing_by_its_name(
@@ -331,9 +348,10 @@ def test_on_a_full_disk_a_command_names_the_place_and_leaves_no_file(command, in
     assert not [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
 
 
-def test_another_programs_files_are_kept(tmp_path):
+def test_another_programs_files_are_kept(tmp_path, capsys):
     built(tmp_path, "theirs")
-    notes = deliver.deliver(built(tmp_path / "stage", "ours"), tmp_path)
+    deliver.deliver(built(tmp_path / "stage", "ours"), tmp_path)
+    notes = capsys.readouterr().out.splitlines()
     assert (tmp_path / "html/index").read_text() == "ours" and len(notes) == 2
     assert [path.read_text() for path in tmp_path.glob("*-before-*/index")] == ["theirs"] * 2
 

@@ -13,7 +13,7 @@ import xdrift as xd
 from tests.data import ieee_cis
 from xdrift.errors import MissingData
 from xdrift.publish import exercises, sources
-from xdrift.publish.execute import with_values
+from xdrift.publish.parameters import written_in
 
 PART_ONE = ["01_data", "02_drift", "03_detection", "04_structure", "05_fidelity", "06_transfer"]
 SMALL = sources.profile("quick") | {
@@ -40,7 +40,7 @@ def run(chapter, skip=(), **parameters):
     shell = InteractiveShell.instance()
     shell.reset()
     with capture_output() as captured:
-        for cell in with_values(sources.without(notebook, skip), SMALL | {"n_rounds": 2} | parameters).cells:
+        for cell in written_in(sources.without(notebook, skip), SMALL | {"n_rounds": 2} | parameters).cells:
             if cell.cell_type == "code":
                 shell.run_cell(cell.source).raise_error()
     assert not captured.stderr

@@ -73,7 +73,7 @@ def test_a_build_lists_every_stale_paragraph(run, monkeypatch, capsys):
     outputs = [{"metadata": each.metadata} for each in run(*COMMENTS)[0].outputs]
     pages = {"notebooks/01_one": {"cells": [{"outputs": outputs}]}}
     with pytest.raises(InputError, match="01_one: stale\n  01_one: stale too\n"):
-        render.render(pages, sources.root(), None)
+        render.render(pages, sources.root(), processes=None)
     monkeypatch.setenv("XDRIFT_GUARDS", "print")
     render._refuse_stale_commentary(
         [("01_one", piece) for piece in results.pieces(pages["notebooks/01_one"])]

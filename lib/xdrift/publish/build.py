@@ -1,9 +1,8 @@
 """``xdrift build``: check everything, run the notebooks, build the pages, and only then replace the last book."""
 
 import os
-from collections import ChainMap
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -11,76 +10,80 @@ from xdrift import parallel, replacing
 from xdrift.data.sources import pinned
 from xdrift.datasets import catalog
 from xdrift.errors import InputError, MissingData, unknown
-from xdrift.publish import exercises, parameters, reading, render, results, sources
+from xdrift.publish import execute, exercises, parameters, reading, render, results, sources
 from xdrift.publish.deliver import check_replaceable, deliver
-from xdrift.publish.execute import Job, Run, Runner, environment
+from xdrift.publish.processes import Processes, environment
 from xdrift.publish.render import Pages
-from xdrift.text import counted, listed
+from xdrift.text import listed
 
 IN_EVERY_REPORT = {"book/glossary", "book/references", "notebooks/14_when", "notebooks/16_steady_retraining"}
 """Beside the pages that have the parameter ``dataset``."""
 ONE_DATASET = "book/one_dataset"
 """What a report has on its front page."""
 INSTRUCTORS = "book/instructors"
+SLOW = ("14", "11", "15", "12", "10", "13", "instructors", "guide", "09", "16", "08", "07")
+"""These start first, so that none is left running alone at the end. The others follow in the book's order, in which
+the pages that sum up come after the chapters whose studies they share."""
 
 
 def build(
     given: Mapping[str, Any],
+    processes: Processes,
     out: Path,
-    *,
     profile: str | None = None,
     student: bool = False,
     only: Sequence[str] = (),
-    jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Path:
     """Build the book with the `given` parameters. Returns the path of its front page, or of the `only` chapter."""
-    if jobs is not None and jobs < 1:
-        raise InputError(f"--jobs is {jobs}; it must be at least 1.")
-    book = {page: sources.read_notebook(page) for page in sources.pages()}
-    declared = {page: sources.declared(notebook) for page, notebook in book.items() if notebook}
     given = parameters.checked(given)
     chosen = parameters.checked(sources.profile(profile) if profile else {}) | given
-    front = ChainMap(chosen, declared[sources.FRONT])
+    front = sources.declared(sources.read_notebook(sources.FRONT)) | chosen
     is_report = not catalog.is_built_in(front["dataset"])
     if is_report:
         if "datasets" in given:
             raise InputError("A report is about the one table in --data. Leave out either that or datasets.")
         given = {name: given[name] for name in given.keys() - parameters.ONE_TABLE}  # they reach every page
         chosen |= {"datasets": [reading.own_entry(front)], "planned_runs": 0}
-    book = _edition(book, is_report, student)
-
-    taken = {page: _taken(page, declared[page], is_report) for page in _longest_first(book, declared)}
+    book = _edition(is_report, student)
+    taken = {page: _taken(page, notebook, is_report) for page, notebook in book.items() if notebook}
     wanted = [_page_named(name, book) for name in only] or list(taken)
     _account_for(given, {Path(page).name: taken[page] for page in sorted(wanted)})
-    todo = [
-        Job(page, book[page], {name: chosen[name] for name in names if name in chosen}, page in wanted)
-        for page, names in taken.items()
-    ]
+    jobs = {
+        page: (book[page], {name: chosen[name] for name in taken[page] if name in chosen})
+        for page in sorted(taken, key=_turn)
+    }
 
     out = out.absolute()
     kept = _kept_folder(out)
-    with replacing.working_folder(kept) as work, environment(kept, scheduler):
-        with _pinned_tables(front, work):
-            data = _preflight(front, is_report, scheduler)
+    with replacing.working_folder(kept) as work, environment(**{sources.IN_THE_BOOK: "1"}):
+        os.environ["XDRIFT_CACHE"] = os.environ.get("XDRIFT_CACHE") or str(kept)
+        if scheduler:
+            os.environ["XDRIFT_SCHEDULER"] = scheduler
+            parallel.connect(scheduler)
+        with ExitStack() as pins:
+            data = _preflight(front | chosen, is_report, pins, work)
             os.environ["XDRIFT_OFFLINE"] = "1"  # what could be fetched is here; no chapter waits again
-            runs = _run(todo, Runner(kept, jobs or parallel.threads(), data))
+            runs = execute.run_all(jobs, wanted, data, processes, kept)
 
         print("Building the pages", flush=True)
-        stage = work / "stage"
-        shown = _shown(book, runs, keep_ended=not is_report or bool(only))
+        shown = {page: runs.get(page) for page in book if page in runs or page not in taken}
+        results.write(work / "results", filter(None, shown.values()))
+        if is_report and not only:  # it omits the chapters that do not apply
+            for page in runs.keys() - {sources.FRONT}:
+                if results.ending(runs[page]).get("ended") == results.NOT_APPLICABLE:
+                    del shown[page]
         title = f"Drift report: {Path(front['dataset']).name}" if is_report else None
-        html = render.render(shown, stage, title, cut_pointers=is_report or student)
-        results.write(stage / "results", [runs[page].notebook for page in book if page in runs])
-        for note in deliver({"html": html, "results": stage / "results"}, out):
-            print(note)
+        html = render.render(shown, work / "stage", processes, title, cut_pointers=is_report or student)
+        deliver([html, work / "results"], out)
     return out / "html" / f"{render.staged(wanted[0] if only else sources.FRONT)}.html"
 
 
-def _edition(book: Pages, is_report: bool, student: bool) -> Pages:
+def _edition(is_report: bool, student: bool) -> Pages:
     """The pages and cells of the whole book, of a report on a user's table, or of the students' edition."""
     pages: Pages = {}
-    for page, notebook in book.items():
+    for page in sources.pages():
+        notebook = sources.read_notebook(page)
         if is_report:
             is_of_one_table = notebook and "dataset" in sources.declared(notebook)
             if page in IN_EVERY_REPORT or (is_of_one_table and page != ONE_DATASET):
@@ -94,11 +97,10 @@ def _edition(book: Pages, is_report: bool, student: bool) -> Pages:
 
 def _page_named(name: str, edition: Pages) -> str:
     """The page with code that `name` stands for: ``05_fidelity``, ``fidelity``, ``5`` or a path."""
-    wanted = Path(name).stem
+    wanted = Path(name).stem.zfill(2)
     for page in sources.pages():
         stem = Path(page).name
-        number, _, words = stem.partition("_")
-        if wanted in (stem, words) or (number.isdecimal() and wanted.zfill(2) == number):
+        if wanted in (stem, *stem.split("_", 1)):
             if page not in edition:
                 raise InputError(
                     f"{stem} is no part of this edition. Name another page, or build the whole book."
@@ -109,16 +111,17 @@ def _page_named(name: str, edition: Pages) -> str:
     raise unknown("chapter", name, [Path(page).name for page, notebook in edition.items() if notebook])
 
 
-def _taken(page: str, declared: Mapping[str, Any], is_report: bool) -> list[str]:
+def _taken(page: str, notebook: Any, is_report: bool) -> set[str]:
     """The parameters that reach a page. One with a dataset of its own follows --data only to a user's table."""
+    names = set(sources.declared(notebook))
     if is_report or Path(page).name not in parameters.OWN_DATASET:
-        return list(declared)
-    return [name for name in declared if name not in {*parameters.ONE_TABLE, "train_share"}]
+        return names
+    return names - {*parameters.ONE_TABLE, "train_share"}
 
 
-def _account_for(given: Mapping[str, Any], taken: Mapping[str, list[str]]) -> None:
+def _account_for(given: Mapping[str, Any], taken: Mapping[str, set[str]]) -> None:
     """Refuse a table or a method that reaches none of the pages, and say which pages a method does reach."""
-    parameters.refuse_unused(listed(taken), given, {name for names in taken.values() for name in names})
+    parameters.refuse_unused(listed(taken), given, set().union(*taken.values()))
     for role in given.keys() & parameters.METHODS:
         reached = [page for page, names in taken.items() if role in names]
         if len(reached) < len(taken):
@@ -127,19 +130,9 @@ def _account_for(given: Mapping[str, Any], taken: Mapping[str, list[str]]) -> No
             )
 
 
-def _longest_first(book: Pages, declared: Mapping[str, Any]) -> list[str]:
-    """The order to start notebooks in, so that none is left running alone at the end.
-
-    Chapters on many datasets or simulations lead. Pages that only sum up chapters come last, when the studies
-    that they share are in the cache.
-    """
-
-    def turn(page: str) -> tuple[bool, bool, bool]:
-        is_long = not declared[page].keys().isdisjoint({"datasets", "n_runs"})
-        is_slow = not declared[page].keys().isdisjoint({"n_shuffles", "n_reruns"})
-        return not page.startswith("notebooks/"), not is_long, not is_slow
-
-    return sorted((page for page, notebook in book.items() if notebook), key=turn)
+def _turn(page: str) -> int:
+    start = Path(page).name.partition("_")[0]
+    return (*SLOW, start).index(start)
 
 
 def _kept_folder(out: Path) -> Path:
@@ -156,77 +149,34 @@ def _kept_folder(out: Path) -> Path:
     return kept
 
 
-@contextmanager
-def _pinned_tables(front: Mapping[str, Any], work: Path) -> Iterator[None]:
-    """Have every notebook read the same copy of a user's file, whatever happens to the file meanwhile."""
-    with ExitStack() as stack:
-        for source in _sources(front):
-            if not catalog.is_built_in(source):
-                catalog.check_name(source)  # a misspelt name gets its suggestion
-                stack.enter_context(pinned(source, work))
-        yield
+def _preflight(values: Mapping[str, Any], is_report: bool, pins: ExitStack, work: Path) -> dict[str, Any]:
+    """Refuse what cannot work before any notebook starts. Returns each dataset's checksums, or why it has none.
 
-
-def _sources(front: Mapping[str, Any], *more: str) -> list[str]:
-    named = [entry["source"] for entry in reading.entries(front).values()]
-    return list(dict.fromkeys([front["dataset"], *named, *more]))
-
-
-def _preflight(front: Mapping[str, Any], is_report: bool, scheduler: str | None) -> dict[str, Any]:
-    """Refuse what cannot work before any notebook starts. Returns each dataset's checksums, or why it has none."""
-    parameters.plugin_checksums(front)
-    if front.get("export_dir"):
-        replacing.prepare(Path(front["export_dir"]).expanduser())
+    While the `pins` last, every notebook reads the same copy of a user's file, whatever happens to the file.
+    """
+    parameters.plugin_checksums(values)
+    if values.get("export_dir"):
+        replacing.prepare(Path(values["export_dir"]).expanduser())
+    own = values["dataset"]
+    entries = reading.entries(values)
+    named = [own, *(entry["source"] for entry in entries.values())]
     data: dict[str, Any] = {}
-    in_the_book = [] if is_report else catalog.REAL
-    for source in _sources(front, *in_the_book):
+    for source in dict.fromkeys(named if is_report else [*named, *catalog.REAL]):
+        catalog.check_name(source)  # a misspelt name gets its suggestion
+        if not catalog.is_built_in(source):
+            pins.enter_context(pinned(source, work))
         try:
             data[source] = catalog.checksums(source)
         except MissingData as error:
             data[source] = str(error)
-            if source == front["dataset"] or source not in catalog.OPTIONAL:
-                if front["strict"]:
+            if source == own or source not in catalog.OPTIONAL:
+                if values["strict"]:
                     raise
                 print(f"Going on without {source}. {error}")
-    if isinstance(data[front["dataset"]], dict):
-        reading.periods_of(reading.own_entry(front), front)
-    for name, entry in reading.entries(front).items():
+    if isinstance(data[own], dict):
+        reading.periods_of(reading.own_entry(values), values)
+    for name, entry in entries.items():
         is_users = len(entry) > 1 or not catalog.is_built_in(entry["source"])
         if is_users and isinstance(data[entry["source"]], dict):
-            reading.one_of_several(name, entry, front)
-    if scheduler:
-        parallel.connect(scheduler)
+            reading.one_of_several(name, entry, values)
     return data
-
-
-def _run(todo: Sequence[Job], runner: Runner) -> dict[str, Run]:
-    """The run of each page that has one, with a line of progress for each that was asked for."""
-    wanted = [job.page for job in todo if job.wanted]
-    print(f"Running {counted(len(wanted), 'notebook')}", flush=True)
-    runs = {}
-    with runner:
-        for run in runner.run(todo):
-            runs[run.page] = run
-            if run.page in wanted:
-                number = len(runs.keys() & wanted)
-                print(f"[{number}/{len(wanted)}] {Path(run.page).name} {_outcome(run)}", flush=True)
-    return runs
-
-
-def _outcome(run: Run) -> str:
-    time = "unchanged" if run.seconds is None else f"{run.seconds:.0f} s"
-    ending = results.ending(run.notebook)
-    return f"{time}; it ended early. {ending['cause']}" if ending else time
-
-
-def _shown(book: Pages, runs: Mapping[str, Run], *, keep_ended: bool) -> Pages:
-    """The pages to lay out: the prose, and the notebooks that have run. A report omits those that do not apply."""
-    pages: Pages = {}
-    for page, notebook in book.items():
-        if notebook is None:
-            pages[page] = None
-        elif page in runs:
-            applies = results.ending(runs[page].notebook).get("ended") != results.NOT_APPLICABLE
-            if applies or keep_ended or page == sources.FRONT:
-                pages[page] = runs[page].notebook
-    return pages

@@ -10,6 +10,7 @@ import json
 import sys
 import tomllib
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -219,13 +220,16 @@ def _build_arguments(command: argparse.ArgumentParser) -> None:
     _table_arguments(command, as_parameters=True)
 
 
-def build(p: list[Any], **options: Any) -> None:
+def build(p: list[Any], jobs: int | None = None, **options: Any) -> None:
     """Run the notebooks and build the book."""
-    from xdrift.publish.build import build
-    from xdrift.publish.parameters import PARAMETERS
+    from xdrift.publish.processes import Processes
 
-    given = dict(p) | {name: options.pop(name) for name in PARAMETERS if name in options}
-    print(f"The book is at {build(given, **options)}")
+    with closing(Processes(jobs)) as processes:
+        from xdrift.publish.build import build
+        from xdrift.publish.parameters import PARAMETERS
+
+        given = dict(p) | {name: options.pop(name) for name in PARAMETERS if name in options}
+        print(f"The book is at {build(given, processes, **options)}")
 
 
 def _inspect_arguments(command: argparse.ArgumentParser) -> None:

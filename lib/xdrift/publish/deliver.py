@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable
 from pathlib import Path
 
 from xdrift import replacing
@@ -14,22 +14,23 @@ LEDGER = ".xdrift-files.json"
 """In each delivered folder: the SHA-256 of each file that the build wrote there."""
 
 
-def deliver(folders: Mapping[str, Path], out: Path) -> list[str]:
-    """Make each of `folders` ``out/name``, all at once. Returns notes for the user."""
+def deliver(folders: Iterable[Path], out: Path) -> None:
+    """Move the `folders` into `out`, all at once, in place of their namesakes."""
     notes = []
     with replacing.together(out) as staging:
-        for name, built in folders.items():
-            check_replaceable(out / name)
-            new = Path(shutil.move(built, staging / name))
+        for built in folders:
+            old = out / built.name
+            check_replaceable(old)
+            new = Path(shutil.move(built, staging))
             (new / LEDGER).write_text(
                 json.dumps({file: replacing.checksum(new / file) for file in _files(new)})
             )
-            if set_aside := _keep_users_files(out / name, new):
+            if set_aside := _keep_users_files(old, new):
                 notes.append(
-                    f"{out / name} held files that were edited, or that xdrift did not write. "
-                    f"They are now in {set_aside}."
+                    f"{old} held files that were edited, or that xdrift did not write. They are now in {set_aside}."
                 )
-    return notes
+    for note in notes:
+        print(note)
 
 
 def check_replaceable(folder: Path) -> None:

@@ -307,13 +307,16 @@ def plugin_checksums(values: Mapping[str, Any]) -> dict[str, list[str]]:
     return {value: [plugin.checksum, *plugin.neighbours] for value, plugin in loaded.items() if plugin}
 
 
-def as_cell(values: Mapping[str, Any]) -> str:
-    """The code of a parameters cell with these values."""
+def written_in(notebook: Any, values: Mapping[str, Any]) -> Any:
+    """`notebook` with `values` as the defaults in its parameters cell, and papermill's extra cell gone."""
     lines = [sources.PARAMETERS_HEADING]
-    for name, value in values.items():
+    for name, default in sources.declared(notebook).items():
         meaning = f"  # {PARAMETERS[name].meaning}" if name in PARAMETERS else ""
-        lines.append(f"{name} = {value!r}{meaning}")
-    return "\n".join(lines)
+        lines.append(f"{name} = {values.get(name, default)!r}{meaning}")
+    for cell in notebook.cells:
+        if sources.PARAMETERS in sources.tags(cell):
+            cell.source = "\n".join(lines)
+    return sources.without(notebook, [sources.INJECTED])
 
 
 def table_options(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -31,14 +31,14 @@ def root() -> Path:
     return package / "_sources" if (package / "_sources").is_dir() else package.parents[1]
 
 
-def read_yaml(path: Path) -> Any:
-    """A YAML file's content."""
-    return yaml.safe_load(path.read_text(encoding="utf-8"))
+def read_yaml(path: str | Path) -> Any:
+    """The content of one of the book's YAML files."""
+    return yaml.safe_load((root() / path).read_text(encoding="utf-8"))
 
 
 def pages() -> list[str]:
     """The pages in the table of contents, with the front page last: it sums up the others."""
-    toc = read_yaml(root() / "_toc.yml")
+    toc = read_yaml("_toc.yml")
     return [*(chapter["file"] for part in toc["parts"] for chapter in part["chapters"]), toc["root"]]
 
 

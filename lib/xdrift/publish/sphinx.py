@@ -64,11 +64,17 @@ def _label(app: Any, doctree: Any) -> None:
             cell["prompt_hide"] = f"Hide the {what}"
 
 
-def setup(app: Any) -> dict[str, bool]:
+def _allow_several_cores(app: Any) -> None:
+    """All the book's extensions can read pages side by side, but not all of them say so."""
+    for extension in app.extensions.values():
+        extension.parallel_read_safe = True
+
+
+def setup(app: Any) -> None:
     """Sphinx's entry point."""
     os.environ[sources.IN_THE_BOOK] = "1"
+    app.connect("builder-inited", _allow_several_cores)
     app.add_search_language(_Search)
     app.add_post_transform(_LinksToFigures)
     app.connect("source-read", _for_the_page)
     app.connect("doctree-read", _label)
-    return {"parallel_read_safe": True}
