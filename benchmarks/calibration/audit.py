@@ -18,8 +18,8 @@ import xdrift as xd
 from benchmarks.calibration import Outcomes, Suite
 from xdrift.checks.audit import run
 from xdrift.checks.audit.case import Case
-from xdrift.checks.audit.history import History, Timeline
 from xdrift.checks.audit.onset import onset
+from xdrift.checks.audit.question import History, Timeline
 from xdrift.checks.audit.questions import QUESTIONS
 
 FEATURES = [f"x{i}" for i in range(1, 9)]
@@ -89,8 +89,8 @@ def case_of(given: World, seed: int, **options: Any) -> Case:
 
 def actions(case: Case, ends: Iterable[int]) -> dict[str, bool]:
     """Whether each question says act, in an audit at the end of any of these windows."""
-    kinds = [kind for kind in QUESTIONS if kind.name not in ONLY_WATCHED and kind.applies(case)]
-    histories = [History(kind(case)) for kind in kinds]
+    asked = [kind(case) for kind in QUESTIONS if kind.name not in ONLY_WATCHED]
+    histories = [History(question) for question in asked if question.applies()]
     numbers = case.windows.number_of_row
     acted = {}
     for history in histories:

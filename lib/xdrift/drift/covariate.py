@@ -113,7 +113,7 @@ def covariate_shift(reference: Table, current: Table, **options: Any) -> pd.Data
     return shifts(read_pair(reference, current, options))[0]
 
 
-def shifts(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+def shifts(tables: Sequence[pd.DataFrame], is_tested: bool = True) -> list[pd.DataFrame]:
     """`covariate_shift` of each later table against the first. All have been read."""
     names = tables[0].columns
     is_level = are_categories(tables)
@@ -122,9 +122,22 @@ def shifts(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
         is_flag[place] = all(_is_flag(table.iloc[:, place]) for table in tables)
     has_numbers = ~is_level | is_flag
     by_feature: list[Any] = [None] * len(names)
-    if has_numbers.any():
-        for place, each in zip(np.flatnonzero(has_numbers), _compare_numbers(numeric(tables, has_numbers))):
-            by_feature[place] = each
+    places = np.flatnonzero(has_numbers)
+    arrays = numeric(tables, has_numbers)
+
+    def compare(start: int, stop: int) -> None:
+        by_table = [
+            _samples(array[:, start:stop], may_step=number > 0) for number, array in enumerate(arrays)
+        ]
+        for place, reference, *windows in zip(places[start:stop], *by_table):
+            psi_cuts = _psi_cuts(reference) if reference.size else np.empty(0)
+            unit = _deviation(reference.values, reference.below) or 1
+            by_feature[place] = [_compare(reference, window, psi_cuts, unit, is_tested) for window in windows]
+
+    with warnings.catch_warnings():
+        # SciPy's exact sum can overshoot a p-value of 1, and its fallback then gives 1 as well.
+        warnings.filterwarnings("ignore", "ks_2samp: Exact calculation unsuccessful")
+        spread(compare, len(places), 16)  # sorting releases the interpreter too
     for place in np.flatnonzero(is_level):
         as_levels = _compare_levels([table.iloc[:, place] for table in tables])
         by_feature[place] = [
@@ -134,9 +147,16 @@ def shifts(tables: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
 
     index = names if names.nlevels > 1 else names.rename("feature")
     results = [pd.DataFrame(np.array(rows, float), index, _Shift._fields) for rows in zip(*by_feature)]
-    for result in results:
+    for result in results if is_tested else ():
         result.insert(2, "p_adjusted", stats.false_discovery_control(result["p_value"]))
     return results
+
+
+def distances(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame:
+    """The sizes in `shifts`, on the tables' own columns. Its p-values for numbers, which cost the most, are NaN."""
+    if before.columns.empty:
+        return pd.DataFrame(columns=_Shift._fields, dtype=float)
+    return shifts([before, after], is_tested=False)[0].set_axis(before.columns)
 
 
 def _is_flag(column: pd.Series) -> bool:
@@ -170,30 +190,6 @@ def _compare_levels(columns: list[pd.Series]) -> list[_Shift]:
     return by_window
 
 
-def _compare_numbers(arrays: list[np.ndarray]) -> list[list[_Shift]]:
-    """For each column, its shift from the first array to each of the others."""
-    by_feature: list[Any] = [None] * arrays[0].shape[1]
-
-    def compare(start: int, stop: int) -> None:
-        by_feature[start:stop] = _compare_columns([array[:, start:stop] for array in arrays])
-
-    with warnings.catch_warnings():
-        # SciPy's exact sum can overshoot a p-value of 1, and its fallback then gives 1 as well.
-        warnings.filterwarnings("ignore", "ks_2samp: Exact calculation unsuccessful")
-        spread(compare, len(by_feature), 16)  # sorting releases the interpreter too
-    return by_feature
-
-
-def _compare_columns(arrays: list[np.ndarray]) -> list[list[_Shift]]:
-    by_table = [_samples(array, may_step=number > 0) for number, array in enumerate(arrays)]
-    by_feature = []
-    for reference, *windows in zip(*by_table):
-        psi_cuts = _psi_cuts(reference) if reference.size else np.empty(0)
-        unit = _deviation(reference.values, reference.below) or 1
-        by_feature.append([_compare(reference, window, psi_cuts, unit) for window in windows])
-    return by_feature
-
-
 def _samples(array: np.ndarray, may_step: bool) -> Iterator[_Sample]:
     for column in _transposed(array):
         in_time_order = dependence.of_numbers(column, may_step)
@@ -202,7 +198,7 @@ def _samples(array: np.ndarray, may_step: bool) -> Iterator[_Sample]:
         yield _Sample(values, below, gaps, in_time_order)
 
 
-def _compare(a: _Sample, b: _Sample, psi_cuts: np.ndarray, unit: float) -> _Shift:
+def _compare(a: _Sample, b: _Sample, psi_cuts: np.ndarray, unit: float, is_tested: bool) -> _Shift:
     """The shift from `a` to `b`. The bins for PSI and the `unit` of distance come from `a` alone."""
     shift = _Shift(missing_reference=a.gaps / (a.gaps + a.size), missing_current=b.gaps / (b.gaps + b.size))
     if not a.size or not b.size:
@@ -211,7 +207,7 @@ def _compare(a: _Sample, b: _Sample, psi_cuts: np.ndarray, unit: float) -> _Shif
         return shift._replace(ks=apart, js=apart, p_value=p, ks_p_value=p, textbook_p_value=p)
     ks, area, pooled_values, pooled_below = _merge(a.values, a.below, b.values, b.below)
     of_both = dependence.combined(a.dependence, b.dependence, a.size, b.size)
-    p_value = textbook = ks_p_value = _ks_p_value(ks, a, b)
+    p_value = textbook = ks_p_value = _ks_p_value(ks, a, b) if is_tested else np.nan
     if len(pooled_values) <= FEW_VALUES:
         counts = np.array([sample.counts(pooled_values[:-1], "right") for sample in (a, b)])
         textbook, p_value = _count_test(counts, of_both)

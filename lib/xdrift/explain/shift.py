@@ -38,7 +38,6 @@ def shift_test(
     after: np.ndarray,
     scale: float,
     tested: np.ndarray,
-    *,
     n_blocks: int,
     n_permutations: int,
     rng: Any,

@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 from scipy import signal
 
-from xdrift.checks.audit.breaks import Days, Scan
-from xdrift.checks.audit.dense_runs import dense_runs
-from xdrift.checks.audit.describe import change
+from xdrift.checks.audit.breaks import Days, Scan, dense_runs
+from xdrift.checks.audit.changes import change
 
 N = 3000
 COLUMNS = {
@@ -29,6 +28,10 @@ def tables(kind, seed=0):
     return values[:N], values[N:].reset_index(drop=True)
 
 
+def breaks(before, after):
+    return Scan(before, after, Days(None, None, (N, N))).breaks()
+
+
 def altered(after, rows, how):
     cells = after.astype(object if after.dtype == "category" else float)
     cells.iloc[rows] = how(cells.iloc[rows])
@@ -37,7 +40,7 @@ def altered(after, rows, how):
 
 @pytest.mark.parametrize("kind", COLUMNS)
 def test_an_ordinary_column_has_none(kind):
-    found = {each.change.remedy for seed in range(5) for each in Scan(*tables(kind, seed)).breaks()}
+    found = {each.change.remedy for seed in range(5) for each in breaks(*tables(kind, seed))}
     assert found <= ({"look"} if kind == "monthly index" else set())  # which may step out of its range
 
 
@@ -63,7 +66,7 @@ def test_an_ordinary_column_has_none(kind):
 )
 def test_sixty_rows_at_the_very_end_are_found_and_named(kind, how, named):
     before, after = tables(kind)
-    (found,) = Scan(before, altered(after, slice(N - 60, N), how)).breaks()
+    (found,) = breaks(before, altered(after, slice(N - 60, N), how))
     remedy = "look" if named == "out of range" or kind == "height" else "mend"
     assert (found.change.kind, found.change.remedy, found.is_over) == (named, remedy, False)
     assert abs(found.start - (N - 60)) <= 10
@@ -72,7 +75,7 @@ def test_sixty_rows_at_the_very_end_are_found_and_named(kind, how, named):
 def test_a_filled_in_value_touches_only_its_own_rows():
     before, after = tables("count")
     rows = np.flatnonzero((np.arange(N) >= 1000) & (np.random.default_rng(1).random(N) < 0.35))
-    (found,) = Scan(before, altered(after, rows, lambda x: x * 0)).breaks()
+    (found,) = breaks(before, altered(after, rows, lambda x: x * 0))
     assert found.change.kind == "filled" and 0.9 < np.isin(found.rows, rows).mean() < 1
 
 
@@ -94,7 +97,7 @@ def test_another_population_is_no_fault(kind, other):
     before, after = tables(kind)
     values = other(np.random.default_rng(1), 1000)
     after = altered(after, slice(2000, N), lambda x: values if kind == "shop" else values.astype(float))
-    assert not Scan(before, after).breaks() and change(before, after[2000:]).remedy != "mend"
+    assert not breaks(before, after) and change(before, after[2000:]).remedy != "mend"
 
 
 def test_miles_as_kilometres_could_also_be_longer_trips():
@@ -105,14 +108,14 @@ def test_miles_as_kilometres_could_also_be_longer_trips():
 
 def test_a_slow_index_that_leaves_its_range_is_not_called_a_fault():
     before, after = tables("monthly index")
-    assert {each.change.remedy for each in Scan(before, after - 3).breaks()} <= {"look"}
+    assert {each.change.remedy for each in breaks(before, after - 3)} <= {"look"}
 
 
 def test_two_outages_are_two_breaks_and_an_outage_each_week_is_one():
     before, after = tables("centred")
-    twice = Scan(before, altered(after, np.r_[200:400, 900:1000], lambda x: np.nan)).breaks()
+    twice = breaks(before, altered(after, np.r_[200:400, 900:1000], lambda x: np.nan))
     assert [(each.start, each.stop, each.is_over) for each in twice] == [(200, 400, True), (900, 1000, True)]
-    (weekly,) = Scan(before, after.mask(after.index % 300 < 60)).breaks()
+    (weekly,) = breaks(before, after.mask(after.index % 300 < 60))
     assert len(weekly.rows) == 600 and not weekly.is_over
 
 
@@ -126,15 +129,15 @@ def test_too_few_rows_close_nothing_and_the_reference_sets_the_bar():
 
 def test_a_fill_with_the_median_in_every_third_row():
     before, after = tables("amount")
-    (found,) = Scan(before, after.mask((after.index > 2000) & (after.index % 3 == 0), 55.0)).breaks()
+    (found,) = breaks(before, after.mask((after.index > 2000) & (after.index % 3 == 0), 55.0))
     assert found.change.detail.startswith("is 55 in 33% of rows")
 
 
 def test_a_step_by_a_small_factor_is_a_break_to_look_into_and_a_slow_rise_is_none():
     before, after = tables("height")
-    (found,) = Scan(before, after * np.where(after.index >= 2000, 1.609, 1)).breaks()
+    (found,) = breaks(before, after * np.where(after.index >= 2000, 1.609, 1))
     assert (found.change.detail[:19], found.change.remedy) == ("is about 1.61 times", "look")
-    assert not Scan(before, after * np.linspace(1, 1.609, N)).breaks()
+    assert not breaks(before, after * np.linspace(1, 1.609, N))
 
 
 @pytest.mark.parametrize(
@@ -160,10 +163,7 @@ def test_a_pile_is_judged_against_the_references_on_any_value():
     before, after = tables("amount")
     group = np.arange(100)[np.arange(100) % 5 > 0]
     piled = altered(after, 1000 + group, lambda x: 7.0)
-    assert (
-        Scan(before, piled).breaks()
-        and not Scan(altered(before, 500 + group, lambda x: 259.0), piled).breaks()
-    )
+    assert breaks(before, piled) and not breaks(altered(before, 500 + group, lambda x: 259.0), piled)
 
 
 def test_a_small_factor_within_the_old_range_is_not_certain():

@@ -7,8 +7,7 @@ import pytest
 import xdrift as xd
 from tests.checks.audit.loans import audited, later, loans, risk, verdicts
 from xdrift.checks.audit import questions
-from xdrift.checks.audit.history import Episode
-from xdrift.checks.audit.question import Measurement, Question
+from xdrift.checks.audit.question import Episode, Measurement, Question
 from xdrift.checks.audit.windows import Span
 from xdrift.intervals import Estimate, Interval
 
@@ -265,4 +264,4 @@ def test_one_milder_window_does_not_end_a_loss_that_asks_for_a_retrain(remedy, i
     quarter, month = (Span("", np.arange(9), first, 2, 0.01) for first in (0, 2))
     loss = Measurement(quarter, Interval(0.03, 0.01, 0.05), "", "", "watch", remedy=remedy)
     milder = Measurement(month, Interval(0.01, -0.03, 0.05), "", "")
-    assert Episode(loss, loss, 0, 2).is_ruled_out_by([milder]) == is_over
+    assert Episode("loss", loss, loss, 0, 2).is_ruled_out_by([milder]) == is_over

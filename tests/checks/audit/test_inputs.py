@@ -6,7 +6,7 @@ import pytest
 from lightgbm import Booster, LGBMClassifier
 
 import xdrift as xd
-from xdrift.checks.audit.inputs import Inputs, calendar_of
+from xdrift.checks.audit.inputs import Inputs
 from xdrift.data.options import Options
 from xdrift.data.windows import cut
 
@@ -48,7 +48,7 @@ def test_a_table_in_memory_reaches_the_model_untouched():
     source = reader.reference
     pd.testing.assert_frame_equal(source.table, table)
     assert source.view["code"].tolist()[:2] == ["007", "7"] and source.view["ratio"].isna().mean() == 0.5
-    assert source.view["born"][0] == 19723 and calendar_of(reader, source) == ["born"]
+    assert source.view["born"][0] == 19723 and reader.calendar(source) == {"born"}
     assert reader.of_kind("text") == ["remark"] and source.view["remark"][0] == len("said 0 things")
 
 
@@ -83,24 +83,29 @@ def test_a_typed_reference_settles_a_file_and_a_guess_is_said(tmp_path):
     table = rows(region=["NA", "EU"], postcode=["01067", "10115"], plan=["1.0", "2.0"])
     path = saved(table, tmp_path)
     current = Inputs(just_x, table, Options()).read(path, "current")
-    assert current.table.to_numpy().tolist() == table.to_numpy().tolist() and not current.warnings
+    assert current.table.to_numpy().tolist() == table.to_numpy().tolist() and not current.notes(
+        are_cautions=True
+    )
     guessed = read(just_x, path)
     assert guessed.table["postcode"][0] == "01067" and guessed.table["plan"][0] == 1
-    assert "'region', 'postcode' as levels" in guessed.warnings[0] and "NA was taken" in guessed.warnings[1]
+    assert (
+        "'region', 'postcode' as levels" in guessed.notes(are_cautions=True)[0]
+        and "NA was taken" in guessed.notes(are_cautions=True)[1]
+    )
 
 
 def test_another_letter_case_stays_as_the_model_sees_it_and_is_said():
     reader = Inputs(just_x, rows(c=["web", "shop"]), Options())
     current = reader.read(rows(c=["web", "SHOP"]), "current")
-    assert current.table["c"][1] == "SHOP" and "120 cell(s)" in current.warnings[0]
+    assert current.table["c"][1] == "SHOP" and "120 cell(s)" in current.notes(are_cautions=True)[0]
 
 
 def test_a_stray_word_among_numbers_is_a_gap_and_is_not_quoted():
     current = rows().astype(object)
     current.loc[7, "x"] = "ring Ann"
     source = Inputs(just_x, rows(), Options()).read(current, "current")
-    assert np.isnan(source.table["x"][7]) and "row 8" in source.warnings[0]
-    assert "Ann" not in str([source.warnings, source.data.notes])
+    assert np.isnan(source.table["x"][7]) and "row 8" in source.notes(are_cautions=True)[0]
+    assert "Ann" not in str([source.notes(are_cautions=True), source.data.notes])
 
 
 def test_a_class_is_a_label_whatever_it_is_called(tmp_path):
@@ -138,7 +143,7 @@ def test_a_log_has_its_scores_shap_values_and_segments_in_time_order():
     log = log.assign(s_x=log["x"] / 2)
     settings = {"score": "p", "segments": ["shop"]}
     source = read(None, log[::-1], label="y", reader=settings | {"shap_prefix": "s_"})
-    np.testing.assert_array_equal(source.scores, log["p"])
+    np.testing.assert_array_equal(source.logged, log["p"])
     np.testing.assert_array_equal(source.shap["x"], source.view["x"] / 2)
     assert list(source.view) == ["x"] and source.segments["shop"][:2].tolist() == ["7", "30"]
     assert list(read(None, log.drop(columns="s_x"), label="y", reader=settings).view) == ["x", "shop"]

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import xdrift as xd
 from tests.checks.audit.loans import audited, later, loans, risk, verdicts
-from xdrift.checks.audit.questions.faithfulness import lead
+from xdrift.checks.audit.questions.shifts import lead
 from xdrift.explain.controls import FARTHEST, OFF_MEDIAN
 from xdrift.intervals import Estimate
 

@@ -8,7 +8,7 @@ import pytest
 
 import xdrift as xd
 from tests.checks.audit.loans import audited, later, loans, risk
-from xdrift.checks.audit.describe import change
+from xdrift.checks.audit.changes import change
 
 
 def saved(audit, folder):

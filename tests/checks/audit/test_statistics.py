@@ -9,8 +9,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tests.checks.audit.loans import audited, later, loans
-from xdrift.checks.audit import novelty, quality
-from xdrift.checks.audit.describe import change
+from xdrift.checks.audit import scored
+from xdrift.checks.audit.changes import NOVELTIES, change, novelties
 from xdrift.checks.audit.onset import onset
 from xdrift.checks.audit.questions.shifts import that_matter
 from xdrift.checks.audit.reasons import Explained
@@ -76,12 +76,12 @@ def test_roc_auc_and_its_replicates_are_scikit_learns(rng):
 def test_error_and_loss_by_hand():
     y = np.r_[np.arange(100.0), np.nan]
     rows = Part("rows", np.arange(101))
-    first, second = (quality.Predictions(quality.ERROR, y, np.nan_to_num(y) + off, 100) for off in (2, -3))
+    first, second = (scored.Predictions(scored.ERROR, y, np.nan_to_num(y) + off, 100) for off in (2, -3))
     before, after = first.quality(rows), second.quality(rows)
     assert (before.weight, before.estimate.value) == (100, 2)
     assert first.worsening(before.estimate, after.estimate).value == 0.5
-    with pytest.raises(quality.TooFew, match="one class"):
-        quality.Predictions(quality.ROC_AUC, 1.0 * (y < 3), y, 100).quality(rows)
+    with pytest.raises(scored.TooFew, match="one class"):
+        scored.Predictions(scored.ROC_AUC, 1.0 * (y < 3), y, 100).quality(rows)
 
 
 @pytest.mark.parametrize("kind", ["mean", "spread", "gaps", "level"])
@@ -156,13 +156,12 @@ def test_unfamiliar_cells_by_hand():
     current = pd.DataFrame(
         {"a": [9, 9.5, 9.5, np.nan, 1], "b": ["y", "x", "x", "x", "z"], "c": [1, 1, 1, 1, np.nan]}
     )
-    own, kinds = map(np.column_stack, zip(*(novelty.kinds(reference[name], current[name]) for name in "abc")))
+    own, kinds = map(np.column_stack, zip(*(novelties(reference[name], current[name]) for name in "abc")))
     assert (own > 0).sum(axis=0).tolist() == [0, 1, 20]
     # The second row leans on a, and the third on c. The model as a whole relies on a and b.
-    order = np.array([[0], [0], [2], [2], [0]])
-    rows = Explained(np.zeros((5, 3)), np.ones(5), order, np.ones((5, 1)))
+    rows = Explained(np.eye(3)[[0, 0, 2, 2, 0]], reference.columns, k=1)
     kinds = that_matter(kinds.astype(np.int8), rows, np.array([True, True, False]))
-    assert list(described(kinds, "abc", {kind: f" ({name})" for kind, name in novelty.KINDS.items()})) == [
+    assert list(described(kinds, "abc", NOVELTIES)) == [
         "",
         "a (out of range)",
         "",

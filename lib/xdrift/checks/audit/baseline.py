@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from xdrift.checks.audit import rules
-from xdrift.checks.audit.quality import ERROR, Measured, TooFew
-from xdrift.checks.audit.scored import Scored, outputs_of
+from xdrift.checks.audit.rules import Settings
+from xdrift.checks.audit.scored import ERROR, Measured, Scored, TooFew, outputs_of
 from xdrift.checks.audit.seasons import Pattern, Seasons
-from xdrift.checks.audit.settings import Settings
-from xdrift.checks.audit.windows import Part, Span, Windows, typical_rows
+from xdrift.checks.audit.windows import Part, Span, Windows
 from xdrift.checks.audit.wording import number
 from xdrift.errors import InputError
 from xdrift.intervals import BATCHES, Estimate, batch_of
@@ -53,16 +52,17 @@ class Baseline:
                 f"baseline is {self.approved:g}. Give the approved ROC-AUC, above 0.5 and at most 1."
             )
         self.is_training = self.is_suspected = settings.reference_is_training
-        self.has_own_learner = reference.model is not None and reference.model.can_refit
+        self.has_own_learner = bool(reference.model and reference.model.can_refit)
         self._columns = columns
-        self._serves = reference.can_judge(reference.everything()) and (
-            len(columns) > 0 or not self.is_training
-        )
+        self._serves = reference.can_judge(reference.whole) and (len(columns) > 0 or not self.is_training)
         self.first_window = None if self._serves else next(filter(current.can_judge, windows.tested), None)
+        # A detector learns no labels, and without features there is nothing to fit.
+        is_detector = reference.model and reference.model.kind == "detector"
+        self._can_be_flattered = self._serves and len(columns) > 0 and not is_detector
         self.table = reference if self.first_window is None else current
-        rows = typical_rows(len(reference.scores))
+        rows = reference.typical
         scores = reference.scores[rows]
-        y = reference.targets[rows, 0]
+        y = reference.labels[rows]
         self._pattern = Pattern(seasons, np.column_stack([scores, y, np.abs(scores - y)]), rows)
 
     @property
@@ -92,15 +92,13 @@ class Baseline:
     def approved_figures(self, span: Span) -> list[Measured]:
         """The approved figure, which has no noise of its own, scaled as the reference's is by the season."""
         exact = Estimate(1.0, {"approval": np.ones(3 * BATCHES)}) * self.approved
-        if not self._serves:
-            return [Measured(exact, 1.0)]
-        main = self.reference.predictions[0]
-        whole = main.quality(self.reference.everything()).estimate
-        figures = []
-        for part in filter(self.reference.can_judge, self.seasonal(span)):
-            figures.append(
-                Measured(exact * (main.quality(part).estimate + 1e-12) / (whole + 1e-12), len(part))
-            )
+        reference = self.reference
+
+        def quality(part: Part) -> Estimate:
+            return reference.main.quality(part).estimate + 1e-12
+
+        parts = filter(reference.can_judge, self.seasonal(span) if self._serves else ())
+        figures = [Measured(exact * quality(part) / quality(reference.whole), len(part)) for part in parts]
         return figures or [Measured(exact, 1.0)]
 
     def unflattered(self, is_suspected: bool = False) -> Scored | None:
@@ -109,13 +107,7 @@ class Baseline:
         Nothing is fitted until there is cause: until someone says that it `is_suspected`.
         """
         self.is_suspected |= is_suspected
-        return self._out_of_fold if self.is_suspected and self.can_be_flattered else None
-
-    @property
-    def can_be_flattered(self) -> bool:
-        """A detector learns no labels, and without features there is nothing to fit."""
-        model = self.reference.model
-        return self._serves and len(self._columns) > 0 and (model is None or model.kind != "detector")
+        return self._out_of_fold if self.is_suspected and self._can_be_flattered else None
 
     @cached_property
     def _out_of_fold(self) -> Scored | None:
@@ -130,7 +122,7 @@ class Baseline:
             out_of_fold = self._refitted(folds)
         if not self.is_training:
             tables = self.reference, self._refitted([(part.rows, part.rows)]), out_of_fold
-            own, flattered, honest = (each.performance(part).value for each in tables)
+            own, flattered, honest = (each.main.figure(part).value for each in tables)
             if (own - (flattered + honest) / 2) * (1 if self.reference.metric == ERROR else -1) >= 0:
                 return None
         lacks_classes = self.reference.classes and not self.has_own_learner
@@ -142,21 +134,20 @@ class Baseline:
         A stand-in takes a fit for each output, so it gives only the first `n_outputs`.
         """
         reference = self.reference
-        source = reference.source
         model = reference.model
         outputs = np.full(reference.outputs.shape, np.nan)
-        if model is not None and self.has_own_learner:
+        if self.has_own_learner:
             for learnt, judged in folds:
-                fitted = model.refit(source.table.iloc[learnt], source.taught[learnt], 0)
-                outputs[judged] = outputs_of(fitted, reference.classes, source, judged)
+                fitted = model.refit(reference.table.iloc[learnt], reference.taught[learnt], 0)
+                outputs[judged] = outputs_of(fitted, reference.classes, reference, judged)
             return replace(reference, outputs=outputs)
         size = (model and model.tree_size) or rules.STAND_IN
 
         def fit_fold(number: int, _: int) -> None:
             learnt, judged = folds[number]
-            X, later = coded([source.view[self._columns].iloc[rows] for rows in folds[number]])
-            for place, y in enumerate(reference.targets[learnt].T[:n_outputs]):
-                outputs[judged, place] = small_model(X, y, size)(later)
+            X, later = coded([reference.view[self._columns].iloc[rows] for rows in folds[number]])
+            for place, y in enumerate(reference.targets[:n_outputs]):
+                outputs[judged, place] = small_model(X, y[learnt], size)(later)
 
         spread(fit_fold, len(folds), 1)
         return replace(reference, outputs=outputs, sign=1)
@@ -168,12 +159,15 @@ class Baseline:
         A model that has lost an offset does that. It is 0, with no warning, unless the miss is clear.
         """
         reference = self.reference
-        model = reference.model
-        if reference.metric != ERROR or not self._serves or (model is not None and quantile_of(model)):
+        if (
+            reference.metric != ERROR
+            or not self._serves
+            or (reference.model and quantile_of(reference.model))
+        ):
             return 0.0, ""
-        means = reference.predictions[0].means(reference.everything())
+        means = reference.main.means(reference.whole)
         bias = abs(means.bias.estimate)
-        y = reference.targets[:, 0]
+        y = reference.labels
         deviation = np.nanstd(y) or np.inf
         if (
             bias.value < rules.SMALL_MISS * min(deviation, np.nanmean(np.abs(y)))
@@ -203,7 +197,7 @@ class Baseline:
                 f"The reference {holds} the model's training rows, which it flatters. So a loss stands only against "
                 f"the figure that {learner} reaches there out of fold."
             )
-        if self.is_suspected and self.can_be_flattered:
+        if self.is_suspected and self._can_be_flattered:
             return (
                 f"The baseline for performance is the reference. Fits of {learner} show that it was held out."
             )

@@ -1,23 +1,25 @@
 """All that the questions are asked of: both tables scored and explained, the baseline, and the breaks."""
 
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit import novelty, reasons, rules
-from xdrift.checks.audit.accepted import Acceptances, identity
+from xdrift.checks.audit import rules
 from xdrift.checks.audit.baseline import Baseline
 from xdrift.checks.audit.breaks import Break, Days, Scan
-from xdrift.checks.audit.feature_names import Features
-from xdrift.checks.audit.inputs import Inputs, Source, calendar_of
-from xdrift.checks.audit.quality import ERROR
-from xdrift.checks.audit.reasons import Explanations
-from xdrift.checks.audit.scored import check_markers, scored
+from xdrift.checks.audit.changes import NEW_GAP, Change, change, novelties
+from xdrift.checks.audit.declared import Acceptances, Features, identity
+from xdrift.checks.audit.inputs import Inputs, Source
+from xdrift.checks.audit.onset import Onset, onset
+from xdrift.checks.audit.reasons import Explanations, explained, least_share
+from xdrift.checks.audit.rules import Settings
+from xdrift.checks.audit.scored import ERROR, scored
 from xdrift.checks.audit.seasons import SEARCHED_ROWS, Pattern, Seasons
-from xdrift.checks.audit.settings import Settings
-from xdrift.checks.audit.windows import Span, Windows, typical_rows
+from xdrift.checks.audit.windows import Span, Windows
+from xdrift.checks.audit.wording import quoted
+from xdrift.columns import is_category
 from xdrift.explain.shift import explanation_shift
 from xdrift.parallel import spread
 from xdrift.stats.estimation import coded
@@ -26,14 +28,17 @@ from xdrift.stats.samples import evenly
 ROWS_BY_CLASS = 2000
 LONG = 50_000
 """Columns of more rows are scanned on several threads. Shorter ones would only contend for the interpreter."""
+TRACED_ROWS = 200_000
 
 
-class NewModel(NamedTuple):
-    """A second model's reader, and the rows that each model was fitted on."""
+class Level(NamedTuple):
+    """One level of a segment: how incidents and sentences name it, and flags for its rows in each table."""
 
-    inputs: Inputs
-    train: Source | None
-    new_train: Source | None
+    segment: Any
+    name: str
+    key: str
+    phrase: str
+    flags: list[np.ndarray]
 
 
 class Case:
@@ -41,16 +46,22 @@ class Case:
 
     Attributes
     ----------
-    reference, current, new_current : Scored
-        The last is the current table as a new model scores it, if there is one.
+    reference, current : Scored
+        `tables` has both.
+    new : Scored or None
+        The current table as a new model scores it.
+    trainings : list of Source
+        The rows that the old model and the new one were fitted on, or neither.
     explanations : Explanations or None
+    threshold : float
+        The loss of performance that calls for action.
     weights, matters, calendar : Series
         For each feature: its share of the reference's importance, whether that is enough to matter, and whether it
         only restates the clock.
     levels : dict
-        For each level of a segment, such as "broker = web", flags for its rows in each table.
+        Each `Level` with enough current rows, by its key, such as "broker = web".
     novelty : two arrays
-        A kind from `novelty` for each cell of the reference's typical rows, and of the current table.
+        A kind from `novelties` for each cell of the reference's typical rows, and of the current table.
     broken, mended : arrays
         Flags for the current rows in a break that matters, and in one of those that is over.
     """
@@ -63,7 +74,8 @@ class Case:
         windows: Windows,
         settings: Settings,
         accepted: Acceptances,
-        new: NewModel | None,
+        new_inputs: Inputs | None,
+        trainings: list[Source],
     ) -> None:
         self.inputs = inputs
         self.model = inputs.model
@@ -71,67 +83,51 @@ class Case:
         self.windows = windows
         self.settings = settings
         self.accepted = accepted
-        self.new = new
-        self.sources = inputs.reference, current
-        times = inputs.reference.data.time, current.data.time
-        self.seasons = Seasons(*times, len(inputs.reference.view), settings.season)
-        self.days = Days(*times, (len(inputs.reference.view), len(current.view)))
-        self.typical_rows = typical_rows(len(inputs.reference.view))
-
-        self.levels = {
-            f"{segment} = {level}": [_has_level(each, segment, level) for each in self.sources]
-            for segment, column in current.segments.items()
-            for level in column.cat.categories[column.value_counts(sort=False) >= rules.LEAST_ROWS]
-        }
+        self.trainings = trainings
 
         window_size = max(map(len, windows.tested))
-        self.reference, self.current = scored(inputs, current, window_size)
-        check_markers(self.reference)
-        self.new_current = None
-        if new:
-            new_reference, self.new_current = scored(
-                new.inputs, new.inputs.read(current, "current"), window_size, self.current
-            )
-            check_markers(new_reference)
+        self.tables = scored(inputs, current, window_size, settings.cutoff)
+        self.reference, self.current = reference, current = self.tables
+        self.new = None
+        if new_inputs:
+            rows = new_inputs.read(current, "current")
+            _, self.new = scored(new_inputs, rows, window_size, settings.cutoff, self.current)
+        self.threshold = (
+            settings.thresholds.error_rise if self.current.metric == ERROR else settings.thresholds.auc_loss
+        )
+        self.seasons = Seasons(reference, self.current, settings.season)
+        self.days = Days(reference.time, current.time, (len(reference), len(current)))
+        self.levels = {level.key: level for level in self._levels()}
 
-        is_explained = self.model is not None or all(each.shap is not None for each in self.sources)
+        is_explained = self.model or all(each.shap is not None for each in self.tables)
         self.explanations = (
-            Explanations(self.model, self.sources, features, settings) if is_explained else None
+            Explanations(reference, self.current, features, settings) if is_explained else None
         )
         self.weights = pd.Series(self._weights(), features.columns, float)
-        self.matters = ~(self.weights < reasons.least_share(max(len(features), 1)))
-        is_calendar = features.columns.isin(calendar_of(inputs, current)) | features.calendar
+        self.matters = ~(self.weights < least_share(max(len(features), 1)))
+        is_calendar = features.columns.isin(inputs.calendar(current)) | features.calendar
         self.calendar = pd.Series(is_calendar, features.columns)
         strongest = np.argsort(-self.weights.fillna(0).to_numpy(), kind="stable")[: rules.STRONGEST_COLUMNS]
         self.strongest = features.columns[np.sort(strongest)]
-        searched = evenly(self.typical_rows, SEARCHED_ROWS)
-        self.column_pattern = Pattern(
-            self.seasons, coded([inputs.reference.view.take(searched)])[0], searched
-        )
+        searched = evenly(reference.typical, SEARCHED_ROWS)
+        self.column_pattern = Pattern(self.seasons, coded([reference.view.take(searched)])[0], searched)
         self.novelty = self._novelty()
 
-        self.baseline = Baseline(
-            self.reference, self.current, windows, self.seasons, self.strongest, settings
-        )
+        self.baseline = Baseline(reference, self.current, windows, self.seasons, self.strongest, settings)
         self.breaks = self._breaks()
         doubted = [each for each in self.breaks if each.matters and not self._is_known_to_be_real(each)]
         self.open_breaks = [each for each in doubted if not each.is_over]
         self.broken = self.touched_by(doubted)
         self.mended = self.touched_by([each for each in doubted if each.is_over])
 
-    @property
-    def threshold(self) -> float:
-        """The loss of performance that calls for action."""
-        thresholds = self.settings.thresholds
-        return thresholds.error_rise if self.current.metric == ERROR else thresholds.auc_loss
-
-    def rng(self, span: Span) -> list[int]:
-        """A seed that depends on the span, and on no row after it."""
-        return [self.settings.seed, span.first, span.last]
+    def levels_in(self, span: Span, fewest: int = rules.FEWEST_LABELS) -> list[tuple[Level, Span]]:
+        """The levels that have enough rows in a span, each with those rows."""
+        pairs = ((level, span.where(level.flags[1])) for level in self.levels.values())
+        return [(level, rows) for level, rows in pairs if len(rows) >= fewest]
 
     def touched_by(self, breaks: list[Break]) -> np.ndarray:
         """A flag for each current row."""
-        flags = np.zeros(len(self.current.scores), bool)
+        flags = np.zeros(len(self.current), bool)
         for each in breaks:
             flags[each.rows] = True
         return flags
@@ -140,62 +136,103 @@ class Case:
         """Only a column that the model is seen to use has its values quoted. Another may hold anything."""
         return bool(self.weights.get(column, 1) > 0)
 
+    def began(self, column: Any, showing: Span) -> Onset:
+        """The onset of the change that the rows of `showing` have. It depends on no later row."""
+        if np.count_nonzero(~self.mended[showing.rows]) >= rules.FEWEST_ROWS:
+            showing = showing.without(self.mended)
+        earlier = evenly(np.flatnonzero(~self.mended[: showing.start]), TRACED_ROWS)
+        rate = len(earlier) / max(showing.start, 1) or TRACED_ROWS / len(showing)
+        rows = np.r_[earlier, evenly(showing.rows, max(round(rate * len(showing)), 1000))]
+        start, low, high, shape = onset(*self._levelled(column, rows), len(earlier))
+        return Onset(int(rows[start]), int(rows[low]), int(rows[high]), shape)
+
+    def ended(self, column: Any, showing: Span) -> int:
+        """The row after the last one of the change that `showing` has. It is an onset, with time running backwards."""
+        later = evenly(np.arange(showing.stop, self.windows.whole.stop), TRACED_ROWS)
+        rows = np.r_[evenly(showing.rows, TRACED_ROWS), later][::-1]
+        return int(rows[onset(*self._levelled(column, rows), len(later)).start]) + 1
+
+    def change_in(self, column: Any, rows: np.ndarray) -> Change:
+        """How these rows differ from the reference, or from the same part of its cycle."""
+        place = self.features.columns.get_loc(column)
+        baseline = [part for part, serves in self.column_pattern.baselines(rows) if serves[place]][-1]
+        before, after = (
+            table.view[column].iloc[evenly(each, rules.TYPICAL_ROWS)]
+            for table, each in zip(self.tables, (baseline.rows, rows))
+        )
+        told = change(before, after, self.may_quote(column))
+        if column in self.inputs.of_kind("text"):
+            return told._replace(detail=f"has texts of another length, which {told.detail}")
+        if len(baseline) < len(self.reference):
+            return told._replace(detail=f"{told.detail}, against {baseline}")
+        return told
+
+    def _levelled(self, column: Any, rows: np.ndarray) -> tuple[pd.Series, pd.Series]:
+        """The reference's typical rows and some current ones, with the column's cycles taken out."""
+        before = self.reference.view[column].iloc[self.reference.typical]
+        after = self.current.view[column].iloc[rows]
+        if is_category(before):
+            return before, after
+        return self.column_pattern.levelled(self.features.columns.get_loc(column), before, after)
+
+    def _levels(self) -> Iterator[Level]:
+        for segment, column in self.current.segments.items():
+            for name in column.cat.categories[column.value_counts(sort=False) >= rules.LEAST_ROWS]:
+                phrase = f"where {self.features.quoted(segment)} is {quoted(name)}"
+                # A segment's name may be spelt in another way in the reference, which then has none of its rows.
+                flags = [np.full(len(each), each.segments.get(segment) == name) for each in self.tables]
+                yield Level(segment, name, f"{segment} = {name}", phrase, flags)
+
     def _weights(self) -> Any:
         """With many classes, a feature weighs as much as it does for the class that each row is given, if more."""
         if self.explanations is None:
             return np.nan
-        shares = reasons.shares(self.explanations.typical.importance)
+        shares = self.explanations.typical.shares()
         if not self.reference.classes:
             return shares
-        rows = evenly(self.typical_rows, ROWS_BY_CLASS)
-        table = self.reference.source.table.iloc[rows]
-        by_class = reasons.importance_by_class(
-            self.model, table, self.reference.predicted_classes[rows], self.settings
-        )
-        return np.maximum(shares, reasons.shares(by_class))
+        rows = evenly(self.reference.typical, ROWS_BY_CLASS)
+        return np.maximum(shares, explained(self.reference, self.settings, rows, by_class=True).shares())
 
     def _novelty(self) -> tuple[np.ndarray, np.ndarray]:
-        reference, current = self.sources
-        before = np.zeros((len(self.typical_rows), len(self.features)), np.int8, order="F")
+        reference, current = self.tables
+        before = np.zeros((len(reference.typical), len(self.features)), np.int8, order="F")
         after = np.zeros(current.view.shape, np.int8, order="F")
         for place, name in enumerate(self.features.columns):
-            old, after[:, place] = novelty.kinds(reference.view[name], current.view[name])
-            before[:, place] = old[self.typical_rows]
+            old, after[:, place] = novelties(reference.view[name], current.view[name])
+            before[:, place] = old[reference.typical]
         # A new month or a new sentence is no news.
         always_new = self.calendar.to_numpy() | self.features.columns.isin(self.inputs.of_kind("text"))
         for kinds in (before, after):
-            kinds[:, always_new] *= kinds[:, always_new] == novelty.NEW_GAP
+            kinds[:, always_new] *= kinds[:, always_new] == NEW_GAP
         return before, after
 
     def _breaks(self) -> list[Break]:
         """Of the features, a logged score and a numeric label. Where a column matters little, only plain faults."""
         names = self.features.columns.drop(self.inputs.of_kind("text"))
-        columns = [[source.view[name] for source in self.sources] for name in names]
-        tables = self.reference, self.current
+        pairs = [[table.view[name] for table in self.tables] for name in names]
         if self.model is None:
-            columns.append([pd.Series(table.scores, name=self.inputs.score) for table in tables])
-        found: list[list[Break]] = [[] for _ in columns]
+            pairs.append([pd.Series(table.scores, name=self.inputs.score) for table in self.tables])
+        found = {}
 
         def scan(start: int, stop: int) -> None:
-            for breaks, (before, after) in zip(found[start:stop], columns[start:stop]):
+            for before, after in pairs[start:stop]:
                 scan = Scan(before, after, self.days, self.may_quote(after.name))
-                breaks += scan.breaks(self.calendar.get(after.name, False))
+                found[after.name] = scan.breaks(self.calendar.get(after.name, False))
                 bar.update()
 
-        with self.settings.bar("Looking for breaks", len(columns)) as bar:
-            spread(scan, len(columns), 1 if len(self.current.scores) > LONG else len(columns) + 1)
-        breaks = [each for of_column in found for each in of_column]
+        with self.settings.bar("Looking for breaks", len(pairs)) as bar:
+            spread(scan, len(pairs), 1 if len(self.current) > LONG else len(pairs) + 1)
+        breaks = [each for _, after in pairs for each in found[after.name]]
         if self.current.metric == ERROR:
-            before, after = (
-                pd.Series(table.targets[:, 0], name=self.inputs.options.label) for table in tables
-            )
+            before, after = (pd.Series(table.labels, name=self.inputs.options.label) for table in self.tables)
             # Labels come late, and can really move.
             breaks += [
                 each
                 for each in Scan(before, after, self.days).breaks()
                 if each.change.remedy == "mend" and each.change.kind not in ("empty", "missing")
             ]
-        breaks = [replace(each, matters=self._matters(each)) for each in breaks]
+        for each in breaks:
+            each.matters = self._matters(each)
         return [each for each in breaks if each.matters or each.change.remedy == "mend"]
 
     def _matters(self, a_break: Break) -> bool:
@@ -215,8 +252,3 @@ class Case:
         """The rows cannot tell whether such a break is a fault, but whoever accepted it can."""
         acceptance = self.accepted.of(identity("breaks", a_break.column, ""))
         return a_break.change.remedy == "look" and acceptance is not None and not acceptance.has_expired
-
-
-def _has_level(source: Source, segment: Any, level: str) -> np.ndarray:
-    column = source.segments.get(segment)
-    return np.zeros(len(source.view), bool) if column is None else (column == level).to_numpy()

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from xdrift import columns
-from xdrift.checks.audit.novelty import single_precision
+from xdrift.checks.audit import rules
+from xdrift.checks.audit.changes import single_precision
 from xdrift.data import screening
 from xdrift.data.calendar import calendar_columns
 from xdrift.data.cells import Caution, as_numbers, read_levels
@@ -22,14 +23,14 @@ from xdrift.data.reader import Reader
 from xdrift.data.sources import Cells
 from xdrift.data.times import local_clock
 from xdrift.data.windows import deal_ties
-from xdrift.errors import InputError, some
-from xdrift.models import Model, adapt, wrap
+from xdrift.errors import InputError, some, unknown
+from xdrift.models import adapt, wrap
 from xdrift.stats.samples import evenly
 
 MAX_SEGMENT_LEVELS = 1000
 
 
-@dataclass
+@dataclass(eq=False)
 class Source:
     """One table of an audit. All but `given` are in time order, with rows that share a time shuffled.
 
@@ -38,25 +39,36 @@ class Source:
     given : Cells
     clock : Clock
     data : Dataset
-        Its name, times, labels and notes.
+        Its name, classes and notes.
+    time : Series or None
+    labels : array
+        Floats, with NaN for a gap.
     table : DataFrame
         The features as the model gets them.
     view : DataFrame
         The features for statistics: floats with NaN for what is not finite, and pandas categories.
-    scores, shap : array and DataFrame, or None
-        What was logged.
+    logged, shap : array and DataFrame, or None
+        The scores and SHAP values that were logged.
     segments : DataFrame
         Categories whose levels are text.
+    typical : array
+        The positions of the rows that stand for the table.
     """
 
     given: Cells
     clock: Clock
     data: Dataset
+    time: pd.Series | None
+    labels: np.ndarray
     table: pd.DataFrame
     view: pd.DataFrame
-    scores: np.ndarray | None
+    logged: np.ndarray | None
     shap: pd.DataFrame | None
     segments: pd.DataFrame
+    typical: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
 
     @property
     def positions(self) -> np.ndarray:
@@ -69,37 +81,25 @@ class Source:
         return self.given.index.rename("row") if self.given.checksums else self.given.index
 
     @property
-    def labels(self) -> np.ndarray:
-        return np.full(len(self.table), np.nan) if self.data.y is None else self.data.y.to_numpy(float)
-
-    @cached_property
     def taught(self) -> np.ndarray:
         """The labels as the model was taught them."""
         return self.labels if self.data.classes is None else self.data.classes.infer_objects().to_numpy()
 
     def keys(self, with_time: bool = True) -> np.ndarray:
         """A hash of each row's features, which is the same from any kind of file; and of its time and logged score."""
-        parts = [self.data.time, self.scores] if with_time else []
+        parts = [each for each in (self.time, self.logged) if with_time and each is not None]
         parts += [
-            values if columns.is_category(values) else single_precision(values)
-            for _, values in self.view.items()
+            each if columns.is_category(each) else single_precision(each) for _, each in self.view.items()
         ]
-        keys = np.zeros(len(self.view), np.uint64)
-        for part in (part for part in parts if part is not None):
-            keys = (
-                keys * np.uint64(1_000_003)
-                + pd.util.hash_pandas_object(pd.Series(part), index=False).to_numpy()
-            )
+        keys = np.zeros(len(self), np.uint64)
+        for part in parts:
+            keys = keys * 1_000_003 + _hashes(pd.Series(part))
         return keys
 
-    @property
-    def warnings(self) -> list[str]:
-        """What the printed result must say of how the table was read."""
-        return [
-            f"In {self.data.name}: {note}"
-            for note in dict.fromkeys(self.data.notes)
-            if isinstance(note, Caution)
-        ]
+    def notes(self, are_cautions: bool) -> list[str]:
+        """How the table was read: what the printed result must say of that, or the rest."""
+        notes = self.data.notes
+        return [f"In {self.data.name}: {note}" for note in notes if isinstance(note, Caution) == are_cautions]
 
     @property
     def checksum(self) -> str:
@@ -108,11 +108,9 @@ class Source:
         if len(of_files) == 1:
             return of_files[0]
         digest = hashlib.sha256(("".join(of_files) or repr(list(self.table))).encode())
-        for part in () if of_files else (self.table, self.data.time, self.data.y, pd.Series(self.scores)):
+        for part in () if of_files else (self.table, self.time, self.data.y, pd.Series(self.logged)):
             if part is not None and part.size:
-                digest.update(
-                    pd.util.hash_pandas_object(part, index=False, categorize=False).to_numpy().tobytes()
-                )
+                digest.update(_hashes(part).tobytes())
         return digest.hexdigest()
 
 
@@ -129,7 +127,6 @@ class Inputs:
         reference: Any,
         options: Options,
         identifier: Any = None,
-        *,
         score: Any = None,
         shap_prefix: str | None = None,
         segments: Sequence[Any] = (),
@@ -139,12 +136,11 @@ class Inputs:
         self._shap_prefix = shap_prefix
         self._segments = segments
         self._identifier = identifier
-        if model is not None:
-            model = adapt(model if isinstance(model, Model) else wrap(model), categories=options.categories)
-        self._model = model
+        self._model = None if model is None else adapt(wrap(model), categories=options.categories)
         with_segments = replace(options, categories=(*options.categories, *segments))
-        self._reader = Reader(with_segments, model, exact=True, reserved=[identifier, score])
-        self.reference = self.read(reference, "reference", is_current=False)
+        self.reader = Reader(with_segments, self._model, exact=True, reserved=[identifier, score])
+        self.reference = self.read(reference, "reference")
+        self.features = self.reference.view.columns.tolist()
         if self.features and not self.reference.view.notna().any(axis=None):
             raise InputError(f"Every feature of {self.reference.data.name} is empty. Export the table again.")
         if model is not None and not self.features:
@@ -158,68 +154,78 @@ class Inputs:
         if self._model is None:
             return None
         is_classifier = self._model.kind == "classifier"
-        model = adapt(
-            self._model, self._model.outputs[self._reader.labels.position] if is_classifier else None
-        )
-        return model.with_output().anchored(self.reference.table)
-
-    @property
-    def features(self) -> list[Any]:
-        return self.reference.view.columns.tolist()
+        output = self._model.outputs[self.reader.labels.position] if is_classifier else None
+        return adapt(self._model, output).with_output().anchored(self.reference.table)
 
     def of_kind(self, kind: str) -> list[Any]:
         """The features that are a ``"date"``, or the free ``"text"`` of a model. The view has days, and lengths."""
-        return [name for name in self.reference.data.X if self._reader.typer.kinds.get(name) == kind]
+        return [name for name in self.reference.data.X if self.reader.typer.kinds.get(name) == kind]
 
-    def read(self, source: Any, what: str, is_current: bool = True, is_training: bool = False) -> Source:
+    def read(self, source: Any, what: str) -> Source:
         """A path, a table, or another model's `Source`, whose rows then keep their order. Its label may be absent.
 
-        Training rows need no time, and nothing that is logged.
+        `what` is "reference", "current", or a name for training rows, which need no time and nothing that is logged.
         """
-        reader = self._reader
+        reader = self.reader
         notes: list[str] = []
         if isinstance(source, Source):
             cells, clock = source.given, source.clock
         else:
             cells = reader.open(source, f"the {what} table", [self._identifier]).filled()
-            clock = reader.clock(cells, notes, needs_time=is_current)
+            clock = reader.clock(cells, notes, needs_time=what == "current")
         if reader.features is None:
             self._choose_features(cells, clock)
-        data = reader.read(cells, what, clock=clock)
-        needs_log = not is_training and (is_current or self._model is None)
+        data: Any = reader.read(cells, what, clock=clock)
+        is_compared = what in ("reference", "current")
+        needs_log = what == "current" or (is_compared and self._model is None)
         scores = None
         if self.score is not None and (needs_log or columns.has(cells.table, self.score)):
             scores = _logged(cells, f"column of scores in {cells.name} named", self.score, notes).to_numpy()
         if not isinstance(source, Source):
             data = data.take(deal_ties(data, scores=None if scores is None else scores[clock.order]))
-        assert data.positions is not None and data.inputs is not None
         order = data.positions
         shap = self._shap(cells, needs_log, notes)
-        segments = pd.DataFrame({} if is_training else self._segment_levels(cells), cells.table.index)
+        segments = pd.DataFrame(self._segment_levels(cells) if is_compared else {}, cells.table.index)
         view = replace(data, X=data.X.astype(float)).table
         return Source(
             cells,
             clock._replace(order=order),
             replace(data, notes=[*cells.notes, *notes, *data.notes[len(cells.notes) :]]),
-            table=view if self._model is None else data.inputs,
-            view=view,
-            scores=None if scores is None else scores[order],
-            shap=None if shap is None else shap.take(order).reset_index(drop=True),
-            segments=segments.take(order).reset_index(drop=True),
+            data.time,
+            np.full(len(order), np.nan) if data.y is None else data.y.to_numpy(float),
+            view if self._model is None else data.inputs,
+            view,
+            None if scores is None else scores[order],
+            None if shap is None else shap.take(order),
+            segments.take(order),
+            evenly(np.arange(len(order)), rules.TYPICAL_ROWS),
         )
 
     def compared(self, source: Any) -> Source:
         """The current table. From now on the reference's view has the same precision."""
+        reference = self.reference
         current = self.read(source, "current")
-        self.reference.view, current.view = in_one_precision([self.reference.view, current.view])
+        reference.view, current.view = in_one_precision([reference.view, current.view])
+        if len(reference) < rules.FEWEST_ROWS:
+            raise InputError(
+                f"{reference.data.name} has {len(reference)} rows, which is too few. Give at least {rules.FEWEST_ROWS}."
+            )
+        if self.options.label is not None and reference.data.y is None and current.data.y is None:
+            raise unknown("column", self.options.label, reference.given.table.columns)
         return current
 
-    def check_names(self) -> None:
-        self._reader.check_names()
+    def calendar(self, current: Source) -> set[Any]:
+        """The features that are dates or only restate the clock, over both tables; none, if that is all there are."""
+        samples = [(each, evenly(np.arange(len(each)), SAMPLE_ROWS)) for each in (self.reference, current)]
+        view = pd.concat([each.view.iloc[rows] for each, rows in samples], ignore_index=True)
+        times = [local_clock(each.time).iloc[rows] for each, rows in samples if each.time is not None]
+        time = pd.concat(times, ignore_index=True) if len(times) == 2 else None
+        restating = {*calendar_columns(view, time), *self.of_kind("date")}
+        return restating if len(restating) < len(self.features) else set()
 
     def _choose_features(self, cells: Cells, clock: Clock) -> None:
         """Tell the reader what it cannot know: which columns hold SHAP values, and which are a log's features."""
-        reader = self._reader
+        reader = self.reader
         prefix = self._shap_prefix
         reader.roles += [name for name in cells.table if prefix and str(name).startswith(prefix)]
         if self._model is not None:
@@ -243,7 +249,7 @@ class Inputs:
         prefix = self._shap_prefix
         if not prefix:
             return None
-        features = self._reader.features or []
+        features = self.reader.features or []
         places = columns.places([f"{prefix}{name}" for name in features], cells.table.columns)
         twins = {
             name: cells.table.columns[place] for name, place in zip(features, places) if place is not None
@@ -279,22 +285,8 @@ class Inputs:
         return segments
 
 
-def calendar_of(inputs: Inputs, current: Source) -> list[Any]:
-    """The features that are dates or only restate the clock, over both tables; none, if that is all there are."""
-    views = []
-    times = []
-    for source in (inputs.reference, current):
-        rows = evenly(np.arange(len(source.view)), SAMPLE_ROWS)
-        views.append(source.view.iloc[rows])
-        if source.data.time is not None:
-            times.append(local_clock(source.data.time).iloc[rows])
-    time = pd.concat(times, ignore_index=True) if len(times) == 2 else None
-    restating = {*calendar_columns(pd.concat(views, ignore_index=True), time), *inputs.of_kind("date")}
-    return (
-        [name for name in inputs.features if name in restating]
-        if len(restating) < len(inputs.features)
-        else []
-    )
+def _hashes(values: pd.Series | pd.DataFrame) -> np.ndarray:
+    return pd.util.hash_pandas_object(values, index=False, categorize=False).to_numpy()
 
 
 def _logged(cells: Cells, role: str, name: Any, notes: list[str]) -> pd.Series:

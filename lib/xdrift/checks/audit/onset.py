@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit.novelty import single_precision
+from xdrift.checks.audit.changes import single_precision
 from xdrift.columns import is_category
 from xdrift.intervals import batch_of
 from xdrift.stats import level_counts

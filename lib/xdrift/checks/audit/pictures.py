@@ -1,6 +1,5 @@
 """The numbers behind an incident's two pictures. None is of fewer than 10 rows, but a count."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.case import Case
 from xdrift.checks.audit.incidents import Incident
-from xdrift.checks.audit.scored import Scored
+from xdrift.checks.audit.scored import known_mean
 from xdrift.checks.audit.windows import Part
 from xdrift.checks.audit.wording import number, quoted
 from xdrift.columns import is_category
@@ -47,12 +46,13 @@ class Picture(NamedTuple):
 
 def picture(case: Case, incident: Incident) -> Picture:
     """Of the incident's column, or else of the scores. A segment's shows that segment's rows."""
-    found = incident.measurement
-    tables = case.reference, case.current
+    found = incident.found
     is_feature = found.column in case.features.columns
     name = case.features.quoted(found.column) if is_feature else "the score"
-    values = [table.source.view[found.column] if is_feature else pd.Series(table.scores) for table in tables]
-    is_kept = case.levels.get(found.segment) or [np.ones(len(each), bool) for each in values]
+    values = [table.view[found.column] if is_feature else pd.Series(table.scores) for table in case.tables]
+    is_kept = (
+        case.levels[found.segment].flags if found.segment else [np.ones(len(each), bool) for each in values]
+    )
     may_quote = not is_feature or case.may_quote(found.column)
     samples = [
         each.iloc[evenly(rows, rules.TYPICAL_ROWS)]
@@ -61,32 +61,30 @@ def picture(case: Case, incident: Incident) -> Picture:
     bars = _bars(samples, may_quote)
 
     title = f"mean of {name}"
-    if incident.change.kind in ("empty", "missing"):
+    if incident.kind in ("empty", "missing"):
         title = f"share of gaps in {name}"
         values = [each.isna() for each in values]
     elif is_category(values[0]):
         level = samples[0].astype(object).value_counts().idxmax() if samples[0].count() else None
         title = f"share of the usual level of {name}"
         values = [each.astype(object) == level for each in values]
-
-    def mean(table: Scored, part: Part) -> float:
-        known = values[table is case.current].iloc[part.rows].dropna()
-        return known.mean() if len(known) >= rules.LEAST_ROWS else np.nan
-
-    figure: Callable[[Scored, Part], float] = mean
-    if incident.change.kind in ("loss", "chance"):
-        title = case.current.metric
-        figure = lambda table, part: table.performance(part).value  # noqa: E731
-    elif incident.change.kind == "calibration":
-        title = "mean label"
-        figure = lambda table, part: table.label_figures(part)["observed"]  # noqa: E731
+    figure = None
+    if incident.kind in ("loss", "chance"):
+        title, figure = case.current.metric, "performance"
+    elif incident.kind == "calibration":
+        title, figure = "mean label", "observed"
 
     places, heights = [], []
-    for table, flags, most, (left, width) in zip(tables, is_kept, POINTS, ((-0.5, 0.5), (0, 1))):
+    for table, column, flags, most, (left, width) in zip(
+        case.tables, values, is_kept, POINTS, ((-0.5, 0.5), (0, 1))
+    ):
         kept = np.flatnonzero(flags)
+        numbers = column.to_numpy(float)
         for rows in np.array_split(kept, np.clip(len(kept) // ROWS_A_POINT, 1, most)) if len(kept) else ():
             places.append(left + width * rows.mean() / len(flags))
-            heights.append(figure(table, Part("a point", rows)))
+            heights.append(
+                table.label_figures(Part("a point", rows))[figure] if figure else known_mean(numbers[rows])
+            )
     low, high = np.fmin.reduce(heights), np.fmax.reduce(heights)
     scale = [number(each, high - low) for each in (low, high)] if may_quote and low <= high else ["", ""]
     line = list(zip(places, (np.array(heights) - low) / ((high - low) or 1)))

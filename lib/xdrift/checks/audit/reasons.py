@@ -2,105 +2,105 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit.feature_names import Features
-from xdrift.checks.audit.inputs import Source
-from xdrift.checks.audit.settings import Settings
-from xdrift.checks.audit.windows import typical_rows
-from xdrift.errors import InputError
-from xdrift.explain.fidelity import importance_table
+from xdrift.checks.audit import rules
+from xdrift.checks.audit.declared import Features
+from xdrift.checks.audit.rules import Settings
+from xdrift.checks.audit.scored import Scored, not_finite, scoring
 from xdrift.explain.ranking import top_features
 from xdrift.models import Model, adapt
-from xdrift.models.adapter import EXIFFI, failing
+from xdrift.models.adapter import EXIFFI
 
-MOST_CELLS = 2_500_000
+NO_REASON = "(none)"
 FIRST_ROWS = 250
 SECONDS_A_PIECE = 2.0
 
 
-class Explained(NamedTuple):
-    """For each row: all its `importance`, the `total` size of that, and its k leading features as positions
-    (`order`) and values (`leading`). A value of 0 is no reason."""
+class Explained:
+    """Some rows' `importance` for the features in `names`. A value of 0 is no reason.
 
-    importance: np.ndarray
-    total: np.ndarray
-    order: np.ndarray
-    leading: np.ndarray
+    Attributes
+    ----------
+    total : array
+        The summed size of each row's importance.
+    order, leading : arrays
+        Each row's k leading features, as positions and as values.
+    """
 
-    @classmethod
-    def of(cls, importance: np.ndarray, k: int) -> "Explained":
-        """Rank the features of each row."""
-        total = np.empty(len(importance))
-        order = np.empty((len(importance), min(k, importance.shape[1])), np.int32)
-        step = max(MOST_CELLS // importance.shape[1], 1)
-        for start in range(0, len(importance), step):
-            sizes = np.abs(importance[start : start + step], dtype=float)
-            total[start : start + step] = sizes.sum(axis=1)
-            order[start : start + step] = top_features(sizes, k)
-        return cls(importance, total, order, np.take_along_axis(importance, order, axis=1))
+    def __init__(self, importance: np.ndarray, names: pd.Index, k: int, base_value: float = np.nan) -> None:
+        self.importance = importance
+        self.names = names
+        self.base_value = base_value
+        self.total = np.empty(len(importance))
+        self.order = np.empty((len(importance), min(k, len(names))), np.int32)
+        for rows in _pieces(*importance.shape):
+            sizes = np.abs(importance[rows], dtype=float)
+            self.total[rows] = sizes.sum(axis=1)
+            self.order[rows] = top_features(sizes, k)
+        self.leading = np.take_along_axis(importance, self.order, axis=1)
 
-    def grouped(self, reason_of: np.ndarray) -> "Explained":
-        """The same rows by reasons. `reason_of` numbers each feature's, and those that share one are summed."""
-        if reason_of.max() + 1 == len(reason_of):
+    def grouped(self, features: Features) -> "Explained":
+        """The same rows by reasons: the features of one group are summed."""
+        reason_of, reasons = features.grouped(self.names)
+        if reasons.equals(self.names):
             return self
-        membership = np.eye(reason_of.max() + 1, dtype=np.float32)[reason_of]
-        return Explained.of(self.importance @ membership, self.order.shape[1])
+        membership = np.eye(len(reasons), dtype=np.float32)[reason_of]
+        return Explained(self.importance @ membership, reasons, self.order.shape[1])
 
-    def leaders(self, reasons: Any) -> np.ndarray:
+    def leaders(self) -> np.ndarray:
         """The name of each row's leading reason."""
-        names = np.array([*map(str, reasons), "(none)"], object)
+        names = np.array([*map(str, self.names), NO_REASON], object)
         return names[np.where(self.leading[:, 0] == 0, -1, self.order[:, 0])]
+
+    def shares(self, rows: Any = slice(None)) -> np.ndarray:
+        """Each feature's share of all the importance of some rows."""
+        sizes = np.abs(self.importance[rows]).mean(axis=0, dtype=float)
+        return sizes / (sizes.sum() or 1.0)
 
     def reason_shares(self, rows: Any = slice(None)) -> np.ndarray:
         """The share of `rows` in which each feature is a reason."""
         order = self.order[rows]
-        return np.bincount(order[self.leading[rows] != 0], minlength=self.importance.shape[1]) / len(order)
+        return np.bincount(order[self.leading[rows] != 0], minlength=len(self.names)) / len(order)
+
+    def as_columns(self, is_signed: bool) -> dict[str, Any]:
+        """``reasons`` as one text a row, such as "age (+); job (-)", then each reason and its importance apart."""
+        names = list(map(str, self.names))
+        signs = [" (+)", " (-)"] if is_signed else ["", ""]
+        words = np.array([*(name + sign for name in names for sign in signs), ""], object)
+        codes = np.where(self.leading == 0, -1, 2 * self.order + (self.leading < 0))
+        columns: dict[str, Any] = {"reasons": ["; ".join(filter(None, row)) for row in words[codes].tolist()]}
+        for place, (code, values) in enumerate(zip(codes.T, self.leading.T), 1):
+            columns[f"reason_{place}"] = pd.Categorical.from_codes(code // 2, names)
+            columns[f"importance_{place}"] = values
+        return columns
 
 
 class Explanations:
     """The importance of every `current` row, and of the reference's rows as they are needed. None is explained twice.
 
-    Without a model it is what was logged. `typical` is of the reference's `typical_rows`, and `by_reason` has that
+    Without a model it is what was logged. `typical` is of the reference's typical rows, and `by_reason` has that
     and `current`, with each group of columns as one reason.
     """
 
-    def __init__(
-        self, model: Model | None, sources: tuple[Source, Source], features: Features, settings: Settings
-    ) -> None:
-        self._model = model
+    def __init__(self, reference: Scored, current: Scored, features: Features, settings: Settings) -> None:
+        self._reference = reference
         self._settings = settings
-        self._reference, current = sources
-        self._importance = np.empty(self._reference.view.shape, np.float32)
-        self._is_done = np.zeros(len(self._importance), bool)
-        self.typical_rows = typical_rows(len(self._importance))
-        self.typical = Explained.of(self.of_reference(self.typical_rows), settings.k)
-        importance, self.base_value = self._of(current, slice(None))
-        self.current = Explained.of(importance, settings.k)
-        self.by_reason = [each.grouped(features.reason_of) for each in (self.typical, self.current)]
+        self._importance = np.empty(reference.view.shape, np.float32)
+        self._is_done = np.zeros(len(reference), bool)
+        self.typical = Explained(self.of_reference(reference.typical), features.columns, settings.k)
+        self.current = explained(current, settings)
+        self.by_reason = self.typical.grouped(features), self.current.grouped(features)
 
     def of_reference(self, rows: np.ndarray) -> np.ndarray:
         needed = np.unique(rows[~self._is_done[rows]])
         if len(needed):
-            self._importance[needed], _ = self._of(self._reference, needed)
+            self._importance[needed] = explained(self._reference, self._settings, needed).importance
             self._is_done[needed] = True
         return self._importance[rows]
-
-    def _of(self, source: Source, rows: Any) -> tuple[np.ndarray, float]:
-        if self._model is not None:
-            return importance_of(self._model, source.table.iloc[rows], self._settings)
-        assert source.shap is not None
-        logged = source.shap.iloc[rows].reindex(columns=source.view.columns)
-        return logged.fillna(0).to_numpy(np.float32), np.nan
-
-
-def shares(importance: np.ndarray) -> np.ndarray:
-    """Each feature's share of all the importance."""
-    sizes = np.abs(importance).mean(axis=0, dtype=float)
-    return sizes / (sizes.sum() or 1.0)
 
 
 def least_share(n_features: int) -> float:
@@ -108,46 +108,31 @@ def least_share(n_features: int) -> float:
     return min(0.5 / n_features, 0.1)
 
 
-def scores_of(model: Model, table: pd.DataFrame, by_class: bool = False) -> np.ndarray:
-    """Each row's score, and if `by_class` then its score for each class; or one message if a row has none."""
-    step = max(MOST_CELLS // table.shape[1], 1)
-    score = model.all_scores if by_class else model.score
-    with _scoring(model):
-        pieces = [score(table.iloc[start : start + step]) for start in range(0, len(table), step)]
-    scores = np.concatenate(pieces, dtype=float).reshape(len(table), -1)
-    if not np.isfinite(scores).all():
-        raise _not_finite(table[~np.isfinite(scores).all(axis=1)])
-    return np.column_stack([scores[:, model.position], scores]) if by_class else scores
-
-
-def importance_of(model: Model, table: pd.DataFrame, settings: Settings) -> tuple[np.ndarray, float]:
-    """Rows by features, and the base value if there is one."""
-    importance = np.empty(table.shape, np.float32)
-    base_value = np.nan
-    explainer = settings.explainer
-    with settings.bar("Explaining rows", len(table)) as bar:
-        for rows in _pieces(*table.shape):
-            piece = table.iloc[rows]
-            with _scoring(model):
-                values = (
-                    importance_table(explainer(model, piece), piece) if explainer else model.explain(piece)
-                )
-            if not np.abs(values.to_numpy(float)).max() <= np.finfo(np.float32).max:
-                raise _not_finite(piece)
-            importance[rows] = values.to_numpy(float)
-            base_value = values.attrs.get("base_value", np.nan)
-            bar.update(len(piece))
-    return importance, base_value
-
-
-def importance_by_class(
-    model: Model, table: pd.DataFrame, classes: np.ndarray, settings: Settings
-) -> np.ndarray:
-    """Each row's importance for a class of its own, given by its position."""
-    importance = np.empty(table.shape, np.float32)
-    for place, name in enumerate(model.outputs):
-        importance[classes == place], _ = importance_of(adapt(model, name), table[classes == place], settings)
-    return importance
+def explained(
+    table: Scored, settings: Settings, rows: Any = slice(None), by_class: bool = False
+) -> Explained:
+    """Some rows' importance for the table's score, or `by_class` each row's for the class that it is given."""
+    if table.model is None:
+        assert table.shap is not None
+        logged = table.shap.iloc[rows].reindex(columns=table.view.columns).fillna(0)
+        return Explained(logged.to_numpy(np.float32), logged.columns, settings.k)
+    cells = table.table.iloc[rows]
+    models = [adapt(table.model, name) for name in table.classes] if by_class else [table.model]
+    model_of_row = table.predicted_classes[rows] if by_class else np.zeros(len(cells))
+    explain = settings.explainer or (lambda model, piece: model.explain(piece))
+    importance = np.empty(cells.shape, np.float32)
+    with settings.bar("Explaining rows", len(cells)) as bar:
+        for number, model in enumerate(models):
+            places = np.flatnonzero(model_of_row == number)
+            for piece in _pieces(len(places), cells.shape[1]):
+                part = cells.iloc[places[piece]]
+                with scoring(model):
+                    values = explain(model, part)
+                if not np.abs(values.to_numpy(float)).max() <= np.finfo(np.float32).max:
+                    raise not_finite(part)
+                importance[places[piece]] = values
+                bar.update(len(part))
+    return Explained(importance, cells.columns, settings.k, values.attrs.get("base_value", np.nan))
 
 
 def is_signed(model: Model | None, settings: Settings) -> bool:
@@ -157,7 +142,7 @@ def is_signed(model: Model | None, settings: Settings) -> bool:
 
 def _pieces(n_rows: int, n_columns: int) -> Iterator[slice]:
     """Consecutive rows, in pieces that grow until one takes a few seconds, so that a slow model shows progress."""
-    most = max(MOST_CELLS // n_columns, 1)
+    most = max(rules.MOST_CELLS // n_columns, 1)
     size = min(FIRST_ROWS, most)
     start = 0
     allowed = None
@@ -168,26 +153,3 @@ def _pieces(n_rows: int, n_columns: int) -> Iterator[slice]:
         allowed = allowed or max(SECONDS_A_PIECE, 8 * seconds)  # a call's fixed cost must stay a small part
         start += size
         size = int(np.clip(size * allowed / seconds, size, most))
-
-
-def _scoring(model: Model) -> Any:
-    return failing(f"The {model.name} could not score the rows", "Give each column as it was in training.")
-
-
-def _not_finite(table: pd.DataFrame) -> InputError:
-    gappy = table.columns[table.isna().any()]
-    cause = f", perhaps for the gaps in {gappy[0]!r}" if len(gappy) else ""
-    return InputError(f"The model gives some rows no finite score{cause}. Mend or leave out those rows.")
-
-
-def as_columns(rows: Explained, reasons: Any, is_signed: bool) -> dict[str, Any]:
-    """``reasons`` as one text a row, such as "age (+); job (-)", then each reason and its importance apart."""
-    names = [str(reason) for reason in reasons]
-    signs = [" (+)", " (-)"] if is_signed else ["", ""]
-    words = np.array([*(name + sign for name in names for sign in signs), ""], object)
-    codes = np.where(rows.leading == 0, -1, 2 * rows.order + (rows.leading < 0))
-    columns: dict[str, Any] = {"reasons": ["; ".join(filter(None, row)) for row in words[codes]]}
-    for place in range(codes.shape[1]):
-        columns[f"reason_{place + 1}"] = pd.Categorical.from_codes(codes[:, place] // 2, names)
-        columns[f"importance_{place + 1}"] = rows.leading[:, place]
-    return columns

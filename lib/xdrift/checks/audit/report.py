@@ -8,38 +8,34 @@ import numpy as np
 import pandas as pd
 
 from xdrift import text
-from xdrift.checks.audit import advice, incidents, questions, reasons, rules, tables
+from xdrift.checks.audit import questions, rules, tables
 from xdrift.checks.audit.case import Case
-from xdrift.checks.audit.history import History
+from xdrift.checks.audit.incidents import advice, gathered, incident_table, why
 from xdrift.checks.audit.inputs import Source
 from xdrift.checks.audit.pictures import MOST_PICTURES, picture
-from xdrift.checks.audit.question import leading, strongest
-from xdrift.checks.audit.result import Audit, Card, Importance
+from xdrift.checks.audit.question import Action, History, leading, strongest
+from xdrift.checks.audit.reasons import is_signed
+from xdrift.checks.audit.result import Audit
+from xdrift.checks.audit.scored import UNKNOWN
 from xdrift.checks.audit.windows import compared
 from xdrift.checks.audit.wording import quoted
-from xdrift.data.cells import Caution
 from xdrift.explain.history import MOST_EXPLAINED, MOST_FITTED
-from xdrift.intervals import Interval, with_limits
+from xdrift.intervals import Verdict, with_limits
 
-SHIP = {"none": "yes", "watch": "unclear", "act": "no"}
+SHIP: dict[Action, Verdict] = {"none": "yes", "watch": "unclear", "act": "no"}
 """From the action of ``new_model_worse``, whatever has been accepted."""
 
 
 def report(case: Case) -> Audit:
     """The whole audit."""
-    histories = {kind.name: History(kind(case)) for kind in questions.QUESTIONS if kind.applies(case)}
-    asked: dict[str, Any] = {name: each.question for name, each in histories.items()}
-    changes = incidents.gathered(case, list(histories.values()))
+    asked: dict[str, Any] = {kind.name: kind(case) for kind in questions.QUESTIONS}
+    histories = {name: History(question) for name, question in asked.items() if question.applies()}
+    changes = gathered(case, histories)
     windows = tables.windows(case, histories)
     checksums = _checksums(case)
-    optional: dict[str, Any] = {"ship": None}
+    ship = None
     if case.new:
-        optional["ship"] = SHIP[strongest(each.action for each in histories["new_model_worse"].answer)]
-        optional["comparison"] = asked["new_model_worse"].comparison()
-        optional["swaps"] = asked["explanations_change"].swaps()
-        optional["retraining"] = asked["explanations_change"].check
-    if "segments_decline" in histories:
-        optional["segments"] = tables.segments(case, histories["segments_decline"])
+        ship = SHIP[strongest(each.action for each in histories["new_model_worse"].answer)]
     unfamiliar = asked["unfamiliar_rows"]
     fidelity = [
         (*key, value)
@@ -48,11 +44,12 @@ def report(case: Case) -> Audit:
     ]
     return Audit(
         action=strongest(each.action for each in changes),
-        why=advice.why(case, changes),
-        advice=advice.advice(case, changes, optional["ship"]),
+        ship=ship,
+        why=why(case, changes),
+        advice=advice(case, changes, ship),
         warnings=_warnings(case, checksums) + case.accepted.unmatched([each.id for each in changes]),
-        incidents=incidents.table(case, changes),
-        findings=_findings(histories),
+        incidents=incident_table(case, changes),
+        findings=_findings(case, histories),
         sentences={name: each.sentence for name, each in histories.items()},
         columns=tables.columns(case, histories, unfamiliar.by_column(case.windows.latest.rows)),
         windows=windows,
@@ -62,40 +59,33 @@ def report(case: Case) -> Audit:
         distances=tables.by_feature(case, histories["covariate_drift"]),
         reason_shares=tables.reason_shares(case),
         fidelity=with_limits(pd.DataFrame(fidelity, columns=["method", "period", "estimate"])),
-        **optional,
+        segments=tables.segments(case, histories["segments_decline"])
+        if "segments_decline" in histories
+        else None,
+        comparison=asked["new_model_worse"].comparison() if ship else None,
+        swaps=asked["explanations_change"].swaps,
+        retraining=asked["explanations_change"].check,
         not_checked=[each.sentence for each in histories.values() if not each.answer] + _gaps(case, windows),
         samples=_samples(case),
         notes=_notes(case),
         thresholds=case.settings.thresholds,
         checksums=checksums,
         about=_about(case, unfamiliar.own_share.value),
-        _cards=[
-            Card(each.sentences(case), picture(case, each) if place < MOST_PICTURES else None)
-            for place, each in enumerate(changes)
-        ],
-        _importance=_importance(case),
+        _stories=[each.sentences for each in changes],
+        _pictures=[picture(case, each) for each in changes[:MOST_PICTURES]],
+        _explained=case.explanations
+        and (case.explanations.current, case.current.table, case.current.positions),
         _logged_scores=(case.reference.scores, case.current.scores) if case.model is None else (),
     )
 
 
-def _importance(case: Case) -> Importance | None:
-    if case.explanations is None:
-        return None
-    source = case.current.source
-    return Importance(
-        case.explanations.current.importance, case.explanations.base_value, source.table, source.positions
-    )
-
-
-def _findings(histories: tables.Histories) -> pd.DataFrame:
+def _findings(case: Case, histories: tables.Histories) -> pd.DataFrame:
     rows = []
     for name, each in histories.items():
         lead = leading(each.answer) if each.answer else None
-        estimate = (lead.estimate or lead.size) if lead else Interval(np.nan)
-        measure = (
-            lead.evidence if lead and lead.change == "loss" and not lead.segment else each.question.measure
-        )
-        rows.append((name, each.verdict, measure, estimate, each.sentence))
+        estimate = (lead.estimate or lead.size) if lead else UNKNOWN
+        loss = lead.evidence if lead and lead.change == "loss" else case.current.main.loss_name
+        rows.append((name, each.verdict, each.question.measure.format(loss), estimate, each.sentence))
     table = with_limits(pd.DataFrame(rows, columns=["finding", "verdict", "measure", "estimate", "sentence"]))
     return table.assign(sentence=table.pop("sentence"))
 
@@ -107,20 +97,18 @@ def _about(case: Case, unfamiliar: float) -> dict[str, Any]:
     explainer = "logged SHAP values" if case.explanations else None
     if model is not None:
         explainer = "your explainer" if settings.explainer else model.explainer
-    figures = {"labelled": int(case.reference.has_label.sum()), "unfamiliar": unfamiliar}
-    everything = case.reference.everything()
-    figures |= case.reference.label_figures(everything) | case.reference.score_figures(
-        everything.rows, settings.cutoff
-    )
+    reference = case.reference
+    figures = {"labelled": int(reference.has_label.sum()), "unfamiliar": unfamiliar}
+    figures |= reference.label_figures(reference.whole) | reference.score_figures(reference.whole)
     return {
         "model": "a log of scores" if model is None else model.name,
         "kind": "log" if model is None else model.kind,
-        "output": str(model.output) if model is not None and model.kind == "classifier" else None,
+        "output": str(model.output) if model and model.kind == "classifier" else None,
         "explainer": explainer,
-        "signed": reasons.is_signed(model, settings),
-        "new_model": case.new.inputs.model.name if case.new else None,
+        "signed": is_signed(model, settings),
+        "new_model": case.new.model.name if case.new else None,
         "k": settings.k,
-        "window": case.windows.all[case.windows.latest.last].name,
+        "window": case.windows.names[case.windows.latest.last],
         "decides": case.windows.latest.name,
         "period": case.windows.period,
         "cycles": sorted(case.seasons.used),
@@ -130,8 +118,8 @@ def _about(case: Case, unfamiliar: float) -> dict[str, Any]:
         "approved": settings.baseline,
         "reference_is_training": settings.reference_is_training,
         "reference_is_flattered": case.baseline.unflattered() is not None,
-        "reference": _table(case.reference.source) | figures,
-        "current": _table(case.current.source),
+        "reference": _table(reference) | figures,
+        "current": _table(case.current),
         "names": {str(name): case.features.name(name) for name in case.features.columns},
         "seed": settings.seed,
         "xdrift": version("xdrift"),
@@ -140,36 +128,33 @@ def _about(case: Case, unfamiliar: float) -> dict[str, Any]:
 
 
 def _table(source: Source) -> dict[str, Any]:
-    time = source.data.time
-    n_rows = len(source.view)
+    time = source.time
     return {
         "name": source.data.name,
-        "rows": n_rows,
+        "rows": len(source),
         "time": None if time is None else str(time.name),
         "start": 1 if time is None else time.iloc[0],
-        "end": n_rows if time is None else time.iloc[-1],
+        "end": len(source) if time is None else time.iloc[-1],
     }
 
 
 def _checksums(case: Case) -> dict[str, str]:
     """SHA-256 of each model and each table."""
-    reference, current = case.sources
-    sums = {} if case.model is None else {"model": case.model.fingerprint}
-    sums |= {"reference": reference.checksum, "current": current.checksum}
-    if new := case.new:
-        sums["new_model"] = new.inputs.model.fingerprint
-        if new.new_train:
-            sums |= {"train": (new.train or reference).checksum, "new_train": new.new_train.checksum}
-    return sums
+    sums = {"model": case.model.fingerprint} if case.model else {}
+    sums |= {"reference": case.reference.checksum, "current": case.current.checksum}
+    if case.new:
+        sums["new_model"] = case.new.model.fingerprint
+    return sums | {name: each.checksum for name, each in zip(("train", "new_train"), case.trainings)}
 
 
-def _sources(case: Case) -> list[Source]:
-    return [*case.sources, *filter(None, (case.new.train, case.new.new_train) if case.new else ())]
+def _reading(case: Case, are_cautions: bool) -> list[str]:
+    """What the reader says of every table."""
+    return [note for source in (*case.tables, *case.trainings) for note in source.notes(are_cautions)]
 
 
 def _warnings(case: Case, checksums: dict[str, str]) -> list[str]:
     """What could make the action wrong, and so stands beside it."""
-    sentences = [sentence for source in _sources(case) for sentence in source.warnings]
+    sentences = _reading(case, are_cautions=True)
     before, after = case.days.before, case.days.after
     if checksums["reference"] == checksums["current"]:
         sentences.append("The reference and the current table are the same rows, so no change could show.")
@@ -214,13 +199,9 @@ def _notes(case: Case) -> list[str]:
         sentences.append(
             "Without a model or SHAP values, every column was taken to matter. --drop leaves one out."
         )
-    if case.model is not None and case.current.source.shap is not None:
+    if case.model is not None and case.current.shap is not None:
         sentences.append("The explanations are the model's own, and not the logged ones.")
-    for source in _sources(case):
-        sentences += [
-            f"In {source.data.name}: {note}" for note in source.data.notes if not isinstance(note, Caution)
-        ]
-    return list(dict.fromkeys(sentences))
+    return list(dict.fromkeys(sentences + _reading(case, are_cautions=False)))
 
 
 def _gaps(case: Case, windows: pd.DataFrame) -> list[str]:
@@ -235,11 +216,7 @@ def _gaps(case: Case, windows: pd.DataFrame) -> list[str]:
             )
         if unseen := [name for name in case.current.classes if windows[f"roc_auc_{name}"].isna().all()]:
             sentences.append(f"No window has enough rows of the class {text.listed(map(quoted, unseen), 6)}.")
-        if (
-            model is not None
-            and model.kind == "classifier"
-            and len(model.outputs) > max(len(case.current.classes), 2)
-        ):
+        if model and model.kind == "classifier" and len(model.outputs) > max(len(case.current.classes), 2):
             sentences.append(
                 f"Of {len(model.outputs)} classes only {quoted(model.output)} was checked, as --positive asked."
             )
@@ -252,14 +229,14 @@ def _gaps(case: Case, windows: pd.DataFrame) -> list[str]:
 
 def _samples(case: Case) -> list[str]:
     """Where a test took fewer rows than there are."""
-    sizes = len(case.reference.scores), len(case.current.scores)
+    reference = case.reference
     latest = case.windows.latest
-    before, after = map(len, compared(np.arange(sizes[0]), latest.rows))
+    before, after = map(len, compared(reference.whole.rows, latest.rows))
     sentences = []
-    if before < sizes[0] or after < len(latest):
+    if before < len(reference) or after < len(latest):
         sentences.append(
-            f"The tests of explanations, scores and columns took up to {before:,} of the reference's {sizes[0]:,} rows "
-            f"and {after:,} of the {len(latest):,} in {latest}, and likewise elsewhere."
+            f"The tests of explanations, scores and columns took up to {before:,} of the reference's "
+            f"{len(reference):,} rows and {after:,} of the {len(latest):,} in {latest}, and likewise elsewhere."
         )
     most_rows = {
         "fidelity": rules.FIDELITY_ROWS,
@@ -267,7 +244,9 @@ def _samples(case: Case) -> list[str]:
         "the estimate of performance": rules.ESTIMATED_ROWS,
         "the reference's importance, the refits and the description of a change": rules.TYPICAL_ROWS,
     }
-    if limited := [f"{most:,} for {what}" for what, most in most_rows.items() if most < max(sizes)]:
+    if limited := [
+        f"{most:,} for {what}" for what, most in most_rows.items() if most < max(map(len, case.tables))
+    ]:
         sentences.append(
             f"Where they could be had, the rows taken of each table were at most {'; '.join(limited)}."
         )
@@ -275,7 +254,7 @@ def _samples(case: Case) -> list[str]:
         sentences.append(
             f"The audit's own small models took the {len(case.strongest)} most important columns."
         )
-    if case.new and case.new.new_train:
+    if case.trainings:
         sentences.append(
             f"The shuffled history explains up to {MOST_EXPLAINED:,} rows, and fits up to {MOST_FITTED:,}."
         )

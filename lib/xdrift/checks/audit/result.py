@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from textwrap import fill
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,23 +18,7 @@ from xdrift.errors import InputError
 from xdrift.intervals import Verdict
 
 
-class Importance(NamedTuple):
-    """Every current row's importance and values in time order, and where each row stood as it was given."""
-
-    values: np.ndarray
-    base_value: float
-    table: pd.DataFrame
-    positions: np.ndarray
-
-
-class Card(NamedTuple):
-    """What the page shows of an incident, beside its row of ``incidents``."""
-
-    sentences: str
-    picture: Picture | None
-
-
-@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+@dataclass(frozen=True, repr=False, eq=False)
 class Audit:
     """The result of `xdrift.audit`. It shows as the action, its reasons, and what to do.
 
@@ -110,18 +94,19 @@ class Audit:
     distances: pd.DataFrame
     reason_shares: pd.DataFrame
     fidelity: pd.DataFrame
-    segments: pd.DataFrame | None = None
-    comparison: pd.DataFrame | None = None
-    swaps: pd.DataFrame | None = None
-    retraining: RetrainingCheck | None = None
+    segments: pd.DataFrame | None
+    comparison: pd.DataFrame | None
+    swaps: pd.DataFrame | None
+    retraining: RetrainingCheck | None
     not_checked: list[str]
     samples: list[str]
     notes: list[str]
     thresholds: Thresholds
     checksums: dict[str, str]
     about: dict[str, Any]
-    _cards: list[Card]
-    _importance: Importance | None
+    _stories: list[str]  # all that is known of each incident
+    _pictures: list[Picture]  # of the first few
+    _explained: Any  # the current rows' importance, values and positions, if they were explained
     _logged_scores: tuple[np.ndarray, ...]  # of both tables, where there is no model
 
     def save(self, folder: str | PathLike[str], *, show_rows: int = 0, title: str | None = None) -> Path:
@@ -139,15 +124,15 @@ class Audit:
         """Every audited row's importance as a ``shap.Explanation``, in the table's order, for shap's own plots."""
         import shap
 
-        if self._importance is None:
+        if self._explained is None:
             raise InputError(
                 "This audit has no explanations. Give a model, or logged SHAP values (shap_prefix)."
             )
-        values, base_value, table, positions = self._importance
+        explained, table, positions = self._explained
         order = np.argsort(positions)
         return shap.Explanation(
-            values[order].astype(float),
-            base_values=np.full(len(order), np.nan_to_num(base_value)),
+            explained.importance[order].astype(float),
+            base_values=np.full(len(order), np.nan_to_num(explained.base_value)),
             data=table.to_numpy()[order],
             feature_names=list(self.about["names"].values()),
         )

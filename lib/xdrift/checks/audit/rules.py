@@ -1,12 +1,16 @@
-"""The audit's rules as numbers: the thresholds that a user can set, and then the constants that are fixed."""
+"""What decides an audit: the user's settings and thresholds, and the constants that are fixed."""
 
 import math
+import sys
 from collections.abc import Mapping
 from numbers import Real
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple, Self
+
+from tqdm import tqdm
 
 from xdrift.errors import InputError, unknown
+from xdrift.explain.history import Explainer
 
 THRESHOLDS = {
     "auc_loss": (0.02, "loss of ROC-AUC, or of accuracy"),
@@ -24,9 +28,7 @@ FEWEST_ROWS = 50  # for any test; a window with fewer is thin
 FEWEST_LABELS = 40  # for any figure of performance
 FEWEST_EVENTS = 10  # of each class
 POOLED_SHARE = 0.5  # of the level, for all the pooled spans together
-MINOR_SHARE = (
-    0.25  # of the level, for the tests of scores, columns and the estimate, which add little to the others
-)
+MINOR_SHARE = 0.25  # of the level, for the tests of scores, columns and the estimate, which add little
 SEGMENTS_SHARE = 0.5  # of the level, for all the segments together
 NEW_MODEL_LEVEL = 0.025  # a new model is judged once, and not every month
 CLEAR = 0.001  # the level of a test that adds a warning or a refusal
@@ -64,8 +66,11 @@ ESTIMATED_ROWS = 10_000
 RESIDUAL_ROWS = 4000
 FIDELITY_ROWS = 500
 STRONGEST_COLUMNS = 30  # for the small models that the audit fits
+MOST_CELLS = 2_500_000  # that a model is given at once
 FOLDS = 5
 STAND_IN = (100, 4)  # trees and depth, where the model's own learner is unknown
+QUIET_SECONDS = 5
+"""How long a stage may take before it shows its progress."""
 
 
 class Thresholds(SimpleNamespace):
@@ -88,7 +93,7 @@ class Thresholds(SimpleNamespace):
     """
 
     @classmethod
-    def of(cls, given: Any) -> "Thresholds":
+    def of(cls, given: Any) -> Self:
         """The defaults, with those that are `given` in their place."""
         if not isinstance(given, Mapping | None):
             raise InputError(f"thresholds is {given!r}. Give a dict, such as {{'shift': 0.2}}.")
@@ -107,3 +112,31 @@ class Thresholds(SimpleNamespace):
 def is_number(value: Any) -> bool:
     """Whether a setting is a finite number, and no flag."""
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+class Settings(NamedTuple):
+    """The options of `xdrift.audit` that have these names, checked."""
+
+    thresholds: Thresholds
+    k: int
+    seed: int
+    season: str
+    cutoff: float | None
+    baseline: float | None
+    explainer: Explainer | None
+    reference_is_training: bool
+    identifier: Any
+    n_shuffles: int
+    progress: bool
+
+    def bar(self, stage: str, total: int) -> Any:
+        """A stage's progress on standard error, for a ``with`` statement. A stage within it takes the same line."""
+        return tqdm(
+            desc=stage,
+            total=total,
+            disable=not self.progress,
+            delay=QUIET_SECONDS,
+            mininterval=0.5 if self.progress and sys.stderr.isatty() else 30,  # a job's log wants few lines
+            leave=False,
+            position=0,
+        )

@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.audit import incidents, questions
-from xdrift.checks.audit.accepted import Acceptances
-from xdrift.checks.audit.case import Case, NewModel
-from xdrift.checks.audit.feature_names import Features
-from xdrift.checks.audit.inputs import Inputs, Source
+from xdrift.checks.audit import questions
+from xdrift.checks.audit.case import Case
+from xdrift.checks.audit.declared import Acceptances, Features
+from xdrift.checks.audit.incidents import HEADINGS
+from xdrift.checks.audit.inputs import Inputs
 from xdrift.checks.audit.report import report
 from xdrift.checks.audit.result import Audit
-from xdrift.checks.audit.rules import FEWEST_ROWS, Thresholds, is_number
-from xdrift.checks.audit.settings import Settings
+from xdrift.checks.audit.rules import Settings, Thresholds, is_number
 from xdrift.checks.audit.windows import Windows
+from xdrift.checks.retraining.check import users_explainer
 from xdrift.data.limits import within_memory
 from xdrift.data.options import Options
 from xdrift.errors import InputError, checked_count, unknown
-from xdrift.explain.explainers import checked_explainer
 from xdrift.explain.history import FEWEST_SHUFFLES
-from xdrift.models import Model
 
 USUAL_K = 5
 
@@ -138,66 +136,21 @@ def audit(
     ('act', ['x1', 'units', 'mend'])
     """
     limits = Thresholds.of(thresholds)
-    table_options = _table_options(time=time, label=label, **options)
+    known = [*Options.__dataclass_fields__, *audit.__kwdefaults__]  # type: ignore[misc]
+    for name in options:
+        if (
+            name not in known
+        ):  # it may be a slip for one of the audit's own keywords, so those are offered too
+            raise unknown("option", name, known)
+    table_options = Options(time=time, label=label, **options)
     n_shuffles = checked_count("n_shuffles", n_shuffles, FEWEST_SHUFFLES)
     k = None if k is None else checked_count("k", k, most=10_000)
-    _check_numbers(cutoff, baseline)
-    _check_models(model, score, explainer, new_model, new_train, train)
-    segments = [segments] if isinstance(segments, str) else list(segments or ())
-    logged: dict[str, Any] = {"identifier": identifier, "score": score, "shap_prefix": shap_prefix}
-    with within_memory():
-        inputs = Inputs(model, reference, table_options, **logged, segments=segments)
-        rows = inputs.compared(current)
-        _check_tables(inputs.reference, rows, label)
-        described = Features(inputs.features, features, rows.given.table.columns)
-        findings = [each.name for each in questions.QUESTIONS]
-        acceptances = Acceptances(accepted, rows.data.time, findings, incidents.HEADINGS)
-        cut = Windows(rows.data, windows, limits.level, scale_level="level" not in (thresholds or {}))
-        limits.level = cut.level
-        new = None
-        if new_model is not None:
-            trainings = (
-                None if source is None else inputs.read(source, what, is_current=False, is_training=True)
-                for source, what in ((train, "training"), (new_train, "new training"))
-            )
-            new = NewModel(Inputs(new_model, inputs.reference, table_options, **logged), *trainings)
-        inputs.check_names()
-        n_reasons = max(len(described.reasons), 1)
-        settings = Settings(
-            limits,
-            k=min(k or min(USUAL_K, max(n_reasons // 2, 1)), n_reasons),
-            seed=_seed(rng),
-            season=season,
-            cutoff=None if cutoff is None else float(cutoff),
-            baseline=None if baseline is None else float(baseline),
-            explainer=_explainer(explainer, model),
-            reference_is_training=bool(reference_is_training),
-            identifier=identifier,
-            n_shuffles=n_shuffles,
-            progress=progress,
-        )
-        return report(Case(inputs, rows, described, cut, settings, acceptances, new))
-
-
-def _table_options(**given: Any) -> Options:
-    """A keyword that is not known may be a slip for one of the audit's own, so those are offered too."""
-    known = [*Options.__dataclass_fields__, *audit.__kwdefaults__]  # type: ignore[misc]
-    for name in given:
-        if name not in known:
-            raise unknown("option", name, known)
-    return Options(**given)
-
-
-def _check_numbers(cutoff: Any, baseline: Any) -> None:
     if cutoff is not None and not is_number(cutoff):
         raise InputError(f"cutoff is {cutoff!r}. Give a number: a decision is a score at or above it.")
     if baseline is not None and not (is_number(baseline) and baseline > 0):
         raise InputError(
             f"baseline is {baseline!r}. Give the approved ROC-AUC or mean absolute error, as a number above 0."
         )
-
-
-def _check_models(model: Any, score: Any, explainer: Any, new_model: Any, new_train: Any, train: Any) -> None:
     if model is None and score is None:
         raise InputError("There is no model and no column of logged scores. Give --model, --score or both.")
     if model is None and explainer is not None:
@@ -208,15 +161,40 @@ def _check_models(model: Any, score: Any, explainer: Any, new_model: Any, new_tr
         raise InputError(
             "The model's training rows serve only beside the new model's. Add those (--new-train)."
         )
+    segments = [segments] if isinstance(segments, str) else list(segments or ())
 
-
-def _check_tables(reference: Source, current: Source, label: Any) -> None:
-    if len(reference.view) < FEWEST_ROWS:
-        raise InputError(
-            f"{reference.data.name} has {len(reference.view)} rows, which is too few. Give at least {FEWEST_ROWS}."
+    with within_memory():
+        inputs = Inputs(model, reference, table_options, identifier, score, shap_prefix, segments)
+        rows = inputs.compared(current)
+        described = Features(inputs.features, features, rows.given.table.columns)
+        acceptances = Acceptances(accepted, rows.time, [each.name for each in questions.QUESTIONS], HEADINGS)
+        cut = Windows(rows.data, windows, limits.level, scale_level="level" not in (thresholds or {}))
+        limits.level = cut.level
+        trainings = []
+        if new_train is not None:
+            trainings = [
+                inputs.reference if train is None else inputs.read(train, "training"),
+                inputs.read(new_train, "new training"),
+            ]
+        new_inputs = None
+        if new_model is not None:
+            new_inputs = Inputs(new_model, inputs.reference, table_options, identifier, score, shap_prefix)
+        inputs.reader.check_names()
+        n_reasons = max(len(described.reasons), 1)
+        settings = Settings(
+            limits,
+            min(k or min(USUAL_K, max(n_reasons // 2, 1)), n_reasons),
+            _seed(rng),
+            season,
+            None if cutoff is None else float(cutoff),
+            None if baseline is None else float(baseline),
+            users_explainer(explainer, model),
+            bool(reference_is_training),
+            identifier,
+            n_shuffles,
+            progress,
         )
-    if label is not None and reference.data.y is None and current.data.y is None:
-        raise unknown("column", label, reference.given.table.columns)
+        return report(Case(inputs, rows, described, cut, settings, acceptances, new_inputs, trainings))
 
 
 def _seed(rng: Any) -> int:
@@ -224,13 +202,3 @@ def _seed(rng: Any) -> int:
     if isinstance(rng, Integral):
         return checked_count("rng", rng, least=0, most=2**64)
     return int(np.random.default_rng(rng).integers(2**31))
-
-
-def _explainer(explainer: Any, model: Any) -> Any:
-    """The user's function gets the model in the form in which they gave it."""
-    if explainer is None:
-        return None
-    checked_explainer(explainer)
-    if isinstance(model, Model):
-        return explainer
-    return lambda adapted, rows: explainer(adapted.estimator, rows)

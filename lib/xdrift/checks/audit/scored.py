@@ -1,150 +1,293 @@
-"""A table with a model's scores beside its labels, and the plain figures of any of its rows."""
+"""A table with a model's scores beside its labels: how well they do on any rows, and how two such figures compare."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import pandas as pd
 
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.inputs import Inputs, Source
-from xdrift.checks.audit.quality import ACCURACY, ERROR, ROC_AUC, Predictions, TooFew
-from xdrift.checks.audit.reasons import scores_of
-from xdrift.checks.audit.windows import Part, typical_rows
+from xdrift.checks.audit.windows import Part
+from xdrift.checks.audit.wording import number, quoted
 from xdrift.errors import InputError
-from xdrift.intervals import Estimate, Interval
+from xdrift.intervals import BATCHES, Estimate, Interval, batch_of, combine, p_above_zero
 from xdrift.models import Model
+from xdrift.models.adapter import failing
+from xdrift.stats.metrics import roc_auc_estimate
 
+ROC_AUC = "ROC-AUC"
+ERROR = "mean absolute error"
+ACCURACY = "accuracy"
+
+Result = TypeVar("Result")
+UNKNOWN = Interval(np.nan)
 MOST_CLASSES = 100
 """Each class is scored, explained and tested by itself, unless one is named as the positive one."""
 
 
+class TooFew(Exception):
+    """Something cannot be checked on these rows. The message is a clause."""
+
+
+def where_enough(test: Callable[[Any], Result], items: Iterable[Any], lack: str = "") -> list[Result]:
+    """The test of each item that can be checked. If none can, it raises `TooFew` with `lack` or the first cause."""
+    results = []
+    for item in items:
+        try:
+            results.append(test(item))
+        except TooFew as error:
+            lack = lack or str(error)
+    if not results:
+        raise TooFew(lack)
+    return results
+
+
+class Measured(NamedTuple):
+    """An estimate, and about how many independent rows it is worth."""
+
+    estimate: Estimate
+    weight: float
+
+
+class Means(NamedTuple):
+    """Of some labelled rows: the mean label, the mean prediction, and predicted less observed."""
+
+    observed: float
+    predicted: float
+    bias: Measured
+
+
 @dataclass(eq=False)
-class Scored:
+class Predictions:
+    """The labels and the scores of one table, as one `metric` takes them. Either may have gaps.
+
+    A higher score stands for a positive. For accuracy, both are the positions of classes. Scores that only rank the
+    rows are not `on_scale`: their mean says nothing of the labels' mean. An interval rests on ten batches for each
+    `window_size` rows, and on thirty at most.
+    """
+
+    metric: str
+    y: np.ndarray
+    scores: np.ndarray
+    window_size: int
+    on_scale: bool = False
+    of_class: Any = None
+
+    def __post_init__(self) -> None:
+        self._known: dict[Any, Measured] = {}
+        self.for_class = "" if self.of_class is None else f" for the class {quoted(self.of_class)}"
+        self.name = self.metric + self.for_class
+        self.loss_name = f"rise in {ERROR}" if self.metric == ERROR else f"loss of {self.metric}"
+
+    def shown(self, quality: float) -> str:
+        """A quality in a sentence."""
+        return number(quality) if self.metric == ERROR else f"{quality:.3f}"
+
+    def shown_mean(self, mean: float) -> str:
+        """A mean label or prediction in a sentence."""
+        return number(mean) if self.metric == ERROR else f"{mean:.1%}"
+
+    def quality(self, part: Part) -> Measured:
+        """The metric on some rows. It raises `TooFew` without enough labels."""
+        if part.key not in self._known:
+            self._known[part.key] = self._quality(part)
+        return self._known[part.key]
+
+    def figure(self, part: Part) -> Interval:
+        """The same with its limits, or NaN."""
+        with suppress(TooFew):
+            return self.quality(part).estimate.interval()
+        return UNKNOWN
+
+    def means(self, part: Part) -> Means:
+        if not self.on_scale:
+            raise TooFew("the score is no probability of the label")
+        y, scores = self.labelled(part)
+        return Means(y.mean(), scores.mean(), self._mean(scores - y, part))
+
+    def worsening(self, before: Estimate, after: Estimate) -> Estimate:
+        """The relative rise in error, or the fall in ROC-AUC or accuracy."""
+        # Over a baseline without any error, every rise is infinite, which no interval could show.
+        return (after - before) / max(before.value, 1e-12) if self.metric == ERROR else before - after
+
+    def p_of_loss(self, before: Measured, after: Measured) -> float:
+        """A share that falls from near 1 grows far noisier, and would hide its fall. Its angle does not."""
+        if self.metric != ERROR:
+            before, after = (
+                side._replace(estimate=combine(_angle_of_misses, side.estimate)) for side in (before, after)
+            )
+        return p_of_rise(before, after)
+
+    def labelled(self, part: Part) -> tuple[np.ndarray, np.ndarray]:
+        y = self.y[part.rows]
+        scores = self.scores[part.rows]
+        known = ~(np.isnan(y) | np.isnan(scores))
+        if known.sum() < rules.FEWEST_LABELS:
+            raise TooFew(f"{part} has {known.sum()} labelled rows, and {rules.FEWEST_LABELS} are needed")
+        return y[known], scores[known]
+
+    def _batches(self, part: Part) -> int:
+        return BATCHES * int(np.clip(len(part) // self.window_size, 1, 3))
+
+    def _mean(self, values: np.ndarray, part: Part, low: float = -np.inf, high: float = np.inf) -> Measured:
+        mean = Estimate.mean(values, part.name, batches=self._batches(part))
+        return Measured(mean.within(low, high), len(values))
+
+    def _quality(self, part: Part) -> Measured:
+        y, scores = self.labelled(part)
+        if self.metric == ERROR:
+            return self._mean(np.abs(scores - y), part, 0)
+        if self.metric == ACCURACY:
+            return self._mean(scores == y, part, 0, 1)
+        rarer = int(min(y.sum(), len(y) - y.sum()))
+        if rarer < rules.FEWEST_EVENTS:
+            raise TooFew(f"{part} has {rarer} rows of one class, and {rules.FEWEST_EVENTS} are needed")
+        auc = roc_auc_estimate(y, scores, part.name, batch=batch_of(len(y), self._batches(part)))
+        if np.isnan(auc.standard_error):
+            raise TooFew(f"in {part}, all the rows of one class lie close together")
+        return Measured(auc, rarer * (1 - rarer / len(y)))
+
+
+def _angle_of_misses(share: float) -> float:
+    """The scale on which a share is as noisy near 1 as anywhere else. It rises as the share falls."""
+    return float(np.arccos(np.sqrt(np.clip(share, 0, 1))))
+
+
+def p_of_rise(before: Measured, after: Measured) -> float:
+    """The one-sided p-value of the rise from `before` to `after`, which are of different rows.
+
+    If nothing has changed, a row is as noisy on one side as on the other. So a side whose ten batches happen
+    to agree borrows noise from the other, and raises no alarm.
+    """
+    variances = np.array([side.estimate.standard_error**2 for side in (before, after)])
+    weights = np.array([before.weight, after.weight])
+    of_a_row = variances * weights
+    n_batches = np.array([min(map(len, side.estimate.replicates.values())) for side in (before, after)])
+    least = np.array([of_a_row.mean(), of_a_row.max()]) / weights * (n_batches <= BATCHES)
+    error = np.sqrt(np.maximum(least, variances).sum())
+    return p_above_zero(after.estimate.value - before.estimate.value, error, 2 * (n_batches.min() - 1))
+
+
+@dataclass(eq=False)
+class Scored(Source):
     """`outputs` has a row for each of the table's: its score, and then its score for each of `classes`.
 
     There are `classes` only if the model has three or more, and none was named as the positive one. `sign` is -1
     if a lower score stands for a positive, and `window_size` and `on_scale` are as for `Predictions`.
+
+    Attributes
+    ----------
+    targets : array
+        What each of `outputs` should be, with NaN where there is no label.
+    decisions : array
+        1 where the score reaches the `cutoff`, and NaN without a score or a cutoff.
+    predictions : list of Predictions
+        `main`, which is the score's own; and with `classes`, accuracy and then each other class against the rest.
     """
 
-    source: Source
-    model: Model | None
+    model: Any
     classes: list[Any]
     outputs: np.ndarray
     metric: str
     window_size: int
+    cutoff: float | None
     sign: int = 1
     on_scale: bool = False
 
-    @property
-    def scores(self) -> np.ndarray:
-        return self.outputs[:, 0]
-
-    @cached_property
-    def targets(self) -> np.ndarray:
-        """What each of `outputs` should be, with NaN where there is no label."""
-        y = self.source.labels
-        classes = self.source.data.classes
-        of_class = [
-            y if classes is None else np.where(classes.isna(), np.nan, classes == c) for c in self.classes
-        ]
-        return np.column_stack([y, *of_class])
-
-    @cached_property
-    def has_label(self) -> np.ndarray:
-        return ~np.isnan(self.targets[:, 0])
-
-    @property
-    def predicted_classes(self) -> np.ndarray:
-        """The position among `classes` of each row's likeliest."""
-        return self.outputs[:, 1:].argmax(axis=1)
-
-    @cached_property
-    def predictions(self) -> list[Predictions]:
-        """The score's own; and with `classes`, accuracy and then each other class against the rest."""
+    def __post_init__(self) -> None:
         size = self.window_size
-        main = Predictions(self.metric, self.targets[:, 0], self.sign * self.scores, size, self.on_scale)
-        if not self.classes:
-            return [main]
-        assert self.model is not None
-        main.of_class = self.model.output
-        is_known = ~np.isnan(self.targets[:, 1] + self.scores)
-        y = np.where(is_known, self.targets[:, 1:].argmax(axis=1), np.nan)
-        others = [
-            Predictions(ROC_AUC, self.targets[:, place], self.outputs[:, place], size, self.on_scale, name)
-            for place, name in enumerate(self.classes, 1)
-            if name != main.of_class
+        self.whole = Part("the reference", np.arange(len(self)))
+        self.scores = self.outputs[:, 0]
+        self.has_label = ~np.isnan(self.labels)
+        is_open = np.isnan(self.scores) | (self.cutoff is None)
+        self.decisions = np.where(is_open, np.nan, self.scores >= (self.cutoff or 0))
+        taught = self.data.classes
+        of_class = [
+            self.labels if taught is None else np.where(taught.isna(), np.nan, taught == name)
+            for name in self.classes
         ]
-        return [main, Predictions(ACCURACY, y, self.predicted_classes, size), *others]
-
-    def everything(self, name: str = "the reference") -> Part:
-        return Part(name, np.arange(len(self.outputs)))
+        self.targets = [self.labels, *of_class]
+        own_class = self.model.output if self.classes else None
+        self.main = Predictions(
+            self.metric, self.labels, self.sign * self.scores, size, self.on_scale, own_class
+        )
+        self.predictions = [self.main]
+        if self.classes:
+            self.predicted_classes = self.outputs[:, 1:].argmax(axis=1)
+            y = np.where(np.isnan(of_class[0] + self.scores), np.nan, np.argmax(of_class, axis=0))
+            self.predictions.append(Predictions(ACCURACY, y, self.predicted_classes, size))
+            self.predictions += [
+                Predictions(ROC_AUC, y, scores, size, self.on_scale, name)
+                for name, y, scores in zip(self.classes, of_class, self.outputs.T[1:])
+                if name != own_class
+            ]
 
     def can_judge(self, part: Part) -> bool:
         """Whether these rows have enough labels for a figure of performance."""
-        return not np.isnan(self.performance(part).value)
+        return not np.isnan(self.main.figure(part).value)
 
-    def performance(self, part: Part) -> Interval:
-        """The score's own metric, which is NaN without enough labels."""
-        return _quality(self.predictions[0], part)
-
-    def score_figures(self, rows: np.ndarray, cutoff: float | None) -> dict[str, float]:
-        """The mean score, and with a `cutoff` what it decides."""
-        scores = self.scores[rows]
-        y = self.targets[rows, 0] if self.metric != ERROR else np.full(len(rows), np.nan)
-        decisions = np.where(np.isnan(scores) | (cutoff is None), np.nan, scores >= (cutoff or 0))
+    def score_figures(self, part: Part) -> dict[str, float]:
+        """The mean score, and with a cutoff what it decides."""
+        decisions = self.decisions[part.rows]
+        y = self.labels[part.rows] * (np.nan if self.metric == ERROR else 1)
         return {
-            "mean_score": _mean(scores),
-            "decision_rate": _mean(decisions),
-            "precision": _mean(y[decisions == 1]),
-            "recall": _mean(decisions[y == 1]),
+            "mean_score": known_mean(self.scores[part.rows]),
+            "decision_rate": known_mean(decisions),
+            "precision": known_mean(y[decisions == 1]),
+            "recall": known_mean(decisions[y == 1]),
         }
 
     def label_figures(self, part: Part) -> dict[str, float]:
         """Performance, and the mean label beside the mean prediction. What has too few labels is NaN."""
-        main = self.predictions[0]
-        figures = limits("performance", _quality(main, part)) | {"observed": np.nan, "predicted": np.nan}
+        figures = limits("performance", self.main.figure(part)) | {"observed": np.nan, "predicted": np.nan}
         with suppress(TooFew):
-            means = replace(main, on_scale=True).means(part)
-            figures |= {"observed": means.observed, "predicted": means.predicted if self.on_scale else np.nan}
+            y, scores = self.main.labelled(part)
+            figures |= {"observed": y.mean(), "predicted": scores.mean() if self.on_scale else np.nan}
         for each in self.predictions if self.classes else ():
-            name = ACCURACY if each.of_class is None else f"roc_auc_{each.of_class}"
-            figures[name] = _quality(each, part).value
+            figures[ACCURACY if each.of_class is None else f"roc_auc_{each.of_class}"] = each.figure(
+                part
+            ).value
         return figures
 
 
 def scored(
-    inputs: Inputs, current: Source, window_size: int, like: Scored | None = None
-) -> tuple[Scored, Scored]:
+    inputs: Inputs, current: Source, window_size: int, cutoff: float | None, like: Scored | None = None
+) -> list[Scored]:
     """The reference and the current table. A new model's probabilities run the way of the old one's, `like`."""
     model = inputs.model
     sources = inputs.reference, current
     classes = _classes(model, inputs.options.positive)
     # A label of 0 and 1 alone is two classes, whatever the model is.
-    are_flags = all(np.isin(each.labels[~np.isnan(each.labels)], (0, 1)).all() for each in sources)
+    are_flags = all(np.isin(np.nan_to_num(each.labels), (0, 1)).all() for each in sources)
     metric = ERROR if any(each.data.numeric_label for each in sources) and not are_flags else ROC_AUC
+    alike = {
+        "model": model,
+        "classes": classes,
+        "metric": metric,
+        "window_size": window_size,
+        "cutoff": cutoff,
+    }
     before, after = (
-        Scored(each, model, classes, outputs_of(model, classes, each), metric, window_size)
-        for each in sources
+        Scored(**vars(each), **alike, outputs=outputs_of(model, classes, each)) for each in sources
     )
     sign = _sign(before, after)
     if like and model.is_probability:
-        sign = like.sign if like.model is not None and like.model.is_probability else 1
+        sign = like.sign if like.model and like.model.is_probability else 1
     # The scores of a function or a log are taken at their word from 0 to 1.
     are_shares = np.nanmin(before.scores) >= 0 and np.nanmax(before.scores) <= 1
     is_probability = are_shares if model is None or model.kind == "regressor" else model.is_probability
     on_scale = bool(sign > 0 and (metric == ERROR or is_probability))
-    return replace(before, sign=sign, on_scale=on_scale), replace(after, sign=sign, on_scale=on_scale)
+    _check_markers(before)
+    return [replace(each, sign=sign, on_scale=on_scale) for each in (before, after)]
 
 
-def outputs_of(
-    model: Model | None, classes: list[Any], source: Source, rows: Any = slice(None)
-) -> np.ndarray:
+def outputs_of(model: Model | None, classes: list[Any], source: Any, rows: Any = slice(None)) -> np.ndarray:
     """`Scored.outputs` for some rows. Without a model they are the logged scores, which may have gaps."""
     if model is None:
-        assert source.scores is not None
-        return source.scores[rows, None]
+        return source.logged[rows, None]
     return scores_of(model, source.table.iloc[rows], bool(classes))
 
 
@@ -153,7 +296,7 @@ def limits(name: str, interval: Interval) -> dict[str, float]:
     return {name: interval.value, f"{name}_low": interval.low, f"{name}_high": interval.high}
 
 
-def check_markers(reference: Scored) -> None:
+def _check_markers(reference: Scored) -> None:
     """Refuse a model that has forgotten a number which marked its gaps, if the reference's rows show one.
 
     A marker is a pile on one value far outside the rest of its column, unless the labels speak for the number. A 0 or
@@ -162,11 +305,11 @@ def check_markers(reference: Scored) -> None:
     model = reference.model
     if model is None or not model.forgets_marker:
         return
-    rows = typical_rows(len(reference.scores))
-    table = reference.source.table.iloc[rows]
-    numbers = reference.source.view.iloc[rows].select_dtypes("number")
+    rows = reference.typical
+    table = reference.table.iloc[rows]
+    numbers = reference.view.iloc[rows].select_dtypes("number")
     far = {value for _, column in numbers.items() for value in _far_piles(column.dropna().to_numpy())}
-    y = reference.targets[rows, 0]
+    y = reference.labels[rows]
     as_number = reference.scores[rows]
     for value in sorted(far | {0.0, -1.0}):
         is_marked = (numbers == value).reindex(columns=table.columns, fill_value=False).astype(bool)
@@ -205,24 +348,41 @@ def _classes(model: Model | None, positive: Any) -> list[Any]:
 
 def _sign(reference: Scored, current: Scored) -> int:
     """Where the reference's labels show which way the score runs, they decide. Else a plain number's own do."""
-    kind = "regressor" if reference.model is None else reference.model.kind
+    if reference.metric == ERROR:
+        return 1
+    kind = reference.model.kind if reference.model else "regressor"
     usual = -1 if kind == "detector" else 1
     table = reference if reference.has_label.any() or kind != "regressor" else current
     with suppress(TooFew):
-        auc = replace(table, sign=usual).predictions[0].quality(table.everything()).estimate
-        if table.metric != ERROR and auc.interval(2 * rules.CLEAR).high < 0.5:
+        auc = replace(table.main, scores=usual * table.scores).quality(table.whole).estimate
+        if auc.interval(2 * rules.CLEAR).high < 0.5:
             return -usual
-    return usual if table.metric != ERROR else 1
+    return usual
 
 
-def _quality(predictions: Predictions, part: Part) -> Interval:
-    try:
-        return predictions.quality(part).estimate.interval()
-    except TooFew:
-        return Interval(np.nan)
-
-
-def _mean(values: np.ndarray) -> float:
+def known_mean(values: np.ndarray) -> float:
     """The mean of the values that are known, or NaN if they are too few to hide an individual's."""
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) >= rules.LEAST_ROWS else np.nan
+
+
+def scores_of(model: Model, table: pd.DataFrame, by_class: bool = False) -> np.ndarray:
+    """Each row's score, and if `by_class` then its score for each class; or one message if a row has none."""
+    step = max(rules.MOST_CELLS // table.shape[1], 1)
+    score = model.all_scores if by_class else model.score
+    with scoring(model):
+        pieces = [score(table.iloc[start : start + step]) for start in range(0, len(table), step)]
+    scores = np.concatenate(pieces, dtype=float).reshape(len(table), -1)
+    if not np.isfinite(scores).all():
+        raise not_finite(table[~np.isfinite(scores).all(axis=1)])
+    return np.column_stack([scores[:, model.position], scores]) if by_class else scores
+
+
+def scoring(model: Model) -> Any:
+    return failing(f"The {model.name} could not score the rows", "Give each column as it was in training.")
+
+
+def not_finite(table: pd.DataFrame) -> InputError:
+    gappy = table.columns[table.isna().any()]
+    cause = f", perhaps for the gaps in {gappy[0]!r}" if len(gappy) else ""
+    return InputError(f"The model gives some rows no finite score{cause}. Mend or leave out those rows.")

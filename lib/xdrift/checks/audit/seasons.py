@@ -1,17 +1,19 @@
 """Cycles in the reference, and the part of it that a span of current rows should be compared with."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
 from xdrift.checks.audit.rules import FEWEST_ROWS
+from xdrift.checks.audit.scored import Scored
 from xdrift.checks.audit.windows import Part
 from xdrift.data.times import local_clock
 from xdrift.errors import InputError, unknown
+from xdrift.intervals import Interval
 from xdrift.stats.samples import evenly
 
 
@@ -39,41 +41,39 @@ TWICE = 1.9
 """How many cycles a reference must span to have one looked for, and to count as covering it twice."""
 COVERED = 0.8
 
+Tests = list[tuple[Interval, float, str]]
+"""For each column: a size, its p-value, and the name of its baseline."""
+
 
 class Seasons:
-    """Where the rows of both tables lie in each cycle. `used` collects the cycles that a comparison followed."""
+    """Where the rows of both tables lie in each cycle. `used` collects the cycles that a comparison followed.
 
-    def __init__(
-        self, before: pd.Series | None, after: pd.Series | None, n_reference: int, choice: str
-    ) -> None:
+    For each cycle, `phases` has how far each reference row lies into it, and `covered` how many the reference spans.
+    """
+
+    def __init__(self, reference: Scored, current: Scored, choice: str) -> None:
+        times = reference.time, current.time
         if choice not in CHOICES:
             raise unknown("season", choice, CHOICES)
-        has_dates = all(time is not None and time.dtype.kind == "M" for time in (before, after))
+        has_dates = all(time is not None and time.dtype.kind == "M" for time in times)
         if choice in CYCLES and not has_dates:
             raise InputError(
                 f"A season of one {choice} needs dates in both tables. Name their column with --time."
             )
         self.is_given = choice in CYCLES
         self.cycles = [name for name in CYCLES if has_dates and choice in ("auto", name)]
-        self.everything = np.arange(n_reference)
+        self.whole = reference.whole
         self.used: set[str] = set()
-        self._phases: dict[str, np.ndarray] = {}
         if self.cycles:
-            self.before = pd.DatetimeIndex(local_clock(before))
-            self.after = pd.DatetimeIndex(local_clock(after))
-
-    def reference_phase(self, cycle: str) -> np.ndarray:
-        """How far each reference row lies into the cycle, from 0 to 1."""
-        if cycle not in self._phases:
-            self._phases[cycle] = phase(self.before, cycle)
-        return self._phases[cycle]
+            self.before, self.after = (pd.DatetimeIndex(local_clock(time)) for time in times)
+        self.phases = {name: phase(self.before, name) for name in self.cycles}
+        self.covered = {
+            name: _days(self.before[0], self.before[-1]) / CYCLES[name].days for name in self.cycles
+        }
 
     def covers_twice(self, cycle: str) -> bool:
         """Whether the reference is long enough to show how the same part of the cycle differs from itself."""
-        return self.cycles_covered(cycle) >= TWICE
-
-    def cycles_covered(self, cycle: str) -> float:
-        return _days(self.before[0], self.before[-1]) / CYCLES[cycle].days
+        return self.covered[cycle] >= TWICE
 
     def open_cycles(self, rows: np.ndarray) -> list[str]:
         """The cycles of which these current rows are only a part, and which the reference has seen there."""
@@ -86,7 +86,7 @@ class Seasons:
     def has_seen(self, times: pd.DatetimeIndex, cycle: str) -> bool:
         """Whether the reference has rows in the parts of the cycle where most of `times` lie."""
         n_parts = CYCLES[cycle].n_parts
-        known = self.reference_phase(cycle)[:: len(self.everything) // SEARCHED_ROWS + 1]
+        known = self.phases[cycle][:: len(self.whole) // SEARCHED_ROWS + 1]
         is_known = np.bincount((known * n_parts).astype(int), minlength=n_parts) > 0
         return bool(is_known[(phase(times, cycle) * n_parts).astype(int)].mean() >= COVERED)
 
@@ -94,13 +94,13 @@ class Seasons:
         """The reference's rows in the same part of each cycle, or the nearest if those are too few."""
         ends = self.after[rows[[0, -1]]]
         days = _days(ends[0], ends[1])
-        distance = np.zeros(len(self.everything))
+        distance = np.zeros(len(self.whole))
         for name in cycles:
             cycle = CYCLES[name]
             start, end = phase(ends, name)
             length = (end - start) % 1
             margin = max((cycle.fewest_days - days) / 2, 1 if name == "year" else 1e-6) / cycle.days
-            from_middle = np.abs((self.reference_phase(name) - start - length / 2 + 0.5) % 1 - 0.5)
+            from_middle = np.abs((self.phases[name] - start - length / 2 + 0.5) % 1 - 0.5)
             distance = np.maximum(distance, from_middle - length / 2 - margin)
         reach = np.partition(distance, FEWEST_ROWS - 1)[FEWEST_ROWS - 1]
         return np.flatnonzero(distance <= reach)
@@ -109,69 +109,65 @@ class Seasons:
 class Pattern:
     """Which of some columns of the reference follow each cycle. `values` has them for the rows at `rows`."""
 
-    def __init__(self, seasons: Seasons, values: np.ndarray, rows: np.ndarray | None = None) -> None:
+    def __init__(self, seasons: Seasons, values: np.ndarray, rows: np.ndarray) -> None:
         kept = evenly(np.arange(len(values)), SEARCHED_ROWS)
         self.seasons = seasons
         self._values = values[kept]
-        self._rows = kept if rows is None else rows[kept]
-        self._follows: dict[str, np.ndarray] = {}
-
-    def follows(self, cycle: str) -> np.ndarray:
-        """A flag for each column."""
-        if self.seasons.is_given:
-            return np.ones(self._values.shape[1], bool)
-        if self.seasons.cycles_covered(cycle) < HALF:
-            return np.zeros(self._values.shape[1], bool)
-        if cycle not in self._follows:
-            self._follows[cycle] = self._search(cycle)
-        return self._follows[cycle]
+        self._rows = rows[kept]
+        self._all_columns = np.ones(values.shape[1], bool)
+        self.follows = cache(self._follows)
 
     def baselines(self, rows: np.ndarray) -> list[tuple[Part, np.ndarray]]:
         """The parts of the reference to compare these current rows with, each with flags for the columns it serves."""
         seasons = self.seasons
-        whole = Part("the reference", seasons.everything)
-        all_columns = np.ones(self._values.shape[1], bool)
         cycles = [name for name in seasons.open_cycles(rows) if self.follows(name).any()]
         if not cycles:
-            return [(whole, all_columns)]
+            return [(seasons.whole, self._all_columns)]
         seasons.used.update(cycles)
         is_seasonal = np.any([self.follows(name) for name in cycles], axis=0)
         parts = " and ".join(CYCLES[name].same_part for name in cycles)
         matched = Part(f"the reference at the same {parts}", seasons.same_part(rows, cycles))
         # One cycle cannot show how its parts differ from their repeats, so the whole reference counts too.
-        by_whole = ~is_seasonal if all(map(seasons.covers_twice, cycles)) else all_columns
-        return [each for each in ((whole, by_whole), (matched, is_seasonal)) if each[1].any()]
+        by_whole = ~is_seasonal if all(map(seasons.covers_twice, cycles)) else self._all_columns
+        return [each for each in ((seasons.whole, by_whole), (matched, is_seasonal)) if each[1].any()]
 
-    def nearest(self, rows: np.ndarray, test: Callable[[Part, np.ndarray], pd.DataFrame]) -> pd.DataFrame:
-        """A row for each column: its `test` against the ``baseline`` from which its ``size`` is least."""
-        tables = [
-            test(part, columns).assign(baseline=part.name)[columns] for part, columns in self.baselines(rows)
-        ]
-        return pd.concat(tables).sort_values("size", kind="stable").groupby(level=0).head(1).sort_index()
+    def nearest(self, rows: np.ndarray, test: Callable[[Part, np.ndarray], Any]) -> Tests:
+        """Each column's test against the baseline from which it lies least far.
 
-    def levelled(
-        self, column: int, values: Sequence[np.ndarray], times: Sequence[pd.DatetimeIndex]
-    ) -> Sequence[np.ndarray]:
-        """Values of one column in the reference and in the current table, less what its cycles add at their `times`."""
-        for name in self.seasons.cycles:
-            if self.follows(name)[column] and self.seasons.has_seen(times[1], name):
-                known = pd.DataFrame({"phase": phase(times[0], name), "value": values[0]}).dropna()
+        `test` takes a baseline and its columns' flags, and gives a row a column: a size, its limits and a p-value.
+        """
+        tests: dict[int, Any] = {}
+        for part, serves in self.baselines(rows):
+            for column, (*size, p_value) in enumerate(np.asarray(test(part, serves)).tolist()):
+                if serves[column] and (column not in tests or size[0] < tests[column][0].value):
+                    tests[column] = Interval(*size), p_value, part.name
+        return [tests[column] for column in sorted(tests)]
+
+    def levelled(self, column: int, before: pd.Series, after: pd.Series) -> tuple[pd.Series, pd.Series]:
+        """Some values of one column in each table, indexed by their positions, less what its cycles add there."""
+        seasons = self.seasons
+        for name in seasons.cycles:
+            if self.follows(name)[column] and seasons.has_seen(times := seasons.after[after.index], name):
+                then = seasons.phases[name][before.index]
+                known = pd.DataFrame({"phase": then, "value": before}).dropna()
                 usual = known.groupby((known["phase"] * 24).astype(int)).mean()
-                added = [np.interp(phase(at, name), usual["phase"], usual["value"], period=1) for at in times]
-                values = [each - cycle for each, cycle in zip(values, added)]
-        return values
+                before = before - np.interp(then, usual["phase"], usual["value"], period=1)
+                after = after - np.interp(phase(times, name), usual["phase"], usual["value"], period=1)
+        return before, after
 
     @cached_property
     def _ranks(self) -> np.ndarray:
         return stats.rankdata(np.nan_to_num(self._values, nan=-np.inf), axis=0)
 
-    def _search(self, cycle: str) -> np.ndarray:
-        """An analysis of variance: do the parts of the cycle differ by more than each differs from its repeats?"""
+    def _follows(self, cycle: str) -> np.ndarray:
+        """A flag for each column, by an analysis of variance: do the parts differ more than each from its repeats?"""
+        if self.seasons.is_given or self.seasons.covered[cycle] < HALF:
+            return self._all_columns & self.seasons.is_given
         part, repeat = self._parts_and_repeats(cycle)
         cells, cell = np.unique(repeat * CYCLES[cycle].n_parts + part, return_inverse=True)
         parts, part_of_cell = np.unique(cells % CYCLES[cycle].n_parts, return_inverse=True)
         if len(parts) < 2 or len(cells) < 1.5 * len(parts):
-            return np.zeros(self._values.shape[1], bool)
+            return ~self._all_columns
         ranks = self._ranks
         cell_means = _group_means(ranks, cell)
         part_means = _group_means(cell_means, part_of_cell)[part_of_cell]
@@ -183,7 +179,7 @@ class Pattern:
 
     def _parts_and_repeats(self, cycle: str) -> tuple[np.ndarray, np.ndarray]:
         """Each row's part of the cycle, and which cycle it lies in. With one cycle, thirds of a part stand in."""
-        phases = self.seasons.reference_phase(cycle)[self._rows]
+        phases = self.seasons.phases[cycle][self._rows]
         part = (phases * CYCLES[cycle].n_parts).astype(int)
         if self.seasons.covers_twice(cycle):
             times = self.seasons.before[self._rows]
@@ -208,8 +204,8 @@ def phase(times: pd.DatetimeIndex, cycle: str) -> np.ndarray:
     return (times.month.to_numpy() - 1 + of_month) / 12
 
 
-def _days(start: pd.Timestamp | pd.DatetimeIndex, end: pd.Timestamp | pd.DatetimeIndex) -> float:
-    return (end - start) / pd.Timedelta(days=1)  # type: ignore[return-value,operator]
+def _days(start: Any, end: Any) -> Any:
+    return (end - start) / pd.Timedelta(days=1)
 
 
 def _group_means(values: np.ndarray, group: np.ndarray) -> np.ndarray:

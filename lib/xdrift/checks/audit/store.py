@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from xdrift import replacing
-from xdrift.checks.audit.novelty import single_precision
+from xdrift.checks.audit.changes import single_precision
 from xdrift.checks.audit.page import page
 from xdrift.checks.audit.result import Audit
 from xdrift.errors import InputError, checked_count
@@ -28,20 +28,7 @@ ROWS = "rows.csv"
 PAGE = "audit.html"
 RECORD = "audit.json"
 FILES = (ROWS, PAGE, RECORD)
-RECORDED = [
-    "action",
-    "ship",
-    "why",
-    "advice",
-    "warnings",
-    "not_checked",
-    "samples",
-    "notes",
-    "checksums",
-    "about",
-]
-RECORDED += ["incidents", "findings", "pooled", "segments", "fidelity", "swaps"]
-RECORDED += ["columns", "shifts", "distances", "reason_shares", "comparison"]
+NOT_RECORDED = ("rows", "sentences", "retraining")
 CHUNK_ROWS = 100_000
 MARK_ROWS = 50
 """A log is known by a run of this many scores from each of its tables."""
@@ -49,10 +36,11 @@ MARK_ROWS = 50
 
 def record(audit: Audit) -> dict[str, Any]:
     """The content of ``audit.json``, but for the checksums of the files. It holds no individual's row."""
-    content = {"format_version": FORMAT_VERSION, "thresholds": vars(audit.thresholds)}
-    content |= {name: getattr(audit, name) for name in RECORDED}
-    content["windows"] = audit.windows.reset_index()
-    return _plain(content)
+    content = {
+        name: each for name, each in vars(audit).items() if name[0] != "_" and name not in NOT_RECORDED
+    }
+    content |= {"thresholds": vars(audit.thresholds), "windows": audit.windows.reset_index()}
+    return _plain({"format_version": FORMAT_VERSION} | content)
 
 
 def _plain(value: Any) -> Any:

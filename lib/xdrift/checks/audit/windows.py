@@ -9,7 +9,7 @@ import numpy as np
 from xdrift.checks.audit import rules
 from xdrift.data.dataset import Dataset
 from xdrift.data.times import moment
-from xdrift.data.windows import Window, calendar_word, cut
+from xdrift.data.windows import calendar_word, cut
 from xdrift.errors import InputError
 from xdrift.stats.blocks import BLOCKS_IN_WINDOW
 from xdrift.stats.samples import evenly
@@ -92,22 +92,26 @@ class Windows:
                 f"{data.name} has too few rows: {len(data.X)}, where {rules.FEWEST_ROWS} are needed. Use more rows."
             )
         self.time = data.time
-        self.all: list[Window] = cut(data, _usual_count(data) if asked is None else asked)
-        self.number_of_row = np.repeat(np.arange(len(self.all)), [window.size for window in self.all])
+        windows = cut(data, _usual_count(data) if asked is None else asked)
+        self.names = [window.name for window in windows]
+        self._sizes = [window.size for window in windows]
+        self._edges = np.cumsum([0, *self._sizes])
+        self.number_of_row = np.repeat(range(len(windows)), self._sizes)
         self.period = calendar_word(asked, data.time) if isinstance(asked, str) else None
-        a_year = TESTS_A_YEAR.get(self.period, 12) if self.period else max(len(self.all), 12)
+        a_year = TESTS_A_YEAR.get(self.period, 12) if self.period else max(len(windows), 12)
         self.level = level * 12 / a_year if scale_level else level
-        self.tested = [span for number in range(len(self.all)) if (span := self._tested_span(number))]
+        self.tested = [span for number in range(len(windows)) if (span := self._tested_span(number))]
         self.latest = self.tested[-1]
-        self.whole = self.span(0, len(self.all) - 1)
+        self.whole = self.span(0, len(windows) - 1)
 
     def span(self, first: int, last: int, share: float = 1.0) -> Span:
         """The windows from number `first` to number `last`, with a `share` of the level."""
-        name = self.all[first].name if first == last else f"{self.all[first].name} to {self.all[last].name}"
+        name = self.names[first] if first == last else f"{self.names[first]} to {self.names[last]}"
         if self.period == "week":
             name = f"the {'week' if first == last else 'weeks'} of {name}"
-        rows = np.arange(self.all[first].start, self.all[last].stop)
-        return Span(name, rows, first, last, self.level * share)
+        return Span(
+            name, np.arange(self._edges[first], self._edges[last + 1]), first, last, self.level * share
+        )
 
     def pooled(self, earliest: int, last: int, is_fine: bool = False) -> list[Span]:
         """The last 2 windows up to number `last`, the last 4 and so on, and all from number `earliest`.
@@ -141,8 +145,8 @@ class Windows:
     def _tested_span(self, last: int) -> Span | None:
         """A window; or if it is thin, it and as many of the thin ones just before it as make enough rows."""
         first = last
-        while self.all[last].stop - self.all[first].start < rules.FEWEST_ROWS:
-            if not self.all[last].size or first == 0 or self.all[first - 1].size >= rules.FEWEST_ROWS:
+        while sum(self._sizes[first : last + 1]) < rules.FEWEST_ROWS:
+            if not self._sizes[last] or first == 0 or self._sizes[first - 1] >= rules.FEWEST_ROWS:
                 return None
             first -= 1
         return self.span(first, last)
@@ -152,11 +156,6 @@ def _usual_count(data: Dataset) -> int:
     if data.time is not None and data.time.iloc[0] == data.time.iloc[-1]:
         return 1
     return int(np.clip(len(data.X) // USUAL_ROWS, 1, USUAL_WINDOWS))
-
-
-def typical_rows(n_rows: int) -> np.ndarray:
-    """The positions of the rows that stand for a table."""
-    return evenly(np.arange(n_rows), rules.TYPICAL_ROWS)
 
 
 def compared(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -393,3 +393,14 @@ def _doubt_about_refits(
         if unlike := why_unlike(model, refits(model, rows, rng), pair.table, pair.explain, which):
             return unlike
     return why_frozen(pair.old, pair.new, new_training, len(training.rows), pair.table)
+
+
+def users_explainer(explainer: Any, given: Any) -> Explainer | None:
+    """A user's function, if there is one. It gets each model in the form in which they have `given` theirs."""
+    if checked_explainer(explainer) is None:
+        return None
+
+    def explain(model: Model, rows: pd.DataFrame) -> pd.DataFrame:
+        return importance_table(explainer(model if isinstance(given, Model) else model.estimator, rows), rows)
+
+    return explain

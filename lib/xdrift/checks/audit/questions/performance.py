@@ -1,27 +1,35 @@
-"""Is the model worse than at its baseline, in its ranking or error, or in its calibration?"""
+"""The questions about the label: is the model worse than at its baseline, overall or in a segment, and why?"""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 
 import numpy as np
 
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.case import Case
-from xdrift.checks.audit.quality import (
+from xdrift.checks.audit.question import Answer, Measurement, Question, same_subject
+from xdrift.checks.audit.questions.export import one_sided
+from xdrift.checks.audit.scored import (
     ERROR,
     ROC_AUC,
+    UNKNOWN,
     Measured,
     Predictions,
+    Scored,
     TooFew,
     p_of_rise,
     where_enough,
 )
-from xdrift.checks.audit.question import Measurement, Question
-from xdrift.checks.audit.questions.whole_table import one_sided
-from xdrift.checks.audit.scored import Scored
 from xdrift.checks.audit.windows import Part, Span
-from xdrift.intervals import Interval
+from xdrift.checks.audit.wording import number
+from xdrift.drift.residual import NO_OVERLAP, residual_of
+from xdrift.intervals import Estimate, Interval
+from xdrift.stats.estimation import calibrator, coded, error_model, expected_roc_auc
+from xdrift.stats.samples import evenly
 
 NO_BASELINE = "its baseline has too few labels"
+ONE_SIDED = "The labels there are known mostly for one class, which looks just the same."
 MAY_HAVE_LEARNT = (
     "The model has either learnt from the reference, which then flatters it, or lost that much. To settle it, give "
     "a reference that it did not learn from, or the approved figure (--baseline), or add --reference-is-training."
@@ -33,16 +41,16 @@ class LabelledQuestion(Question):
 
     needs_labels = True
 
-    def ask(self, span: Span) -> list[Measurement]:
+    def ask(self, span: Span) -> Answer:
         if not self.case.current.has_label.any():
             raise TooFew("the current rows have no labels")
         answer = self.measured(span)
         if self.case.baseline.offset[0] <= rules.OFFSET:
             return answer
         doubt = "The model misses the reference's own labels by far, so its scores may lack an offset."
-        return [each.doubted(doubt) if each.action != "none" else each for each in answer]
+        return [each.doubted(doubt) if each.shows else each for each in answer]
 
-    def measured(self, span: Span) -> list[Measurement]:
+    def measured(self, span: Span) -> Answer:
         raise NotImplementedError
 
 
@@ -51,26 +59,22 @@ class Performance(LabelledQuestion):
     title = "Performance"
     claim = "performance fell"
     denial = "performance did not fall by the threshold"
+    measure = "{}"
     is_main = True
 
-    def __init__(self, case: Case) -> None:
-        super().__init__(case)
-        self.measure = case.current.predictions[0].loss_name
-
-    def measured(self, span: Span) -> list[Measurement]:
+    def measured(self, span: Span) -> Answer:
         case = self.case
         count = len(case.current.predictions)
 
-        def test(number: int) -> list[Measurement]:
-            case.current.predictions[number].quality(
-                span
-            )  # if these rows lack labels, that is the cause to give
+        def test(number: int) -> Answer:
+            # If these rows lack labels, that is the cause to give.
+            case.current.predictions[number].quality(span)
             if number or case.baseline.approved is None:
                 return losses(case, number, span, case.baseline.parts(span), count)
             figures = case.baseline.approved_figures(span)
             return [_least([loss(case, number, span, each, "the approval", count) for each in figures])]
 
-        chance = _no_better_than_chance(case.current.predictions[0], span) if span.is_recent else []
+        chance = _no_better_than_chance(case.current.main, span) if span.is_recent else []
         try:
             by_metric = where_enough(test, range(count))
         except TooFew:
@@ -79,16 +83,13 @@ class Performance(LabelledQuestion):
             return chance
         answer = [each for metric in by_metric for each in metric]
         if span.is_recent:
-            answer = [
-                _never_silent(each, case.windows.level) if place < 2 else each
-                for place, each in enumerate(answer)
-            ]
+            answer[:2] = [_never_silent(each, case.windows.level) for each in answer[:2]]
         if len(by_metric) < count and answer[0].verdict == "no":
             answer[0] = answer[0]._replace(verdict="unclear")
         return answer + chance
 
 
-def losses(case: Case, number: int, span: Span, baselines: list[Part], n_tests: float) -> list[Measurement]:
+def losses(case: Case, number: int, span: Span, baselines: list[Part], n_tests: float) -> Answer:
     """The loss of one metric against the model's own figure; and against the out-of-fold one, if that is flattered."""
 
     def against(table: Scored, how: str = "") -> Measurement:
@@ -98,7 +99,7 @@ def losses(case: Case, number: int, span: Span, baselines: list[Part], n_tests: 
         return _least([loss(case, number, span, figure, f"{part}{how}", n_tests) for figure, part in figures])
 
     own = against(case.baseline.table)
-    is_found = own.action != "none" or (span.is_recent and _is_plain(own))
+    is_found = own.shows or (span.is_recent and _is_plain(own))
     unflattered = case.baseline.unflattered(is_suspected=is_found)
     if unflattered is None:
         return [own]
@@ -128,9 +129,9 @@ def loss(case: Case, number: int, span: Span, before: Measured, baseline: str, n
     return found._replace(remedy="retrain" if found.action == "act" else "look")
 
 
-def _least(measurements: list[Measurement]) -> Measurement:
+def _least(answer: Answer) -> Measurement:
     """A span must differ from each of its baselines."""
-    return min(measurements, key=lambda each: each.size.value)
+    return min(answer, key=lambda each: each.size.value)
 
 
 def _is_plain(found: Measurement) -> bool:
@@ -139,7 +140,7 @@ def _is_plain(found: Measurement) -> bool:
 
 def _never_silent(found: Measurement, level: float) -> Measurement:
     """A loss beyond the threshold is watched. At a single window's `level` it is sure enough to retrain for."""
-    if found.action != "none" or not _is_plain(found):
+    if found.shows or not _is_plain(found):
         return found
     if found.p_value <= level:
         doubt = (
@@ -151,29 +152,17 @@ def _never_silent(found: Measurement, level: float) -> Measurement:
     )
 
 
-def _no_better_than_chance(now: Predictions, span: Span) -> list[Measurement]:
+def _no_better_than_chance(now: Predictions, span: Span) -> Answer:
     """A regressor is asked to tell the larger labels from the smaller."""
     if now.metric == ERROR:
         is_large = np.where(np.isnan(now.y), np.nan, now.y > np.nanmedian(now.y))
         now = Predictions(ROC_AUC, is_large, now.scores, now.window_size)
-    with suppress(TooFew):
-        auc = now.quality(span).estimate.interval()
-        if auc.low <= 0.5 and auc.high < rules.NO_SKILL:
-            detail = f"in {span} its ROC-AUC is {auc:.2f}, and that of chance is 0.5"
-            cause = "the model cannot be told from chance"
-            return [
-                Measurement(
-                    span,
-                    Interval(np.nan),
-                    cause,
-                    detail,
-                    "watch",
-                    "unclear",
-                    subject="chance",
-                    change="chance",
-                )
-            ]
-    return []
+    auc = now.figure(span)
+    if not (auc.low <= 0.5 and auc.high < rules.NO_SKILL):
+        return []
+    detail = f"in {span} its ROC-AUC is {auc:.2f}, and that of chance is 0.5"
+    cause = "the model cannot be told from chance"
+    return [Measurement(span, UNKNOWN, cause, detail, "watch", "unclear", subject="chance", change="chance")]
 
 
 class Calibration(LabelledQuestion):
@@ -183,7 +172,7 @@ class Calibration(LabelledQuestion):
     denial = "calibration held"
     measure = "change in predicted less observed"
 
-    def measured(self, span: Span) -> list[Measurement]:
+    def measured(self, span: Span) -> Answer:
         case = self.case
         numbers = [place for place, each in enumerate(case.current.predictions) if place != 1]
         baselines = case.baseline.parts(span)
@@ -208,12 +197,8 @@ def miscalibration(case: Case, number: int, span: Span, baselines: list[Part], n
         rises = change.value > 0
         p_value = p_of_rise(then.bias, now.bias) if rises else p_of_rise(now.bias, then.bias)
         if current.metric == ERROR:
-            error = (
-                (case.baseline.unflattered() or case.baseline.table)
-                .predictions[0]
-                .quality(baseline)
-                .estimate.value
-            )
+            honest = case.baseline.unflattered() or case.baseline.table
+            error = honest.main.quality(baseline).estimate.value
             margin = rules.NO_BIAS * error
             is_large = abs(change.value) >= rules.FAR_BIAS * error
         else:
@@ -238,8 +223,8 @@ def miscalibration(case: Case, number: int, span: Span, baselines: list[Part], n
         return found.judged(min(2 * n_tests * p_value, 1.0), margin, is_large)
 
     found = _least(where_enough(against, baselines, NO_BASELINE))
-    if found.action != "none" and lacks_a_class(case, span):
-        return found.doubted("The labels there are known mostly for one class, which looks just the same.")
+    if found.shows and lacks_a_class(case, span):
+        return found.doubted(ONE_SIDED)
     # Events that are no longer recorded look just like events that have stopped.
     return found._replace(remedy="retrain" if found.action == "act" and now.observed else "look")
 
@@ -247,3 +232,178 @@ def miscalibration(case: Case, number: int, span: Span, baselines: list[Part], n
 def lacks_a_class(case: Case, span: Span) -> bool:
     """Whether the labels of any of a span's windows are known mostly for one class."""
     return any(one_sided(case, each) for each in case.windows.tested if each.overlaps(span))
+
+
+class Segments(LabelledQuestion):
+    name = "segments_decline"
+    title = "Segments"
+    claim = "performance fell in one segment"
+    denial = "performance did not fall by the threshold in any segment"
+    measure = "largest loss in a segment"
+
+    def applies(self) -> bool:
+        return not self.case.current.segments.empty
+
+    def measured(self, span: Span) -> Answer:
+        case = self.case
+        levels = case.levels_in(span)
+        answer = []
+        for level, rows in levels:
+            is_level = level.flags[case.baseline.table is case.current]
+            for found in self._tests(rows, is_level, len(levels) / rules.SEGMENTS_SHARE):
+                if found.shows and self._is_like_the_rest(found, span, ~is_level, ~level.flags[1]):
+                    doubt = "But it fell in the other levels too, so none stands out."
+                    found = found._replace(action="none", verdict="unclear", doubt=doubt)
+                answer.append(found.about(level)._replace(span=span))
+        if not answer:
+            raise TooFew(f"no level has enough labels both in {span} and in the baseline")
+        return answer
+
+    def _tests(self, span: Span, is_baseline: np.ndarray, n_tests: float) -> Answer:
+        """Performance, which is accuracy with many classes, and calibration if that is far off."""
+        case = self.case
+        if not len(span):
+            return []
+        baselines = [part.where(is_baseline) for part in case.baseline.parts(span)]
+        answer = []
+        with suppress(TooFew):
+            answer += losses(case, int(bool(case.current.classes)), span, baselines, n_tests)
+        with suppress(TooFew):
+            found = miscalibration(case, 0, span, baselines, n_tests)
+            answer.append(
+                found
+                if found.action == "act"
+                else found._replace(action="none", verdict="no", p_value=np.nan)
+            )
+        return answer
+
+    def _is_like_the_rest(
+        self, found: Measurement, span: Span, were_others: np.ndarray, are_others: np.ndarray
+    ) -> bool:
+        """Whether all the rows show the change, and those of the other levels at least half as much as this one."""
+        in_all = same_subject(found, self._tests(span, np.ones_like(were_others), 1))
+        in_rest = same_subject(found, self._tests(span.where(are_others), were_others, 1))
+        return bool(in_all and in_all.shows and (not in_rest or in_rest.size.value > found.size.value / 2))
+
+
+class Concept(LabelledQuestion):
+    """The residual test."""
+
+    name = "concept_drift"
+    title = "The link to the label"
+    claim = "the link to the label changed"
+    denial = "the label follows from the features as it did"
+    measure = "change in the expected label"
+    asked = "latest"
+    n_pooled = 1
+
+    def measured(self, span: Span) -> Answer:
+        case = self.case
+        # A broken column has lost its link, which is no news.
+        broken = [each.column for each in case.breaks if each.overlaps(span) and not each.matters]
+        columns = [name for name in case.strongest if not case.calendar[name] and name not in broken]
+        if not columns:
+            raise TooFew("there is no feature, calendar columns apart")
+        baseline = case.baseline.seasonal(span)[-1]
+        sides = list(zip(case.tables, (baseline, span)))
+        _, error = (table.main.quality(part).estimate.value for table, part in sides)
+        samples = [
+            (table, evenly(part.where(table.has_label).rows, rules.RESIDUAL_ROWS)) for table, part in sides
+        ]
+        test = residual_of(
+            [table.view.take(rows)[columns] for table, rows in samples],
+            [table.labels[rows] for table, rows in samples],
+            rules.RESIDUAL_ROWS,
+            case.settings.seed,
+        )
+        if not test.estimable:
+            raise TooFew(NO_OVERLAP)
+        size = test.change.interval()
+        is_number = case.current.metric == ERROR
+        amount = number(max(size.value, 0)) if is_number else f"{100 * max(size.value, 0):.0f} points"
+        detail = f"where the residual test looked, the expected label differs by {amount} between {span} and {baseline}"
+        found = Measurement(span, size, self.claim, detail, change="link")
+        found = found.judged(
+            test.p_value, rules.NO_BIAS * error if is_number else rules.NO_RISK, is_large=False
+        )
+        if not found.shows:
+            return [found if size.high > 0 else found._replace(verdict="unclear")]
+        if lacks_a_class(case, span):
+            return [found.doubted(ONE_SIDED)]
+        return [found._replace(verdict="yes", remedy="retrain" if found.verdict == "yes" else "look")]
+
+
+class Estimated(Question):
+    """Performance as the scores alone lead one to expect it."""
+
+    name = "estimated_decline"
+    title = "Estimated performance"
+    claim = "the rows became harder to predict"
+    denial = ""
+    measure = "estimated {}"
+    n_pooled = 0
+
+    def applies(self) -> bool:
+        model = self.case.model
+        return bool(self.case.reference.has_label.any() or (model and model.is_probability))
+
+    def ask(self, span: Span) -> Answer:
+        case = self.case
+        main = case.current.main
+        baseline = case.baseline.seasonal(span)[-1]
+        before = self._measured(self._reference, baseline)
+        after = self._measured(case.current, span)
+        detail = (
+            f"without the labels, {main.metric} is put at {main.shown(after.estimate.value)} in {span}, and at "
+            f"{main.shown(before.estimate.value)} in {baseline}"
+        )
+        found = Measurement(
+            span,
+            main.worsening(before.estimate, after.estimate).interval(),
+            self.claim,
+            detail,
+            change="estimated loss",
+            doubt="The estimate assumes that the link to the label holds, so it can warn, and can never clear a model.",
+            evidence=after.estimate.value,
+        ).judged(main.p_of_loss(before, after) / rules.MINOR_SHARE, case.threshold, is_large=False)
+        return [found if found.verdict == "yes" else found._replace(action="none", verdict="unclear")]
+
+    @cached_property
+    def _reference(self) -> Scored:
+        """Scores that the model learnt from are worth less than they seem. With no current labels, nothing shows it."""
+        case = self.case
+        unflattered = case.baseline.unflattered(is_suspected=not case.current.can_judge(case.windows.whole))
+        if unflattered and not case.baseline.has_own_learner:
+            raise TooFew("the model seems to have learnt from the reference, and cannot be fitted again")
+        if case.baseline.offset[0] > rules.OFFSET:
+            raise TooFew("the model's scores may lack an offset")
+        return unflattered or case.reference
+
+    @cached_property
+    def _expected(self) -> Callable[..., np.ndarray]:
+        """A function from scores to their chances; or for a regressor, from rows and scores to their errors."""
+        reference = self._reference
+        known = reference.main
+        if not self.case.reference.can_judge(reference.whole):
+            if known.metric == ERROR or not known.on_scale:
+                raise TooFew("the reference has too few labels")
+            return np.asarray
+        if known.metric == ERROR:
+            self._coded = coded([table.view[self.case.strongest] for table in self.case.tables])
+            return error_model(self._coded[0], known.y, known.scores)
+        return calibrator(known.y, known.scores)
+
+    def _measured(self, table: Scored, part: Part) -> Measured:
+        rows = evenly(part.where(~np.isnan(table.scores)).rows, rules.ESTIMATED_ROWS)
+        scores = table.main.scores[rows]
+        if len(rows) >= rules.FEWEST_LABELS:
+            expected = self._expected
+            if table.metric == ERROR:
+                estimate = Estimate.mean(
+                    expected(self._coded[table is self.case.current][rows], scores), part.name
+                )
+            else:
+                estimate = expected_roc_auc(scores, expected(scores), part.name)
+            if np.isfinite(estimate.standard_error):
+                return Measured(estimate, len(rows))
+        raise TooFew(f"too few rows of {part} have a score that leaves any doubt")

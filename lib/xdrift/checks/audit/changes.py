@@ -1,4 +1,4 @@
-"""What happened to a column, in words that point to a cause."""
+"""What happened to a column: in words that point to a cause, and cell by cell."""
 
 import re
 from typing import Literal, NamedTuple
@@ -12,6 +12,7 @@ from xdrift.checks.audit import rules
 from xdrift.checks.audit.wording import number, quoted
 from xdrift.columns import is_category
 from xdrift.data.cells import is_placeholder
+from xdrift.intervals import batch_of
 from xdrift.stats import level_counts
 
 Remedy = Literal["mend", "retrain", "look"]
@@ -19,6 +20,8 @@ Remedy = Literal["mend", "retrain", "look"]
 QUANTILES = np.linspace(0.02, 0.98, 49)
 NAMED_SHARE = 0.02
 """A level that came or went is named if it has this share of the rows."""
+FAMILIAR, OUT_OF_RANGE, UNSEEN_LEVEL, NEW_GAP = range(4)
+NOVELTIES = {OUT_OF_RANGE: " (out of range)", UNSEEN_LEVEL: " (unseen level)", NEW_GAP: " (new gap)"}
 
 
 class Change(NamedTuple):
@@ -33,7 +36,7 @@ class Change(NamedTuple):
     distance: float = 1.0
 
 
-def change(before: pd.Series, after: pd.Series, *, name_levels: bool = True) -> Change:
+def change(before: pd.Series, after: pd.Series, name_levels: bool = True) -> Change:
     """The plainest account of how `after` differs from `before`.
 
     Examples
@@ -84,9 +87,8 @@ def unit_change(old: np.ndarray, new: np.ndarray) -> Change | None:
     noise = np.sqrt(1 / len(sizes[0]) + 1 / len(sizes[1]))
     other_signs = abs(np.mean(old < 0) - np.mean(new < 0))
     is_sure = abs(step) >= np.log(rules.SURE_FACTOR)
-    if (
-        is_sure
-    ):  # rows that resemble their neighbours show only part of the shape, so a large step needs less of it
+    # Rows that resemble their neighbours show only part of the shape, so a large step needs less of it.
+    if is_sure:
         fits = misfit <= (0.1 + 2 * noise) * before.std() + min(0.1 * abs(step), before.std() + 1e-6)
     else:
         other_zeros = abs(np.mean(old == 0) - np.mean(new == 0))
@@ -162,3 +164,48 @@ def _bare(level: object) -> str:
 
 def _levels(shares: pd.Series) -> str:
     return text.listed(map(quoted, shares.index), 3)
+
+
+def novelties(before: pd.Series, after: pd.Series) -> list[np.ndarray]:
+    """A kind for each cell of a column: of the reference against itself, and of the current table against it.
+
+    The reference is judged a tenth at a time against the rest, so what is new in any stretch is no news.
+    """
+    batch = batch_of(len(before))
+    return _new_levels(before, after, batch) if is_category(before) else _new_numbers(before, after, batch)
+
+
+def single_precision(column: pd.Series) -> np.ndarray:
+    """A column of numbers, rounded so that the same value from two kinds of file stays the same."""
+    largest = np.finfo(np.float32).max
+    with np.errstate(invalid="ignore"):  # R writes its gaps as a kind of NaN that signals
+        return column.to_numpy(float).clip(-largest, largest).astype(np.float32)
+
+
+def _new_levels(before: pd.Series, after: pd.Series, batch: np.ndarray) -> list[np.ndarray]:
+    old, new = level_counts.coded([before, after])
+    present = np.zeros((batch[-1] + 1, max(old.max(), new.max()) + 1), bool)
+    present[batch, old] = True
+    n_batches = present.sum(axis=0)
+    return [
+        (n_batches[codes] <= most) * np.where(codes == level_counts.MISSING, NEW_GAP, UNSEEN_LEVEL)
+        for codes, most in ((old, 1), (new, 0))
+    ]
+
+
+def _new_numbers(before: pd.Series, after: pd.Series, batch: np.ndarray) -> list[np.ndarray]:
+    parts = np.split(single_precision(before), np.flatnonzero(np.diff(batch)) + 1)
+    lows = np.array([np.fmin.reduce(part, initial=np.inf) for part in parts])
+    highs = np.array([np.fmax.reduce(part, initial=-np.inf) for part in parts])
+    has_gaps = np.array([np.isnan(part).any() for part in parts])
+
+    def against(known: np.ndarray, values: np.ndarray) -> np.ndarray:
+        outside = (values < lows[known].min()) | (values > highs[known].max())
+        new_gap = np.isnan(values) & ~has_gaps[known].any()
+        return outside * np.int8(OUT_OF_RANGE) + new_gap * np.int8(NEW_GAP)
+
+    numbers = np.arange(len(parts))
+    return [
+        np.concatenate([against(numbers != held_out, part) for held_out, part in enumerate(parts)]),
+        against(numbers >= 0, single_precision(after)),
+    ]
