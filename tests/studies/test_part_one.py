@@ -13,7 +13,7 @@ from tests import naive
 from xdrift.intervals import Estimate, batch_of
 from xdrift.studies import detection, fidelity, plans, structure, summary, swings, transfer
 from xdrift.studies.engine import as_table
-from xdrift.studies.setup import Setup, deal
+from xdrift.studies.setup import Setup, dealt
 from xdrift.studies.tables import first_to_last, mean_over, pick, slope, values_of, with_paper_seed
 
 
@@ -114,7 +114,7 @@ def test_another_seed_gives_intervals_that_overlap_and_no_opposite_verdict():
     ("rows", "fewest", "size"), [(1000, 10, 50), (1003, 10, 51), (1000, 300, 300), (30, 250, 30)]
 )
 def test_every_row_is_dealt_to_some_seed_about_equally_often(rows, fewest, size):
-    hands = deal(rows, 20, fewest, np.random.default_rng(0))
+    hands = [dealt(np.random.default_rng(0).permutation(rows), hand, 20, fewest) for hand in range(20)]
     times = np.bincount(np.concatenate(hands), minlength=rows)
     assert {len(set(hand)) for hand in hands} == {size} and times.min() >= 1 and np.ptp(times) <= 1
 

@@ -6,6 +6,7 @@ import pandas as pd
 from xdrift.explain.ranking import top_features
 
 MEASURES = ("top-k mass", "entropy", "effective features", "non-zero features")
+CELLS_AT_ONCE = 100_000
 TINY = np.finfo(float).tiny
 
 
@@ -20,17 +21,20 @@ def as_shares(importance: np.ndarray | pd.DataFrame) -> np.ndarray:
     return shares
 
 
-def structure(shares: np.ndarray | pd.DataFrame, k: int) -> pd.DataFrame:
-    """Four measures for each row of shares that sum to 1.
+def structure(importance: np.ndarray, k: int) -> pd.DataFrame:
+    """Four measures of each row's shares of importance.
 
     >>> structure(np.array([[0.5, 0.5, 0.0]]), k=1).round(2).iloc[0].to_dict()
     {'top-k mass': 0.5, 'entropy': 0.69, 'effective features': 2.0, 'non-zero features': 2.0}
     """
-    shares = np.asarray(shares)
+    parts = np.array_split(importance, 1 + importance.size // CELLS_AT_ONCE)
+    return pd.DataFrame(np.vstack([_measures(as_shares(part), k) for part in parts]), columns=MEASURES)
+
+
+def _measures(shares: np.ndarray, k: int) -> np.ndarray:
     mass = np.take_along_axis(shares, top_features(shares, k), axis=1).sum(axis=1)
     entropy = -np.einsum("ij,ij->i", shares, np.log(np.maximum(shares, TINY)))
-    measures = (mass, entropy, np.exp(entropy), np.count_nonzero(shares, axis=1))
-    return pd.DataFrame(dict(zip(MEASURES, measures)))
+    return np.column_stack([mass, entropy, np.exp(entropy), np.count_nonzero(shares, axis=1)])
 
 
 def rank_correlation(first: np.ndarray, second: np.ndarray) -> float:

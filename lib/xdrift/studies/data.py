@@ -79,9 +79,9 @@ def describe_data(periods: Periods) -> DataStudy:
     )
 
 
-def cut(source: Any, *, train: float = 0.6, windows: int | str = 4, **options: Any) -> Periods:
-    """`load`, then `split`."""
-    return split(catalog.load(source, **options), train=train, windows=windows)
+def cut(source: str | Files, *, train: float = 0.6, windows: int | str = 4, **options: Any) -> Periods:
+    """`load` a file or a built-in table, then `split`."""
+    return split(catalog.load(source, **options), train=train, windows=windows, overwrite=True)
 
 
 def prepare(source: str, *, train: float = 0.6, windows: int | str = 4, **options: Any) -> Periods:

@@ -18,7 +18,7 @@ from xdrift.studies import plans, swings
 from xdrift.studies.cache import cached
 from xdrift.studies.engine import Case, Cells, Plan, Replicate, Step, as_table, for_each_seed, over_each_seed
 from xdrift.studies.plans import STATIC
-from xdrift.studies.setup import FEWEST_ROWS, Setup, deal
+from xdrift.studies.setup import FEWEST_ROWS, Setup, dealt
 from xdrift.studies.tables import PartOneStudy, defined, ends, first_to_last, pick, with_paper_seed
 
 MEASURES = ("F1", "PR-AUC", "ROC-AUC", "PR-AUC / label rate")
@@ -192,20 +192,20 @@ def _weights(setup: Setup, window: Period, pilots: list[Model]) -> np.ndarray:
     rng = setup.rng(window.name)
     weights = np.zeros((setup.replicates, len(window)), np.float32)
     for in_stratum, fewest in strata:
-        rows = np.flatnonzero(in_stratum)
-        if len(rows):
-            for weight, hand in zip(weights, deal(len(rows), setup.replicates, fewest, rng)):
-                weight[rows[hand]] = len(rows) / len(hand)
+        order = rng.permutation(np.flatnonzero(in_stratum))
+        for number, weight in enumerate(weights if len(order) else []):
+            hand = dealt(order, number, setup.replicates, fewest)
+            weight[hand] = len(order) / len(hand)
     return weights
 
 
 def _cells(replicate: Replicate, steps: list[Step], weights: dict[int, np.ndarray]) -> Cells:
     periods = replicate.setup.periods
-    dealt = {}
+    own_rows = {}
     for window, by_seed in weights.items():
         weight = by_seed[replicate.number]
         scored = np.flatnonzero(weight)
-        dealt[window] = (
+        own_rows[window] = (
             periods.all[window].labelled().take(scored),
             weight[scored],
             batch_of(len(weight))[scored],
@@ -213,7 +213,7 @@ def _cells(replicate: Replicate, steps: list[Step], weights: dict[int, np.ndarra
     cells = Cells()
     for step in steps:
         model = replicate.model(step.span, False)
-        rows, weight, batch = dealt[step.window]
+        rows, weight, batch = own_rows[step.window]
         by_measure = measures(rows.y, model.score(rows.X), methods.threshold(model), rows.name, weight, batch)
         cells |= {(step.model, rows.name, measure): estimate for measure, estimate in by_measure.items()}
     return cells

@@ -14,7 +14,9 @@ True
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -52,19 +54,16 @@ class Step(NamedTuple):
 
 
 class Replicate:
-    """One seed's models, and its `rows` of each window. Only the latest few cases are kept, since they are large."""
+    """One seed's models, and its share of each window's rows. Each is made once."""
 
-    def __init__(self, setup: Setup, number: int, rows: Callable[[int], Period] | None = None) -> None:
+    def __init__(self, setup: Setup, number: int) -> None:
         self.setup = setup
         self.number = number
-        self.rows = lru_cache(3)(rows or (lambda window: setup.explained_rows(window, number)))
-        self.model = lru_cache(None)(lambda span, twin: setup.fit(span, number + twin * setup.n_seeds))
-        self._case = lru_cache(3)(
-            lambda span, window, twin: Case(self, span, window, twin, self.rows(window))
-        )
+        self.rows = cache(lambda window: setup.explained_rows(window, number))
+        self.model = cache(lambda span, twin: setup.fit(span, number + twin * setup.n_seeds))
 
-    def case(self, span: Span, window: int, twin: bool = False) -> "Case":
-        return self._case(span, window, twin)
+    def case(self, span: Span, window: int) -> "Case":
+        return Case(self, self.rows(window), span)
 
 
 class Case:
@@ -81,26 +80,27 @@ class Case:
         Those rows as the model takes them.
     """
 
-    def __init__(self, replicate: Replicate, span: Span, window: int, twin: bool, rows: Period) -> None:
+    def __init__(self, replicate: Replicate, rows: Period, span: Span, twin: bool = False) -> None:
         self.replicate = replicate
+        self.setup = replicate.setup
+        self.rows = rows
         self.span = span
         self.twin = twin
-        self.setup = replicate.setup
-        self.window = window
         self.is_static = span == self.setup.training and not twin
-        self.model: Model = replicate.model(span, twin)
-        self.rows = rows
-        self.X = self.setup.table(self.rows)
+        self.X = self.setup.table(rows)
 
     @property
+    def model(self) -> Model:
+        return self.replicate.model(self.span, self.twin)
+
+    @cached_property
     def old(self) -> "Case":
         """The static model on the same rows."""
-        static = self.replicate.case(self.setup.training, self.window)
-        return static if static.rows is self.rows else static.on(self.rows)
+        return Case(self.replicate, self.rows, self.setup.training)
 
     def on(self, rows: Period) -> "Case":
         """The same model on other rows."""
-        return Case(self.replicate, self.span, self.window, self.twin, rows)
+        return Case(self.replicate, rows, self.span, self.twin)
 
     @cached_property
     def scores(self) -> np.ndarray:
@@ -231,10 +231,11 @@ def _as_replicate(work: Callable[..., Any], setup: Setup, number: int, *argument
 
 def _cells(replicate: Replicate, steps: list[Step], probes: Probes) -> Cells:
     cells = Cells()
-    for step in steps:
-        case = replicate.case(step.span, step.window, step.twin)
-        cells |= {
-            (step.model, case.rows.name, name): case.mean(values)
-            for name, values in case.probed(probes).items()
-        }
+    for window, of_window in groupby(steps, attrgetter("window")):
+        static = replicate.case(replicate.setup.training, window)
+        for step in of_window:
+            case = Case(replicate, static.rows, step.span, step.twin)
+            case.old = static  # so that the models of a window share its explanations
+            measured = (static if case.is_static else case).probed(probes)
+            cells |= {(step.model, case.rows.name, name): case.mean(each) for name, each in measured.items()}
     return cells

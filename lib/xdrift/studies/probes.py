@@ -45,7 +45,7 @@ def unsigned(case: Case) -> Estimate:
 
 def explanation(case: Case) -> dict[str, Any]:
     """The measures of each explanation's structure, and its fidelity."""
-    shape = structure(as_shares(case.importance), case.setup.k)
+    shape = structure(case.importance, case.setup.k)
     return dict(shape.items()) | {FIDELITY: case.fidelity()}
 
 

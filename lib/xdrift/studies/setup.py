@@ -198,8 +198,9 @@ class Setup:
         if self.sample_rows:
             rows = balanced_sample(rows, self.sample_rows, self.rng("sample", window - 1))
         rows = rows.sample(self.most_explained or len(rows), self.rng("placebo rows", window))
-        hands = deal(len(rows), self.replicates, self.fewest_explained, self.rng(f"share {rows.name}"))
-        return rows.take(hands[replicate])
+        order = self.rng(f"share {rows.name}").permutation(len(rows))
+        hand = dealt(order, replicate, self.replicates, self.fewest_explained)
+        return rows if len(hand) == len(rows) else rows.take(hand)
 
     def scored_rows(self, window: int) -> Period:
         """The labelled rows of a window on which an error is measured: a sample that keeps the rarer class."""
@@ -353,13 +354,12 @@ def by_name(datasets: Several, *, numbered: bool = False) -> dict[str, Periods]:
     return named
 
 
-def deal(n_rows: int, n_hands: int, fewest: int, rng: np.random.Generator) -> list[np.ndarray]:
-    """Positions dealt at random, each hand in order. Where that gives a hand too few, the hands overlap."""
-    order = rng.permutation(n_rows)
-    equal_share = -(-n_rows // n_hands)
-    size = max(equal_share, min(fewest, n_rows))
-    starts = np.arange(n_hands) * n_rows // n_hands
-    return [np.sort(order.take(start + np.arange(size), mode="wrap")) for start in starts]
+def dealt(order: np.ndarray, hand: int, n_hands: int, fewest: int) -> np.ndarray:
+    """One hand's part of some shuffled positions, in order. Where that gives it too few, the hands overlap."""
+    equal_share = -(-len(order) // n_hands)
+    size = max(equal_share, min(fewest, len(order)))
+    start = hand * len(order) // n_hands
+    return np.sort(order.take(start + np.arange(size), mode="wrap"))
 
 
 def balanced_sample(period: Period, size: int, rng: np.random.Generator) -> Period:

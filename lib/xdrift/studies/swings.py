@@ -22,7 +22,7 @@ from xdrift.finding import Finding, Rule, in_words
 from xdrift.intervals import Estimate, Interval
 from xdrift.stats.samples import evenly
 from xdrift.studies.cache import cached
-from xdrift.studies.engine import Probes, Replicate, as_table
+from xdrift.studies.engine import Case, Probes, Replicate, as_table
 from xdrift.studies.setup import Setup, Span
 
 MOST_ROWS = 30_000
@@ -55,7 +55,7 @@ def on_training_rows(setup: Setup, span: Span, probes: Probes, labelled: bool = 
 
 
 def _probed(setup: Setup, number: int, positions: np.ndarray, span: Span, probes: Probes) -> pd.DataFrame:
-    case = Replicate(setup, number, lambda _: setup.periods.train.take(positions)).case(span, 0)
+    case = Case(Replicate(setup, number), setup.periods.train.take(positions), span)
     return pd.DataFrame(case.probed(probes)).set_axis(positions)
 
 

@@ -64,7 +64,7 @@ def watch(setup: Setup) -> pd.DataFrame:
 
 def _signals(replicate: Replicate) -> pd.DataFrame:
     setup = replicate.setup
-    before = replicate.case(setup.training, 0).on(_training_sample(setup))
+    before = Case(replicate, _training_sample(setup), setup.training)
     estimate_error = _estimator(before)
     rows = []
     for number, stretch in enumerate(setup.periods.windows, 1):

@@ -130,7 +130,7 @@ def _stability(replicate: Replicate) -> pd.DataFrame:
     walk = Walk(
         pd.DataFrame([case.importance.mean(axis=0) for case in cases], columns=setup.features),
         pd.DataFrame([np.abs(case.importance).mean(axis=0) for case in cases], columns=setup.features),
-        pd.DataFrame({"performance": map(_performance, cases)}),
+        pd.DataFrame({"performance": [_performance(case, window) for window, case in enumerate(cases, 1)]}),
     )
     return pd.DataFrame(
         {
@@ -141,7 +141,7 @@ def _stability(replicate: Replicate) -> pd.DataFrame:
     )
 
 
-def _performance(case: Case) -> float:
-    scored = case.on(case.setup.scored_rows(case.window))
+def _performance(case: Case, window: int) -> float:
+    scored = case.on(case.setup.scored_rows(window))
     scores = -scored.scores if case.setup.learner.is_detector else scored.scores
     return performance(scored.rows.y, scores, 0.5, case.setup.periods.numeric_label)[0]

@@ -8,7 +8,7 @@ from xdrift.explain.controls import FARTHEST
 from xdrift.intervals import BATCHES, Estimate
 from xdrift.stats.samples import spaced
 from xdrift.studies.cache import cached
-from xdrift.studies.engine import Cells, Replicate, as_table, for_each_seed, over_each_seed
+from xdrift.studies.engine import Case, Cells, Replicate, as_table, for_each_seed, over_each_seed
 from xdrift.studies.setup import Setup
 
 CHANCE = "chance"
@@ -40,7 +40,7 @@ def _hits(replicate: Replicate, incidents: pd.DataFrame) -> Cells:
     incident_of_row = np.repeat(np.arange(len(picked)), [len(rows) for rows in picked])
     is_cause = np.array([np.isin(setup.features, causes) for causes in incidents["causes"]])[incident_of_row]
 
-    case = replicate.case(setup.training, 1).on(setup.periods.rows.take(np.concatenate(picked)))
+    case = Case(replicate, setup.periods.rows.take(np.concatenate(picked)), setup.training)
     orders = {setup.explainer.resolved(case.model).title: case.top(), FARTHEST: case.rules()[FARTHEST]}
     hits = {name: np.take_along_axis(is_cause, order, 1) for name, order in orders.items()}
     by_row = pd.DataFrame({name: marks.mean(axis=1) for name, marks in (hits | {CHANCE: is_cause}).items()})
