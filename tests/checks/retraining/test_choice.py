@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from xdrift.checks.retraining.choice import Trial, Trials, chosen
-from xdrift.checks.retraining.recipes import CUMULATIVE, FRESH, KEEP, USUAL
+from xdrift.checks.retraining.choice import CUMULATIVE, FRESH, KEEP, USUAL, Trials, chosen
 from xdrift.intervals import Estimate
 
 LADDER = [USUAL, CUMULATIVE, FRESH]
@@ -15,10 +14,10 @@ def trials(losses, noise=0.0):
     made = Trials.__new__(Trials)
     made.tolerance = 0.01
     made.can_compare = True
-    made.tried = {}
+    made.losses = {}
     for recipe, pair in zip([KEEP, *LADDER], losses):
         spread = (noise if recipe == FRESH else 0) * np.arange(-2, 3)
-        made.tried[recipe] = Trial([], [Estimate.mean(loss + spread, str(i)) for i, loss in enumerate(pair)])
+        made.losses[recipe] = [Estimate.mean(loss + spread, str(i)) for i, loss in enumerate(pair)]
     return made
 
 

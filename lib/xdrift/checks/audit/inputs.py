@@ -12,6 +12,7 @@ import pandas as pd
 from xdrift import columns
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.changes import single_precision
+from xdrift.checks.retraining.rows import hashes
 from xdrift.data import screening
 from xdrift.data.calendar import calendar_columns
 from xdrift.data.cells import Caution, as_numbers, read_levels
@@ -93,7 +94,7 @@ class Source:
         ]
         keys = np.zeros(len(self), np.uint64)
         for part in parts:
-            keys = keys * 1_000_003 + _hashes(pd.Series(part))
+            keys = keys * 1_000_003 + hashes(pd.Series(part))
         return keys
 
     def notes(self, are_cautions: bool) -> list[str]:
@@ -110,7 +111,7 @@ class Source:
         digest = hashlib.sha256(("".join(of_files) or repr(list(self.table))).encode())
         for part in () if of_files else (self.table, self.time, self.data.y, pd.Series(self.logged)):
             if part is not None and part.size:
-                digest.update(_hashes(part).tobytes())
+                digest.update(hashes(part).tobytes())
         return digest.hexdigest()
 
 
@@ -283,10 +284,6 @@ class Inputs:
                 )
             segments[column.name] = levels.cat.rename_categories(str)
         return segments
-
-
-def _hashes(values: pd.Series | pd.DataFrame) -> np.ndarray:
-    return pd.util.hash_pandas_object(values, index=False, categorize=False).to_numpy()
 
 
 def _logged(cells: Cells, role: str, name: Any, notes: list[str]) -> pd.Series:

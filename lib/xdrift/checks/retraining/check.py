@@ -1,26 +1,28 @@
 """One call for "I retrained: are the old explanations still good?", and a result that shows itself."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
-from itertools import chain
+from itertools import chain, combinations, islice
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from xdrift.checks.retraining.overlap import pooled, read_rows
-from xdrift.checks.retraining.refits import Training, refits, why_frozen, why_unlike
+from xdrift.checks.retraining.rows import Rows, pooled, read_rows
 from xdrift.columns import Table, typical_values
 from xdrift.data.options import Options
 from xdrift.data.reader import Reader
 from xdrift.errors import InputError, checked_count
 from xdrift.explain.difference import GAP, LEADING, MOVED, beyond_the_seed, difference
+from xdrift.explain.excess import MARGIN
 from xdrift.explain.explainers import checked_explainer, default_explainer
 from xdrift.explain.fidelity import checked_k, importance_table
-from xdrift.explain.history import FEWEST_SHUFFLES, Explainer, History, shuffled_history
+from xdrift.explain.history import FEWEST_SHUFFLES, MOST_FITTED, Explainer, History, shuffled_history
+from xdrift.explain.moved import moved_by_feature
 from xdrift.explain.replacements import replacement_table
 from xdrift.explain.transfer import GAP_MARGIN
 from xdrift.intervals import BATCHES, Estimate, Verdict, over_seeds, with_limits
@@ -32,6 +34,10 @@ NO_HISTORY = "To tell drift from chance, pass both models' training rows, as `tr
 NO_HISTORY_BY_SEED = (
     "A `refit` that takes a seed alone cannot shuffle history. Give one that takes rows to `xdrift.adapt`."
 )
+MOST_REFITS = 6
+SLACK = 1.25
+"""A model is one of its refits if it lies within this many times their own spread, plus `MARGIN`."""
+COMPARED_ROWS = 500
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,9 +74,9 @@ class RetrainingCheck:
     estimates: pd.Series
     explainer: str
     k: int
-    history: History | None = None
-    why_no_placebo: str = ""
-    why_no_history: str = NO_HISTORY
+    history: History | None
+    why_no_placebo: str
+    why_no_history: str
 
     @property
     def table(self) -> pd.DataFrame:
@@ -87,11 +93,11 @@ class RetrainingCheck:
 
     @property
     def beyond_chance(self) -> Verdict | None:
-        return None if self.history is None else self.history.verdict
+        return self.history.verdict if self.history else None
 
     @property
     def wandering(self) -> bool | None:
-        return None if self.history is None else self.history.wandering
+        return self.history.wandering if self.history else None
 
     @property
     def summary(self) -> str:
@@ -111,7 +117,7 @@ class RetrainingCheck:
             None: self.why_no_placebo,
         }[self.beyond_seed]
         kept = f"At k = {self.k}, the old ones keep {self.estimates['ratio']:.1%} of the fidelity."
-        chance = self.why_no_history if self.history is None else self.history.sentence()
+        chance = self.history.sentence() if self.history else self.why_no_history
         return f"{moved} {chance} {gap} {kept} {seed}"
 
     def plot(self) -> Any:
@@ -211,17 +217,16 @@ def check_retraining(
     rng = np.random.default_rng(rng)
     labels = [name for name in (train_y, new_train_y) if isinstance(name, str)]
     reader = Reader(Options.of(**options), adapt(old), reserved=labels)
-    pair = _pair(old, new, reader, X, explainer, replacement, k)
-    training = None if train is None else _training(reader, train, train_y, "train")
-    new_training = None if new_train is None else _training(reader, new_train, new_train_y, "new_train")
+    pair = _Pair(old, new, reader, X, explainer, replacement, k)
+    training = _training(reader, train, train_y, "train")
+    new_training = _training(reader, new_train, new_train_y, "new_train")
     reader.check_names()
-    placebo = _placebo(pair, training, refit, rng.integers(2**31, size=n_seeds))
+    placebos = pair.placebos(training, refit, rng.integers(2**31, size=n_seeds))
 
-    before = pair.explain(pair.old, pair.table)
-    estimates: dict[str, Any] = pair.difference(before, pair.new, rng)
+    estimates: dict[str, Any] = pair.difference(pair.new, rng)
     estimates["leading feature changes"] = estimates.pop(LEADING)
-    if placebo.models:
-        by_seed = [pair.difference(before, model) for model in placebo.models]
+    if placebos:
+        by_seed = [pair.difference(model) for model in placebos]
         if len(by_seed) == 1:  # every seed gives this one model
             by_seed *= n_seeds
         _, from_seed, beyond_seed = beyond_the_seed([estimates[GAP]], [each[GAP] for each in by_seed])
@@ -230,169 +235,190 @@ def check_retraining(
         estimates["moved with a new seed"] = over_seeds([each[MOVED] for each in by_seed])
 
     history = None
-    if training is not None and new_training is not None and not refit:
-        history = _history(pair, training, new_training, placebo, n_shuffles, rng)
+    if training and new_training and not refit:
+        history = pair.history(training, new_training, n_shuffles, rng)
         if not history.reason:
             estimates["moved beyond chance"] = history.excess
+    why_no_history = NO_HISTORY_BY_SEED if refit and new_training else NO_HISTORY
     return RetrainingCheck(
-        pd.Series(estimates),
-        explainer=pair.explainer,
-        k=pair.k,
-        history=history,
-        why_no_placebo=placebo.why_no_verdict,
-        why_no_history=NO_HISTORY_BY_SEED if refit and new_train is not None else NO_HISTORY,
+        pd.Series(estimates), pair.explainer, pair.k, history, pair.why_no_placebo, why_no_history
     )
 
 
-class _Pair(NamedTuple):
-    """The two models, the recent rows, and how both are explained and scored on them."""
+class _Pair:
+    """The two models, the recent rows, and how both are explained and scored on them.
 
-    old: Model
-    new: Model
-    table: pd.DataFrame
-    marks: pd.DataFrame
-    explainer: str
-    explain: Explainer
-    fill: pd.DataFrame
-    k: int
+    A placebo or a shuffled history of another learner proves nothing, so each refit must stand for the user's model.
+    `why_no_placebo` is set by `placebos`.
+    """
 
-    def difference(
-        self, before: pd.DataFrame, model: Model, rng: np.random.Generator | None = None
-    ) -> dict[str, Estimate]:
-        """From the old model's importance, `before`, to that of `model`."""
-        rows = model.table(self.table)
-        after = self.explain(model, rows)
-        return difference(model, rows, before, after, self.fill[rows.columns], self.k, rng=rng)
+    why_no_placebo = _unlike = ""
 
+    def __init__(
+        self, old: Any, new: Any, reader: Reader, X: Table, explainer: Any, replacement: Any, k: int
+    ) -> None:
+        self._own_explainer = users_explainer(explainer, old)
+        new = adapt(new)
+        cells = reader.open(X, "X")
+        self.recent, data = read_rows(reader, cells, "X")
+        self.table = table = self.recent.table
+        new_features = new.table(table if new.features is None else cells.table.iloc[:0]).columns
+        if len(table) < 2 * BATCHES:
+            raise InputError(f"X has {len(table)} rows. Give at least {2 * BATCHES}.")
+        if extra := [name for name in new_features if name not in table]:
+            raise InputError(
+                f"The new model uses {extra[0]!r}, which the old one never explained. Regenerate the explanations."
+            )
+        self.models = [adapt(reader.model).anchored(table), new.anchored(table)]
+        self.old, self.new = self.models
+        if isinstance(k, Integral) and k >= len(new_features):
+            k = max(len(new_features) // 2, 1)
+        self.k = checked_k(k, table)
+        self._is_fill_given = replacement is not None
+        if self._is_fill_given:
+            as_given = pd.DataFrame(index=range(len(cells.table)), columns=table.columns, dtype=np.float32)
+            fill = replacement_table(replacement, as_given, X)
+            self._fill = fill if len(fill) == 1 else fill.iloc[data.positions]
+        else:
+            self._fill = _typical(table)
+        self.explainer = "your explainer" if explainer else default_explainer(self.models, self._fill)[0]
+        self._before = self.explain(self.old, table)
 
-class _Placebo(NamedTuple):
-    """The old model under other seeds. `unlike` says why its refits do not stand for it, if they do not."""
-
-    models: list[Model]
-    why_no_verdict: str = ""
-    unlike: str = ""
-
-
-def _pair(old: Any, new: Any, reader: Reader, X: Table, explainer: Any, replacement: Any, k: int) -> _Pair:
-    explainer = checked_explainer(explainer)
-    wants_adapter = isinstance(old, Model)
-    new = adapt(new)
-    cells = reader.open(X, "X")
-    data, marks = read_rows(reader, cells, "X")
-    table = data.inputs
-    assert table is not None
-    new_features = new.table(table if new.features is None else cells.table.iloc[:0]).columns
-    if len(table) < 2 * BATCHES:
-        raise InputError(f"X has {len(table)} rows. Give at least {2 * BATCHES}.")
-    if extra := [name for name in new_features if name not in table.columns]:
-        raise InputError(
-            f"The new model uses {extra[0]!r}, which the old one never explained. Regenerate the explanations."
-        )
-    old = adapt(reader.model).anchored(table)
-    new = new.anchored(table)
-    if isinstance(k, Integral) and k >= len(new_features):
-        k = max(len(new_features) // 2, 1)
-    k = checked_k(k, table)
-    if replacement is None:
-        fill = replacement_table(typical_values(table), table)
-    else:
-        as_given = pd.DataFrame(index=range(len(cells.table)), columns=table.columns, dtype=np.float32)
-        fill = replacement_table(replacement, as_given, X)
-        fill = fill if len(fill) == 1 else fill.iloc[data.positions]
-
-    def explain(model: Model, rows: pd.DataFrame) -> pd.DataFrame:
-        if explainer:
-            return importance_table(explainer(model if wants_adapter else model.estimator, rows), rows)
+    def explain(self, model: Model, rows: pd.DataFrame) -> pd.DataFrame:
+        if self._own_explainer:
+            return self._own_explainer(model, rows)
         # A shuffled history explains other rows, and what is ordinary must follow them.
-        follows = replacement is None or len(fill) not in (1, len(rows))
-        ordinary = replacement_table(typical_values(rows), rows) if follows else fill
-        return default_explainer([old, new], ordinary)[1](model, rows)
+        fits = self._is_fill_given and len(self._fill) in (1, len(rows))
+        return default_explainer(self.models, self._fill if fits else _typical(rows))[1](model, rows)
 
-    name = "your explainer" if explainer else default_explainer([old, new], fill)[0]
-    return _Pair(old, new, table, marks, name, explain, fill, k)
+    def difference(self, model: Model, rng: Any = None) -> dict[str, Estimate]:
+        """From the old model's importance to that of `model`."""
+        rows = model.table(self.table)
+        after = self._before if model is self.old else self.explain(model, rows)
+        return difference(model, rows, self._before, after, self._fill[rows.columns], self.k, rng=rng)
+
+    def placebos(self, training: Rows | None, refit: Any, seeds: np.ndarray) -> list[Model]:
+        """The old model under other seeds: itself if it ignores them, and none if they would prove nothing."""
+        old = learner = self.old
+        if refit:
+            learner = adapt(old, refit=lambda rows, labels, seed: refit(seed))
+            training = self.recent
+        if not (training and learner.can_refit):
+            cannot = f"No placebo was run, since the old model cannot be refitted: {old.why_no_refit}"
+            self.why_no_placebo = cannot if training else NO_PLACEBO
+            return []
+        models = [training.refit(learner, seed) for seed in seeds[:2]]
+        # A plain function is no learner, so its refit is trusted to use the seed.
+        if old.can_refit and models[0].scores_like(models[1], self.table):
+            self.why_no_placebo = NO_SEED
+            return [old]
+        self._unlike = self._why_unlike(
+            old, chain(models, _refits(learner, training, np.random.default_rng(seeds)))
+        )
+        if self._unlike:
+            self.why_no_placebo = f"A new seed gives no verdict, since {self._unlike}."
+            return []
+        return models + [training.refit(learner, seed) for seed in seeds[2:]]
+
+    def history(
+        self, training: Rows, new_training: Rows, n_shuffles: int, rng: np.random.Generator
+    ) -> History:
+        if self.old.kind == self.new.kind == "detector":
+            training, new_training = (each._replace(labels=None) for each in (training, new_training))
+        elif (training.labels is None) != (new_training.labels is None):
+            missing = "train_y" if training.labels is None else "new_train_y"
+            raise InputError(f"Refitting both models needs the labels of both. Pass {missing}.")
+        if self._unlike:
+            return History.not_made(self._unlike)
+        rows, (old, new, explained) = pooled(training, new_training, self.recent)
+        history = shuffled_history(
+            self.old,
+            rows.table,
+            rows.labels,
+            old,
+            {"new": new},
+            explained,
+            n_shuffles=n_shuffles,
+            rng=rng,
+            new_model=self.new,
+            explain=self.explain,
+            # On one machine a model's library already uses every core, and a user's model need not pickle.
+            in_parallel=bool(os.environ.get("XDRIFT_SCHEDULER")),
+        )["new"]
+        if history.reason:
+            return history
+        is_unchecked = (
+            self.why_no_placebo == NO_SEED
+        )  # or else its placebos have shown that it can be refitted
+        doubt = (
+            (is_unchecked and self._why_unlike(self.old, _refits(self.old, training, rng)))
+            or self._why_unlike(self.new, _refits(self.new, new_training, rng))
+            or self._why_frozen(new_training, len(training.table))
+        )
+        return History.not_made(doubt) if doubt else history
+
+    def _why_unlike(self, model: Model, copies: Iterable[Model]) -> str:
+        """Why `copies`, which were fitted on the model's own rows, do not stand for it. Empty if they do.
+
+        No more copies are drawn than it takes.
+        """
+        rows = model.table(self.recent.thinned(COMPARED_ROWS).table)
+        own = self.explain(model, rows)
+        explained = []
+        for copy in islice(copies, MOST_REFITS):
+            explained.append(self.explain(copy, copy.table(rows)))
+            nearest = min(moved_by_feature(own, each).sum() for each in explained)
+            spread = max((moved_by_feature(*pair).sum() for pair in combinations(explained, 2)), default=0.0)
+            if nearest <= SLACK * spread + MARGIN:
+                return ""
+        return (
+            f"a refit on the {'old' if model is self.old else 'new'} model's training rows does not give that model: "
+            f"{nearest:.0%} of the importance differs, where two refits differ in {spread:.0%}. Give the very rows "
+            "that it was fitted on, and if it used weights or other settings of fit, give xdrift.adapt a refit "
+            "function that uses them too"
+        )
+
+    def _why_frozen(self, new_training: Rows, n_rows: int) -> str:
+        """Why a refit of the old model ignores its rows, if the new model's rows leave it just as it was. Else empty.
+
+        It gets as many rows as it was fitted on, `n_rows`, since a user's refit may hold a weight for each.
+        """
+
+        def is_the_same(model: Model) -> bool:
+            return np.array_equal(self.old.score(self.table), model.score(self.table))
+
+        positions = np.linspace(0, len(new_training.table) - 1, min(n_rows, MOST_FITTED)).astype(int)
+        with suppress(InputError):  # it missed a class, so it does read its rows
+            if not is_the_same(self.new) and is_the_same(new_training.take(positions).refit(self.old, 0)):
+                return (
+                    "a refit on other rows leaves the old model as it is, as if it were frozen. Give xdrift.adapt a "
+                    "refit function that learns from the rows"
+                )
+        return ""
 
 
-def _training(reader: Reader, rows: Table, labels: Any, name: str) -> Training:
+def _typical(rows: pd.DataFrame) -> pd.DataFrame:
+    return replacement_table(typical_values(rows), rows)
+
+
+def _training(reader: Reader, table: Table | None, labels: Any, name: str) -> Rows | None:
     """The labels stay as they were given, for a user's own refit. A model's refit reads them itself."""
-    cells = reader.open(rows, name)
-    data, marks = read_rows(reader, cells, name)
-    return Training(
-        data.inputs, None if labels is None else cells.beside(labels, f"{name}_y")[data.positions], marks
-    )
+    if table is None:
+        return None
+    cells = reader.open(table, name)
+    rows, data = read_rows(reader, cells, name)
+    return rows if labels is None else rows._replace(labels=cells.beside(labels, f"{name}_y")[data.positions])
 
 
-def _placebo(pair: _Pair, training: Training | None, refit: Any, seeds: np.ndarray) -> _Placebo:
-    old = pair.old
-    rng = np.random.default_rng(seeds)
-    learner = old
-    if refit:
-        learner = adapt(old, refit=lambda rows, labels, seed: refit(seed))
-        training = Training(pair.table, None)
-    elif training is None:
-        return _Placebo([], NO_PLACEBO)
-    elif not old.can_refit:
-        return _Placebo([], f"No placebo was run, since the old model cannot be refitted: {old.why_no_refit}")
+def _refits(model: Model, training: Rows, rng: np.random.Generator) -> Iterator[Model]:
+    """The model fitted again and again: on its rows as they are, and then in other orders.
 
-    models = [training.refit(learner, seed) for seed in seeds[:2]]
-    # A plain function is no learner, so its refit is trusted to use the seed.
-    if old.can_refit and models[0].scores_like(models[1], pair.table):
-        return _Placebo([old], NO_SEED)
-    copies = chain(models, refits(learner, training, rng))
-    if unlike := why_unlike(old, copies, pair.table, pair.explain, "old"):
-        return _Placebo([], f"A new seed gives no verdict, since {unlike}.", unlike)
-    models += [training.refit(learner, seed) for seed in seeds[2:]]
-    return _Placebo(models)
-
-
-def _history(
-    pair: _Pair,
-    training: Training,
-    new_training: Training,
-    placebo: _Placebo,
-    n_shuffles: int,
-    rng: np.random.Generator,
-) -> History:
-    if {pair.old.kind, pair.new.kind} == {"detector"}:
-        training = training._replace(labels=None)
-        new_training = new_training._replace(labels=None)
-    elif (training.labels is None) != (new_training.labels is None):
-        missing = "train_y" if training.labels is None else "new_train_y"
-        raise InputError(f"Refitting both models needs the labels of both. Pass {missing}.")
-    if placebo.unlike:
-        return History.not_made(placebo.unlike)
-
-    marks = [training.marks, new_training.marks, pair.marks]
-    merged = pooled(training.rows, new_training.rows, pair.table, training.labels, new_training.labels, marks)
-    history = shuffled_history(
-        pair.old,
-        merged.rows,
-        merged.labels,
-        merged.old,
-        {"new": merged.new},
-        merged.explained,
-        n_shuffles=n_shuffles,
-        rng=rng,
-        new_model=pair.new,
-        explain=pair.explain,
-        # On one machine a model's library already uses every core, and a user's model need not pickle.
-        in_parallel=bool(os.environ.get("XDRIFT_SCHEDULER")),
-    )["new"]
-    if not history.reason and (doubt := _doubt_about_refits(pair, training, new_training, placebo, rng)):
-        return History.not_made(doubt)
-    return history
-
-
-def _doubt_about_refits(
-    pair: _Pair, training: Training, new_training: Training, placebo: _Placebo, rng: np.random.Generator
-) -> str:
-    """Why the shuffled history's models do not stand for the user's, if they do not."""
-    unchecked = [("new", pair.new, new_training)]
-    if placebo.why_no_verdict == NO_SEED:  # or else its placebo has shown that already
-        unchecked.insert(0, ("old", pair.old, training))
-    for which, model, rows in unchecked:
-        if unlike := why_unlike(model, refits(model, rows, rng), pair.table, pair.explain, which):
-            return unlike
-    return why_frozen(pair.old, pair.new, new_training, len(training.rows), pair.table)
+    Some learners depend on the order of their rows, and the user's may have been another.
+    """
+    rows = training
+    while True:
+        yield rows.refit(model, rng.integers(2**31))
+        rows = training.take(rng.permutation(len(rows.table)))
 
 
 def users_explainer(explainer: Any, given: Any) -> Explainer | None:

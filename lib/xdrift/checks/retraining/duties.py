@@ -2,18 +2,18 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from xdrift.checks.retraining.judge import Judge
-from xdrift.checks.retraining.rows import Labelled, absent_classes
+from xdrift.checks.retraining.choice import Judge
+from xdrift.checks.retraining.rows import Rows
 from xdrift.errors import InputError, some
 from xdrift.models import Model
 from xdrift.models.tempering import link_of
-from xdrift.stats.samples import evenly
 
 SMALL_GAP, GROSS_GAP, GROSS_GAP_OF_COUNTS = 0.1, 0.9, 0.25
 """Between two means: in log-odds, in logarithms for counts, and otherwise in standard deviations."""
@@ -22,7 +22,7 @@ PARTS = 8
 PROBE_ROWS = 1000
 
 
-def check_level(old: Model, rows: Labelled, is_training: bool, seed: int) -> list[str]:
+def check_level(old: Model, rows: Rows, is_training: bool, seed: int) -> list[str]:
     """Refuse a model whose mean is further from the labels' than its own settings explain, or caution against it.
 
     It may have had weights or an offset, which a retrain would undo. On new rows drift opens such a gap too, so
@@ -39,8 +39,8 @@ def check_level(old: Model, rows: Labelled, is_training: bool, seed: int) -> lis
         rivals = [scores + np.quantile(judge.targets - scores, judge.quantile)]
     if rivals and not _gaps(judge, scores, rivals[0], parts).any():
         return []
-    if old.can_refit and not absent_classes(old, rows):  # its own settings may explain the gap
-        rivals.append(old.refit(rows.table, rows.labels, seed, rows.weights_to_fit).all_scores(rows.table))
+    if old.can_refit and not rows.absent_classes(old):  # its own settings may explain the gap
+        rivals.append(rows.refit(old, seed).all_scores(rows.table))
     gaps = np.min([_gaps(judge, scores, each, parts) for each in rivals], axis=0) if rivals else np.zeros(1)
     is_weighted = rows.weights_to_fit is not None
     gross = GROSS_GAP_OF_COUNTS if link_of(old) is np.exp else np.inf if is_weighted else GROSS_GAP
@@ -84,9 +84,9 @@ def _gaps(judge: Judge, scores: np.ndarray, rival: np.ndarray, parts: list[np.nd
     return np.where((signs == signs[0]).all(axis=0) & (gaps >= SMALL_GAP), gaps, 0)
 
 
-def check_heir(old: Model, heir: Model, X: Any, rows: Labelled) -> None:
+def check_heir(old: Model, heir: Model, X: Any, rows: Rows) -> None:
     """Refuse a new model that takes less than the old one did, or that predicts by another rule."""
-    table = rows.table.iloc[evenly(np.arange(len(rows.table)), PROBE_ROWS)]
+    table = rows.thinned(PROBE_ROWS).table
     for name, known in old.categories.items():
         every_level = table.iloc[[0] * len(known)].copy()
         every_level[name] = known
@@ -137,11 +137,9 @@ def check_reasons(judge: Judge, heir: Model, changed: list[Any]) -> None:
 
 def _outcome(method: Callable[[Any], Any] | None, table: Any) -> Any:
     """What a model's method gives for a table, or None if it refuses. Each library refuses in its own way."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return method and method(table)
-    except Exception:
-        return None
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        return method and method(table)
+    return None
 
 
 def _lost(fault: str, remedy: str) -> InputError:

@@ -1,26 +1,30 @@
 """A retrain from end to end: read the rows, try the candidates, choose one, and fit it on all the new rows."""
 
-import math
 from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from tqdm import tqdm
 
 from xdrift import columns
 from xdrift.checks.retraining import duties
-from xdrift.checks.retraining.choice import Trials, chosen, few_features
-from xdrift.checks.retraining.recipes import BOLD, CUMULATIVE, FRESH, KEEP, USUAL, Learner, Recipe, on_columns
-from xdrift.checks.retraining.result import SteadyRetrain
-from xdrift.checks.retraining.rows import (
-    Labelled,
-    TooFewRows,
-    absent_classes,
-    check_unseen,
-    labelled,
-    stretches,
+from xdrift.checks.retraining.choice import (
+    BOLD,
+    CUMULATIVE,
+    FRESH,
+    KEEP,
+    USUAL,
+    Learner,
+    Recipe,
+    Trials,
+    chosen,
+    few_features,
+    on_columns,
 )
+from xdrift.checks.retraining.result import SteadyRetrain
+from xdrift.checks.retraining.rows import labelled
 from xdrift.columns import Table
 from xdrift.data.options import Options
 from xdrift.data.reader import Reader
@@ -116,9 +120,14 @@ def retrain(
     >>> steady.choice, steady.changed, type(steady.model).__name__
     ('extend', ['x1'], 'XGBClassifier')
     """
-    from tqdm import tqdm
-
-    _check_arguments(train, train_y, tolerance, sample_weight, train_weight)
+    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= tolerance < np.inf:
+        raise InputError(f"tolerance is {tolerance!r}. Give a share of the loss, such as 0.01.")
+    if (train is None) != (train_y is None):
+        raise InputError("Only one of train and train_y was given. Pass both, or neither.")
+    if train_weight is not None and (train is None or sample_weight is None):
+        raise InputError("train_weight goes with train and sample_weight. Pass those too.")
+    if train is not None and train_weight is None and not isinstance(sample_weight, Real | str | None):
+        raise InputError("The rows of X have weights, and those of train have none. Pass train_weight too.")
     old = _adapted(model)
     named = [each for each in (y, train_y, sample_weight, train_weight) if isinstance(each, str)]
     reader = Reader(Options.of(**options), old, reserved=named)
@@ -129,56 +138,49 @@ def retrain(
             reader, train, train_y, sample_weight if train_weight is None else train_weight, "train"
         )
     reader.check_names()
-    earlier, latest = stretches(old, new_rows)
-    _check_rows(old, earlier.learnt, latest.held_out, old_rows)
-    old = old.anchored(latest.learnt.table)
-    why_no_extension = _why_no_extension(old, sample_weight)
-    allowed = None if features is None else _allowed(old, features, why_no_extension)
     seed = int(np.random.default_rng(rng).integers(2**31))
+    trials = Trials(old, new_rows, old_rows, seed, tolerance)
+    old = trials.old
+    why_no_extension = old.why_no_extension()
+    if old.has_own_refit and sample_weight is None:
+        why_no_extension = "its refit function may weigh the rows, and no sample_weight says how"
+    allowed = None if features is None else _allowed(old, features, why_no_extension)
     if old.kind != "detector" and not old.has_own_refit and not isinstance(sample_weight, Real):
         notes += duties.check_level(old, old_rows or new_rows, old_rows is not None, seed)
 
     with tqdm(desc="Trying candidates", disable=not progress, delay=QUIET_SECONDS, leave=False) as bar:
-        trials = Trials(old, [earlier, latest], old_rows, seed, tolerance, bar.update)
+        trials.tick = bar.update
         ladder = _ladder(trials, allowed, can_extend=not why_no_extension)
     refused = old.levels_refused(new_rows.table)
     recipe = chosen(trials, ladder if allowed is None else ladder[:1], may_keep=not refused)
 
     judge = trials.judges[-1]
-    heir = _heir(old, recipe, Learner(old, new_rows, old_rows, seed))
+    fitted = Learner(old, new_rows, old_rows, seed).follow(recipe)
+    heir = old.heir(copy_of(old.given) if recipe == KEEP else old.handed_down(fitted.estimator))
     changed = _features(old, recipe)
     duties.check_heir(old, heir, X, new_rows)
     if recipe.growth.columns is not None:
         duties.check_reasons(judge, heir, changed)
 
     candidates = ladder if refused else [KEEP, *ladder]
-    rival = min(candidates, key=lambda each: sum(loss.value for loss in trials.tried[each].losses))
+    rival = min(candidates, key=lambda each: sum(loss.value for loss in trials.losses[each]))
     table, extensions = _tables(trials, candidates, recipe)
+    cost = None if rival == recipe else trials.excess(recipe, rival)
+    notes += _notes(trials, ladder, refused, why_no_extension)
     return SteadyRetrain(
-        model=heir.given,
-        choice=recipe.kind,
-        changed=changed,
-        cost=None if rival == recipe else trials.excess(recipe, rival),
-        table=table,
-        extensions=extensions,
-        measure=judge.measure,
-        best_loss=table["loss"].min(),
-        tolerance=tolerance,
-        n_held_out=len(latest.held_out.table),
-        rival=rival.kind,
-        notes=[*notes, *_notes(trials, old, ladder, refused, why_no_extension)],
+        heir.given,
+        recipe.kind,
+        changed,
+        cost,
+        table,
+        extensions,
+        judge.measure,
+        table["loss"].min(),
+        tolerance,
+        len(judge.rows.table),
+        rival.kind,
+        notes,
     )
-
-
-def _check_arguments(train: Any, train_y: Any, tolerance: Any, sample_weight: Any, train_weight: Any) -> None:
-    if isinstance(tolerance, bool) or not isinstance(tolerance, Real) or not 0 <= float(tolerance) < math.inf:
-        raise InputError(f"tolerance is {tolerance!r}. Give a share of the loss, such as 0.01.")
-    if (train is None) != (train_y is None):
-        raise InputError("Only one of train and train_y was given. Pass both, or neither.")
-    if train_weight is not None and (train is None or sample_weight is None):
-        raise InputError("train_weight goes with train and sample_weight. Pass those too.")
-    if train is not None and train_weight is None and not isinstance(sample_weight, Real | str | None):
-        raise InputError("The rows of X have weights, and those of train have none. Pass train_weight too.")
 
 
 def _adapted(model: Any) -> Model:
@@ -198,22 +200,6 @@ def _adapted(model: Any) -> Model:
     return old
 
 
-def _check_rows(old: Model, first_half: Labelled, latest: Labelled, old_rows: Labelled | None) -> None:
-    if old_rows is not None:
-        check_unseen(old_rows, latest)
-    if absent := absent_classes(old, first_half, old_rows):
-        raise TooFewRows(
-            f"The first half of X has no row of the class {some(map(repr, absent))}, so a new model would forget "
-            "it. Pass a longer stretch of rows, or train too."
-        )
-
-
-def _why_no_extension(old: Model, sample_weight: Any) -> str:
-    if old.has_own_refit and sample_weight is None:
-        return "its refit function may weigh the rows, and no sample_weight says how"
-    return old.why_no_extension()
-
-
 def _allowed(old: Model, features: Iterable[Any], why_no_extension: str) -> tuple[int, ...]:
     if why_no_extension or old.explainer != TREESHAP:
         reason = why_no_extension or "it has no exact SHAP values"
@@ -229,27 +215,20 @@ def _allowed(old: Model, features: Iterable[Any], why_no_extension: str) -> tupl
 
 def _ladder(trials: Trials, allowed: tuple[int, ...] | None, can_extend: bool) -> list[Recipe]:
     """The recipes that change the model and could be followed, with the steadiest first."""
-    learner = trials.learners[0]
     needed = [KEEP] if allowed is None else [KEEP, on_columns(allowed)]
     for recipe in needed:
         if not trials.run(recipe):
             raise InputError(trials.failures[recipe])
     ladder = needed[1:]
-    if not ladder and can_extend and learner.old.explainer == TREESHAP and (few := few_features(trials)):
+    if not ladder and can_extend and trials.old.explainer == TREESHAP and (few := few_features(trials)):
         ladder = [few]
     recipes = [USUAL, BOLD] if can_extend else []
-    if learner.old.can_refit:
-        recipes += [FRESH] if learner.old_rows is None else [CUMULATIVE, FRESH]
+    if trials.old.can_refit:
+        recipes += [FRESH] if trials.learners[0].old_rows is None else [CUMULATIVE, FRESH]
     ladder += [recipe for recipe in recipes if trials.run(recipe)]
     if not ladder:
         raise InputError(trials.failures[recipes[-1]])
     return ladder
-
-
-def _heir(old: Model, recipe: Recipe, learner: Learner) -> Model:
-    """The model that comes back, inside the old one's wrappers."""
-    fitted = copy_of(old.given) if recipe == KEEP else old.handed_down(learner.follow(recipe).estimator)
-    return old.heir(fitted)
 
 
 def _features(old: Model, recipe: Recipe) -> list[Any]:
@@ -263,13 +242,13 @@ def _tables(trials: Trials, candidates: list[Recipe], choice: Recipe) -> tuple[p
     judge = trials.judges[-1]
     rows = []
     for recipe in candidates:
-        models, (earlier, latest) = trials.tried[recipe]
+        earlier, latest = trials.losses[recipe]
         uses_all = recipe != KEEP and recipe.growth.columns is None
         row = {
             "candidate": recipe.kind,
             "loss": latest.value,
             "earlier loss": earlier.value,
-            "moved": judge.moved(models[-1]),
+            "moved": judge.moved(trials.models[recipe][-1]),
             "further trees": recipe.growth.n_trees,
             "depth": recipe.growth.depth,
             "features": "all" if uses_all else ", ".join(map(str, _features(judge.old, recipe))),
@@ -283,10 +262,9 @@ def _tables(trials: Trials, candidates: list[Recipe], choice: Recipe) -> tuple[p
     return tried.loc[shown].set_index("candidate"), extensions
 
 
-def _notes(
-    trials: Trials, old: Model, ladder: list[Recipe], refused: list[Any], why_no_extension: str
-) -> list[str]:
+def _notes(trials: Trials, ladder: list[Recipe], refused: list[Any], why_no_extension: str) -> list[str]:
     """Why a candidate is missing, and what else bears on the choice."""
+    old = trials.old
     notes = []
     if refused:
         notes.append(

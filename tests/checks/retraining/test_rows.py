@@ -1,20 +1,27 @@
+from collections import namedtuple
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
 import xdrift as xd
-from xdrift.checks.retraining import overlap
+from xdrift.checks.retraining import rows
 from xdrift.data.reader import Reader
 
 ROWS = pd.DataFrame({"a": np.arange(100.0), "b": np.tile(["x", "y"], 50)}, index=np.arange(100) + 1000)
 Y = np.arange(100) % 3
+Pooled = namedtuple("Pooled", "rows labels old new explained")
 
 
 def pooled(train, new_train, X, y, new_y):
     reader = Reader(exact=True)
-    datasets, marks = zip(*(overlap.read_rows(reader, table, "X") for table in (train, new_train, X)))
-    return overlap.pooled(*(data.inputs for data in datasets), y, new_y, marks)
+    tables = [
+        rows.read_rows(reader, reader.open(table, "X"), "X")[0]._replace(labels=labels)
+        for table, labels in ((train, y), (new_train, new_y), (X, None))
+    ]
+    joined, positions = rows.pooled(*tables)
+    return Pooled(joined.table, joined.labels, *positions)
 
 
 @pytest.mark.parametrize("relabel", [lambda t: t, lambda t: t.reset_index(drop=True)])
