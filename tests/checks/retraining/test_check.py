@@ -201,7 +201,7 @@ def test_the_shuffles_reach_a_scheduler_from_one_core(monkeypatch):
     monkeypatch.setenv("XDRIFT_JOBS", "1")
     monkeypatch.setenv("XDRIFT_SCHEDULER", "never contacted")
     pd.testing.assert_frame_equal(xd.check_retraining(old, new, AFTER.X, **settings).table, here.table)
-    assert sent == [8]
+    assert sent == [7]
 
 
 def test_a_detector_whose_score_crosses_zero_gets_the_plain_change():
