@@ -70,9 +70,8 @@ def places(names: Iterable[Any], columns: Iterable[Any], what: str = "The table"
 
 def has(columns: Iterable[Any], name: Any) -> bool:
     """Whether `name` is among `columns`, however it is spelt. None is in no table."""
-    return name is not None and not {plain_name(name), plain_name(str(name))}.isdisjoint(
-        map(plain_name, columns)
-    )
+    spellings = plain_name(name), plain_name(str(name))
+    return name is not None and any(plain_name(column) in spellings for column in columns)
 
 
 def find(name: Any, columns: Collection[Any], kind: str = "column") -> Any:
@@ -83,17 +82,21 @@ def find(name: Any, columns: Collection[Any], kind: str = "column") -> Any:
     return list(columns)[place]
 
 
-def locate(names: Sequence[Any], columns: Sequence[Any], what: str, by_position: bool = False) -> list[int]:
-    """`places`, where every name must be there. `by_position` is for columns, or names, that are an array's."""
-    if by_position and len(names) != len(columns):
-        raise InputError(
-            f"{what} has {len(columns)} columns where {len(names)} are expected, and there are no names to "
-            "match them by. Pass the same columns in the same order."
-        )
-    found = range(len(names)) if by_position else places(names, columns, what)
+def locate(names: Sequence[Any], columns: Sequence[Any], what: str) -> list[int]:
+    """`places`, where every name must be there."""
+    found = places(names, columns, what)
     if absent := [name for name, place in zip(names, found) if place is None]:
         raise InputError(f"{what} lacks the column {some(map(repr, absent))}. Add it, or correct its name.")
     return [place for place in found if place is not None]
+
+
+def check_width(expected: int, given: int, what: str) -> None:
+    """Refuse too few or too many columns, where they can only be matched by position."""
+    if given != expected:
+        raise InputError(
+            f"{what} has {given} columns where {expected} are expected, and there are no names to "
+            "match them by. Pass the same columns in the same order."
+        )
 
 
 def check_unique(columns: pd.Index, what: str) -> None:
@@ -150,10 +153,13 @@ def as_frame(table: Table, names: Sequence[Any] | None = None, *, what: str = "X
     frame = as_pandas(table, what)
     if names is None:
         check_unique(frame.columns, what)
-    if names is None or names is frame.columns or list(names) == frame.columns.tolist():
         return frame
-    by_position = not _has_names(table) or share_no_names(names, frame.columns)
-    return frame.iloc[:, locate(names, frame.columns, what, by_position)].set_axis(names, axis="columns")
+    if list(names) == frame.columns.tolist():
+        return frame
+    if _has_names(table) and not share_no_names(names, frame.columns):
+        frame = frame.iloc[:, locate(names, frame.columns, what)]
+    check_width(len(names), frame.shape[1], what)
+    return frame.set_axis(names, axis="columns")
 
 
 def for_model(
@@ -166,21 +172,25 @@ def for_model(
     table = as_pandas(X, what)
     columns = table.columns.tolist()
     if features is None:
-        if n_features is not None:
-            locate(range(n_features), columns, what, by_position=True)
-            # A reference is taken to be in the order of training.
-            if what != "reference" and not unnamed(columns) and set(columns) == set(range(n_features)):
-                raise InputError(
-                    f"{what} has the columns {some(columns)}, in that order, and the model kept no names to match "
-                    "them by. Put them in the order of training, and pass them as an array."
-                )
-        return table
-    if columns == list(features):
-        return table
-    by_position = not _has_names(X) or share_no_names(features, columns)
-    table = table.iloc[:, locate(features, columns, what, by_position)]
-    takes_names = by_position and unnamed(columns) and not are_positions(features)
-    return table.set_axis(features, axis="columns") if takes_names else table
+        check_width(n_features or len(columns), len(columns), what)
+        # A reference is taken to be in the order of training.
+        if (
+            n_features
+            and what != "reference"
+            and not unnamed(columns)
+            and set(columns) == set(range(n_features))
+        ):
+            raise InputError(
+                f"{what} has the columns {some(columns)}, in that order, and the model kept no names to match "
+                "them by. Put them in the order of training, and pass them as an array."
+            )
+    elif columns != list(features):
+        if _has_names(X) and not share_no_names(features, columns):
+            return table.iloc[:, locate(features, columns, what)]
+        check_width(len(features), len(columns), what)
+        if unnamed(columns) and not are_positions(features):
+            return table.set_axis(features, axis="columns")
+    return table
 
 
 def for_estimator(estimator: Any, X: Table) -> pd.DataFrame:

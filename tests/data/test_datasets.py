@@ -11,7 +11,7 @@ from scipy import special, stats
 import xdrift as xd
 from tests.data import ieee_cis
 from xdrift.datasets import catalog, real
-from xdrift.datasets.download import Download, fetch
+from xdrift.datasets.download import fetch
 from xdrift.datasets.scenarios import SCENARIOS
 from xdrift.errors import MissingData
 
@@ -139,19 +139,19 @@ SHA256 = hashlib.sha256(b"right").hexdigest()
 
 
 def test_a_download_is_kept_and_checked_again(address):
-    assert fetch(Download("set/part/file", f"{address}/good", SHA256)).parts[-3:] == ("set", "part", "file")
-    path = fetch(Download("file", f"{address}/good", SHA256))
-    assert fetch(Download("file", f"{address}/gone", SHA256)).read_bytes() == b"right"
+    assert fetch("set/part/file", f"{address}/good", SHA256).parts[-3:] == ("set", "part", "file")
+    path = fetch("file", f"{address}/good", SHA256)
+    assert fetch("file", f"{address}/gone", SHA256).read_bytes() == b"right"
     path.write_bytes(b"edited")
     with pytest.raises(MissingData, match="wrong checksum"):
-        fetch(Download("file", f"{address}/good", SHA256))
+        fetch("file", f"{address}/good", SHA256)
     assert path.read_bytes() == b"edited"
 
 
 @pytest.mark.parametrize("fault", ["gone", "cut", "wrong"])
 def test_a_failed_download_leaves_nothing_and_says_what_to_do(address, tmp_path, fault):
     with pytest.raises(MissingData, match=f"file is missing.*{address}/{fault} and put it in {tmp_path}"):
-        fetch(Download("file", f"{address}/{fault}", SHA256))
+        fetch("file", f"{address}/{fault}", SHA256)
     assert not list(tmp_path.iterdir())
 
 
@@ -159,4 +159,4 @@ def test_a_host_that_cannot_be_reached_is_named(address):
     with socket.socket() as deaf:  # ours, and never listening
         deaf.bind(("127.0.0.1", 0))
         with pytest.raises(MissingData, match="file is missing.*127.0.0.1.* could not be reached"):
-            fetch(Download("file", f"http://127.0.0.1:{deaf.getsockname()[1]}/file", SHA256))
+            fetch("file", f"http://127.0.0.1:{deaf.getsockname()[1]}/file", SHA256)

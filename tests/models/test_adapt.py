@@ -68,10 +68,9 @@ def test_output_names_a_class(name, labels, position, n_rows):
     np.testing.assert_allclose(model.score(X), estimator.predict_proba(X)[:, position], atol=1e-6)
     expected = -raw if raw.ndim == 1 else raw[:, position]
     np.testing.assert_allclose(total(model.shap(X[:n_rows])), expected[:n_rows], atol=1e-5)
-    np.testing.assert_array_equal(model.target(classes[labels]), labels == position)
     assert np.corrcoef(model.refit(X, classes[labels], 0).score(X), labels == position)[0, 1] > 0.4
     with pytest.raises(xd.InputError, match="Code the labels as they were"):
-        model.target(labels + 7)
+        model.refit(X, labels + 7, 0)
 
 
 @pytest.mark.parametrize("name", [*CLASSIFIERS, "neighbours"])
@@ -354,7 +353,7 @@ def test_every_detector_scores_an_outlier_lower():
         (lambda: xd.adapt(xgb().fit(X.to_numpy(), Y)).score(CODED), "where 3 are expected"),
         (lambda: xd.adapt(xgb().fit(X, Y)).refit(X, None, 0), "needs labels"),
         (lambda: xd.adapt(xgb().fit(X, Y)).refit(X, Y[:9], 0), "9 labels for 400 rows"),
-        (lambda: xd.adapt(xgb().fit(X, Y)).target(THREE), "classes are 0, 1"),
+        (lambda: xd.adapt(xgb().fit(X, Y)).refit(X, THREE, 0), "classes are 0, 1"),
         (lambda: xd.adapt(one_hot().fit(CODED, Y)).score(CODED.assign(branch=50)), "unknown categories.*50"),
         (lambda: xd.adapt(light().fit(TABLE, Y)).score(TABLE.assign(shop=1)), "Pass those levels, not codes"),
     ],

@@ -26,7 +26,7 @@ from tests.models import zoo
 from tests.models.test_contract import fitted
 from xdrift.models import libraries
 from xdrift.models.files import load_model
-from xdrift.models.libraries.sklearn import is_plain
+from xdrift.models.skops_files import is_plain
 
 SKLEARN = ["isolation forest", "random forest", "gradient boosting", "histogram boosting"]
 SKLEARN += ["linear pipeline", "forest pipeline"]

@@ -116,7 +116,7 @@ def test_a_booster_has_only_numbered_its_classes():
     grades = np.where(Y == "done", 1, 2)
     model = xd.adapt(light().fit(X, grades).booster_)
     assert model.schema(X).classes is None
-    np.testing.assert_array_equal(model.target(grades), grades == 2)
+    np.testing.assert_allclose(model.refit(X, grades, 0).score(X), model.score(X))
 
 
 def test_a_function_gets_every_column_with_its_own_values_and_type():

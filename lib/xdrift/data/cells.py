@@ -27,16 +27,16 @@ _PARTS = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?(?:[eE][-+]?\d+)?)"
     r"(?P<after>[-)]?)\s?(?P<unit>[^\d\s)-][^\d)]{0,11}?)??\s?(?P<last>[-)]?)$"
 )
-_GROUP_MARKS = {".": "[,' ]", ",": "[.' ]"}
+_GROUP_MARKS = {".": ",' ", ",": ".' "}
 _SPELLINGS = {
     decimal: re.compile(
-        rf"(?:\d*|[1-9]\d{{0,2}}(?=(?P<group>{groups}))(?:(?P=group)\d{{2}})*(?:(?P=group)\d{{3}})+)"
+        rf"(?:\d*|[1-9]\d{{0,2}}(?=(?P<group>[{groups}]))(?:(?P=group)\d{{2}})*(?:(?P=group)\d{{3}})+)"
         rf"(?:[{decimal}]\d*)?(?:[eE][-+]?\d+)?"
     )
     for decimal, groups in _GROUP_MARKS.items()
 }
 """For each decimal mark, the digits of a number."""
-_MAY_BE_NUMBER = re.compile(r"\d|inf")
+_INFINITE = {sign + word: float(sign + word) for sign in ("", "+", "-") for word in ("inf", "infinity")}
 _EITHER_MARK = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _FLAGS_IN_DOUBT = [("y", "n", "yes", "no"), ("t", "f", "true", "false"), ("positive", "negative")]
 _SCALES = {"%", "‰", "k", "K", "M", "bn"}
@@ -87,25 +87,18 @@ def read_numbers(cells: pd.Series, decimal: str | None = ".") -> Numbers:
     if cells.dtype.kind == "m":
         return Numbers(cells.dt.total_seconds(), cells.iloc[:0], "seconds")
     codes, distinct = factorized(cells)
+    distinct.append("")  # for a gap, whose code is -1
+    counts = np.bincount(codes % len(distinct), minlength=len(distinct))
     # Spreadsheets and chunked parsers mix real numbers with text, and only the text has a spelling.
-    is_text = np.array([isinstance(cell, str) for cell in distinct], bool)
-    text = pd.Series(distinct, dtype=object)[is_text].map(_plain)
-    is_blank = text.isin(BLANKS)
-    text = text[~is_blank]
-    values = pd.Series(map(_number, distinct), dtype=float)
-    unit = ""
-    if len(text):
-        counts = pd.Series(np.bincount(codes[codes >= 0])).drop(is_blank.index[is_blank])
-        values[text.index], unit = _parse(text, counts, decimal, cells.name)
+    texts = np.array([_plain(cell) if isinstance(cell, str) else None for cell in distinct], object)
+    is_filled = np.array([text not in BLANKS for text in texts])
+    is_text = is_filled & pd.notna(texts)
+    values = np.array([_number(cell) for cell in distinct])
+    values[is_text], unit = _parse(texts[is_text], counts[is_text], counts @ is_filled, decimal, cells.name)
     if unit in _SCALES:
-        values = values.where(np.array([unit in str(cell) for cell in distinct]) | (values == 0))
-    is_unread = values.isna()
-    is_unread[is_blank.index[is_blank]] = False
-    return Numbers(
-        pd.Series(np.append(values, np.nan)[codes], cells.index, name=cells.name),
-        cells[np.append(is_unread, False)[codes]],
-        unit,
-    )
+        values[(values != 0) & [unit not in str(cell) for cell in distinct]] = np.nan
+    is_unread = is_filled & np.isnan(values)
+    return Numbers(pd.Series(values[codes], cells.index, name=cells.name), cells[is_unread[codes]], unit)
 
 
 def as_numbers(cells: pd.Series, source: str, decimal: str | None, notes: list[str]) -> pd.Series:
@@ -171,35 +164,46 @@ def _number(cell: Any) -> float:
         return np.inf
 
 
-def _parse(text: pd.Series, counts: pd.Series, decimal: str | None, name: object) -> tuple[pd.Series, str]:
-    """The value of each distinct `text`, and their unit. `counts` has the cells of every value, text or not."""
-    text = text.astype(object)
-    words = text.str.casefold()
-    if words.isin(TRUTH).all():
-        return words.map(TRUTH), ""
-    if not any(map(_MAY_BE_NUMBER.search, words)):  # as with most categories
-        return pd.Series(np.nan, text.index), ""
-    parts = text.str.extract(_PARTS).fillna("")
+def _parse(
+    texts: np.ndarray, counts: np.ndarray, n_filled: int, decimal: str | None, name: object
+) -> tuple[Any, str]:
+    """The value of each of the `texts`, and their unit. They fill `counts` of the column's `n_filled` cells."""
+    words = [text.casefold() for text in texts]
+    if TRUTH.keys() >= set(words):
+        return [TRUTH[word] for word in words], ""
+    signs, currencies, numerals, units = np.array(list(map(_parts, texts)), object).T
+    unit = _commonest(units, counts)
     # A unit belongs to the column only if most of its cells carry it: "12 approx" stays unread.
-    carried = counts[text.index].groupby(parts["unit"]).sum()
-    unit = carried.idxmax() if 2 * carried.max() > counts.sum() > 2 else ""
-    currency = parts["before"].str.strip("-+( ").replace(_CURRENCY_SIGNS)
-    commonest = counts[text.index].groupby(currency).sum().drop("", errors="ignore").nlargest(1).index
-    digits = parts["digits"].where(parts["unit"].isin(["", unit]) & currency.isin(["", *commonest]), "")
+    unit = unit if 2 * counts @ (units == unit) > n_filled > 2 else ""
+    fits = np.isin(units, ["", unit]) & np.isin(currencies, ["", _commonest(currencies, counts)])
+    digits = np.where(fits, numerals, "").tolist()
 
-    decimal = decimal_mark(digits.head(2000)) or decimal
+    decimal = decimal_mark(digits[:2000]) or decimal
     if decimal is None and (either := doubtful(digits)):
         raise InputError(
             f"In column {name!r}, {either!r} may have a decimal mark or a thousands separator. "
             "Say which with --decimal . or --decimal ,"
         )
     decimal = decimal or "."
-    digits = digits.where(digits.str.fullmatch(_SPELLINGS[decimal]), "")
-    digits = digits.str.replace(_GROUP_MARKS[decimal], "", regex=True).str.replace(",", ".")
-    is_negative = parts["before"].str.contains("[-(]") | (parts["after"] == "-") | (parts["last"] == "-")
-    values = pd.to_numeric(digits, errors="coerce").astype(float) * np.where(is_negative, -1, 1)
-    is_infinite = words.str.fullmatch("[-+]?inf(inity)?")
-    return values.mask(is_infinite, words[is_infinite].astype(float)), unit
+    to_plain = str.maketrans(decimal, ".", _GROUP_MARKS[decimal])
+    plain = [each.translate(to_plain) if _SPELLINGS[decimal].fullmatch(each) else "" for each in digits]
+    values = signs * pd.to_numeric(plain, errors="coerce").astype(float)
+    return [_INFINITE.get(word, value) for word, value in zip(words, values)], unit
+
+
+def _parts(text: str) -> tuple[int, str, str, str]:
+    """A number's sign, currency, digits and unit. Any other text has none of the last three."""
+    found = _PARTS.match(text)
+    before, digits, after, unit, last = found.groups("") if found else [""] * 5
+    currency = before.strip("-+( ")
+    is_negative = "(" in before or "-" in before + after + last
+    return -1 if is_negative else 1, _CURRENCY_SIGNS.get(currency, currency), digits, unit
+
+
+def _commonest(marks: np.ndarray, counts: np.ndarray) -> str:
+    """The unit or the currency that most cells have, if any has one."""
+    places, distinct = pd.factorize(marks, sort=True)
+    return str(distinct[np.argmax(np.bincount(places, counts) * (distinct != ""))])
 
 
 # Levels.

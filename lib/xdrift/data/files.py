@@ -25,7 +25,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import compute, parquet
 from python_calamine import CalamineError
 
 from xdrift.columns import has
@@ -41,6 +41,9 @@ PACKED = {".gz": gzip, ".bz2": bz2, ".xz": lzma, ".zip": zipfile}
 PARQUET_START = b"PAR1"
 THREADS_FROM = 2**20
 """Bytes. A smaller Parquet file is read sooner than threads are woken."""
+
+Parsed = tuple[str, pd.DataFrame, str | None]
+"""The name of a file, the cells of it and of any like it, and their decimal mark unless that is in doubt."""
 
 _DAMAGE: tuple[Any, ...] = (
     OSError,
@@ -230,9 +233,8 @@ class File:
         """Unpack piece by piece, so that memory follows the text and too much of it is refused early."""
         text = io.BytesIO()
         packed = io.BytesIO(self.raw)
-        with (
-            self._only_member(packed) if self.suffix == ".zip" else PACKED[self.suffix].open(packed) as stream
-        ):
+        opened = self._only_member if self.suffix == ".zip" else PACKED[self.suffix].open
+        with opened(packed) as stream:
             while piece := stream.read(2**22):
                 limits.check_bytes(self.name, text.tell() + len(piece))
                 text.write(piece)
@@ -252,10 +254,10 @@ class File:
             raise InputError(f"{self.name} is locked or packed in an unusual way. Unpack it first.") from None
 
 
-def parquet_cells(files: list[File]) -> Iterator[tuple[list[File], pd.DataFrame]]:
+def parquet_cells(name: str, files: list[File]) -> Iterator[Parsed]:
     """Each run of Parquet files with the same columns, as one frame. A conversion costs as much as many rows."""
-    from pyarrow import compute
-
+    about = [file.parquet for file in files]
+    limits.check_size(name, sum(each.num_rows for each in about), max(each.num_columns for each in about))
     for _, alike in groupby(((file, *file.arrow_table()) for file in files), lambda part: _layout(*part)):
         run, tables, schemas = zip(*alike)
         table = pa.concat_tables(tables)
@@ -268,14 +270,14 @@ def parquet_cells(files: list[File]) -> Iterator[tuple[list[File], pd.DataFrame]
         limits.check_bytes(run[0].name, text_bytes, 2)  # as it will be when it is spelt out in each row
         with _reading(run[0].name):
             frame = table.cast(schemas[0]).to_pandas()
-        yield list(run), frame
+        yield run[0].name, frame, "."
 
 
 def _layout(file: File, table: pa.Table, schema: pa.Schema) -> tuple[Any, ...]:
     """What two Parquet files must share to be converted together. An index that is stored as a range would be lost."""
     about = schema.pandas_metadata or {}
     has_named_range = any(isinstance(each, dict) and each["name"] for each in about.get("index_columns", ()))
-    return table.schema, schema, about.get("columns"), list(file.partition), has_named_range and id(file)
+    return table.schema, schema, about.get("columns"), has_named_range and id(file)
 
 
 @contextmanager

@@ -1,8 +1,8 @@
 """The one way in. Every table that a user gives is typed, labelled and put in time order here."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,21 +20,8 @@ from xdrift.data.typer import Schema, Typer
 from xdrift.data.windows import deal_ties
 from xdrift.errors import InputError, some, unknown
 
-
-class Fitted(Protocol):
-    """What the reader asks of a model. `xdrift.models.Model` says what each means."""
-
-    features: list[Any] | None
-    n_features: int | None
-    outputs: Sequence[Any]
-
-    @property
-    def kind(self) -> str: ...
-    @property
-    def position(self) -> int: ...
-    def schema(self, cells: pd.DataFrame) -> Schema: ...
-    def table(self, X: Any, what: str = ...) -> pd.DataFrame: ...
-    def score(self, X: Any) -> np.ndarray: ...
+if TYPE_CHECKING:
+    from xdrift.models import Model
 
 
 class Reader:
@@ -55,7 +42,7 @@ class Reader:
     def __init__(
         self,
         options: Options | None = None,
-        model: Fitted | None = None,
+        model: "Model | None" = None,
         *,
         exact: bool = False,
         selective: bool = False,
@@ -125,12 +112,8 @@ class Reader:
     def check_names(self) -> None:
         """Once every table is read, refuse an option that names a column of none. A model checks its own categories."""
         options = self.options
-        for name in (
-            options.label,
-            *options.drop,
-            *options.keep,
-            *(() if self.model else options.categories),
-        ):
+        categories = () if self.model else options.categories
+        for name in (options.label, *options.drop, *options.keep, *categories):
             if name is not None and not columns.has(self._names, name):
                 raise unknown("column", name, self._names)
 
@@ -172,9 +155,8 @@ class Reader:
         schema = coded if self.model is None else self.model.schema(table)
         self.typer.settle(table, cells, schema, notes)
         dropped = self._unusable(table, cells, notes) if self.model is None and self.features is None else {}
-        table = self.typer.inputs(
-            table.drop(columns=list(dropped)) if dropped else table, cells, schema, notes
-        )
+        table = table.drop(columns=list(dropped)) if dropped else table
+        table = self.typer.inputs(table, cells, schema, notes)
         self.features = table.columns.tolist()
         return table if self.model is None else self.model.table(table, cells.name), dropped
 
@@ -189,9 +171,8 @@ class Reader:
         may_lack_names = self.model is not None or columns.unnamed(names[others])
         lacks_names = may_lack_names and columns.share_no_names(wanted, names[others])
         if self._first_was_array or cells.is_array or lacks_names:
-            return [
-                others[place] for place in columns.locate(wanted, names[others], cells.name, by_position=True)
-            ]
+            columns.check_width(len(wanted), len(others), cells.name)
+            return others
         return columns.locate(wanted, names, cells.name)
 
     def _clock_for_function(self, cells: Cells, time: Any, others: list[int]) -> list[int]:

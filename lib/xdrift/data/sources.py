@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +16,7 @@ import pandas as pd
 from xdrift import columns
 from xdrift.data import limits
 from xdrift.data.cells import BLANKS, Caution, digits_of, read_levels, read_numbers
-from xdrift.data.files import EXCEL, PACKED, PARQUET, PARQUET_START, File, parquet_cells, unreadable
+from xdrift.data.files import EXCEL, PACKED, PARQUET, PARQUET_START, File, Parsed, parquet_cells, unreadable
 from xdrift.data.kinds import in_one_precision
 from xdrift.data.options import Options
 from xdrift.errors import InputError, some
@@ -24,9 +24,6 @@ from xdrift.errors import InputError, some
 _PINNED = "XDRIFT_PINNED"
 _TABLE_ENDINGS = {".csv", ".tsv", *PARQUET, *EXCEL, *PACKED}
 _KEEPS_OLD_FILES = {"Delta": "_delta_log", "Iceberg": ".metadata.json", "Hudi": ".hoodie"}
-
-Run = tuple[list[File], list[int], pd.DataFrame, str | None]
-"""Files that were parsed together, how many rows each has, those rows, and their decimal mark."""
 
 
 @dataclass(frozen=True)
@@ -132,47 +129,44 @@ class Files:
         notes: list[str] = []
         if self.left_out:
             notes.append(Caution(f"Left out {some(self.left_out)}, as hidden or of another kind."))
+        partitions = pd.DataFrame([part.partition for part in self.parts], dtype=object)
+        if odd := [part.name for part in self.parts if part.partition.keys() != first.partition.keys()]:
+            raise _different_columns([first.name, odd[0]], partitions)
+        read = (
+            parquet_cells(self.name, self.parts) if first.is_parquet else self._texts(options, as_text, notes)
+        )
         tables: list[pd.DataFrame] = []
         marks = []
-        n_rows = 0
-        runs = self._parquet_runs(options) if first.is_parquet else self._text_runs(options, as_text, notes)
-        for run, heights, table, decimal in runs:
-            saved_index = [name for name in table.columns[:1] if str(name).startswith(columns.UNNAMED)]
+        for name, table, decimal in read:
+            saved_index = [each for each in table.columns[:1] if str(each).startswith(columns.UNNAMED)]
             table, from_index = _numbered(table) if first.is_parquet else (table, saved_index)
-            for key in run[0].partition:
-                if key not in table:
-                    table[key] = np.array([part.partition[key] for part in run], object).repeat(heights)
-            tables.append(_like(table, tables[0], f"{first.name} and {run[0].name}") if tables else table)
-            marks.append(decimal)
-            n_rows += len(table)
-            limits.check_size(self.name, n_rows, table.shape[1])
+            tables.append(_like(table, tables[0], first.name, name) if tables else table)
+            marks.append(options.decimal or decimal)
         settled = set(marks) - {None}
         if len(settled) > 1:
             tables = list(map(_without_marks, tables, marks))
         table = _joined(tables) if len(tables) > 1 else tables[0]
-        for key in first.partition:
-            table[key] = read_levels(table[key].astype(object)).tolist()
+        heights = (
+            [part.parquet.num_rows for part in self.parts] if first.is_parquet else list(map(len, tables))
+        )
+        for key, values in partitions.items():
+            table[key] = read_levels(table.get(key, values.repeat(heights)).astype(object)).tolist()
         decimal = settled.pop() if len(settled) == 1 else None
         return Cells(
             self.name, table, table.index, decimal, first.is_parquet, False, from_index, notes, self.checksums
         )
 
-    def _parquet_runs(self, options: Options) -> Iterator[Run]:
-        about = [part.parquet for part in self.parts]
-        limits.check_size(
-            self.name, sum(each.num_rows for each in about), max(each.num_columns for each in about)
-        )
-        for run, table in parquet_cells(self.parts):
-            yield run, [part.parquet.num_rows for part in run], table, options.decimal or "."
-
-    def _text_runs(self, options: Options, as_text: Collection[Any], notes: list[str]) -> Iterator[Run]:
+    def _texts(self, options: Options, as_text: Collection[Any], notes: list[str]) -> Iterator[Parsed]:
+        n_rows = 0
         for part in self.parts:
             own_notes: list[str] = []
             table, decimal = part.cells(options, as_text, own_notes)
             notes += [
                 type(note)(f"{part.name}: {note}") if len(self.parts) > 1 else note for note in own_notes
             ]
-            yield [part], [len(table)], table, decimal
+            n_rows += len(table)
+            limits.check_size(self.name, n_rows, table.shape[1])
+            yield part.name, table, decimal
 
 
 def cells_of(source: Any, options: Options, name: str, as_text: Collection[Any] = ()) -> Cells:
@@ -211,9 +205,8 @@ def pinned(source: str | os.PathLike[str], folder: Path | None = None) -> Iterat
     """
     before = _pins()
     with tempfile.TemporaryDirectory(prefix="xdrift-", dir=folder) as temporary:
-        os.environ[_PINNED] = json.dumps(
-            before | {_pin_name(source): _copy(source, Path(temporary).absolute())}
-        )
+        copy = _copy(source, Path(temporary).absolute())
+        os.environ[_PINNED] = json.dumps(before | {_pin_name(source): copy})
         try:
             yield
         finally:
@@ -281,21 +274,20 @@ def _numbered(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Any]]:
     return table, table.columns[: len(levels)].tolist()
 
 
-def _like(table: pd.DataFrame, first: pd.DataFrame, both: str) -> pd.DataFrame:
-    """`table` with the names and the order of the columns of `first`."""
+def _like(table: pd.DataFrame, first: pd.DataFrame, *files: str) -> pd.DataFrame:
+    """`table` with the names and the order of the columns of `first`. They are of the two `files`."""
     if table.columns.equals(first.columns):
         return table
-    odd = [
-        name
-        for one, other in ((first, table), (table, first))
-        for name in one
-        if not columns.has(other, name)
-    ]
+    odd = [name for name in [*first, *table] if not (columns.has(first, name) and columns.has(table, name))]
     if odd or table.shape[1] != first.shape[1]:
-        raise InputError(
-            f"{both} have different columns: {some(map(repr, odd))}. Give every file the same ones."
-        )
-    return columns.as_frame(table, first.columns, what=both)
+        raise _different_columns(files, odd)
+    return columns.as_frame(table, first.columns, what=" and ".join(files))
+
+
+def _different_columns(files: Iterable[str], odd: Iterable[Any]) -> InputError:
+    return InputError(
+        f"{' and '.join(files)} have different columns: {some(map(repr, odd))}. Give every file the same ones."
+    )
 
 
 def _without_marks(table: pd.DataFrame, decimal: str | None) -> pd.DataFrame:

@@ -3,7 +3,8 @@
 import re
 import warnings
 from collections import Counter
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, timezone, tzinfo
+from functools import cache
 from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -26,9 +27,10 @@ SERIAL_ORIGIN = "1899-12-30"
 _DAY_AND_MONTH = r"^(?:[^\W\d]+,?\s)?(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})(?!\d)"
 _QUARTER = re.compile(r"^(?=.*(?P<year>\d{4}))(?=.*Q(?P<quarter>[1-4]))(?:\d{4}[-/ ]?Q\d|Q\d[-/ ]\d{4})$")
 _MONTH = re.compile(r"(19|20)\d\d-[01]\d$")
+_MONTH_WITH_POINT = re.compile(r"[01]?\d\.(19|20)\d\d")
 _NAMED_MONTH = re.compile(r"(?i)^((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)[-/ ']+(\d\d)$")
 _ABBREVIATION = re.compile(r"(?<=[\dM] )[A-Z]{3,5}$")
-_ZONE = r":\d\d(?:\.\d+)?(?: [AP]M)?\s?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
+_ZONE = re.compile(r":\d\d(?:\.\d+)?(?: [AP]M)?\s?(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$")
 
 
 def holds_dates(cells: pd.Series) -> bool:
@@ -51,26 +53,21 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
         return pd.Series(pd.DatetimeIndex(cells), cells.index)
     if pd.api.types.infer_dtype(cells) in {"date", "datetime"}:
         date_format = None  # already dates: a format for text does not apply
-    whole = cells.convert_dtypes() if cells.dtype.kind == "f" else cells
-    whole = whole.dropna()
+    whole = (cells.convert_dtypes() if cells.dtype.kind == "f" else cells).dropna()
     text = pd.Series([str(cell).strip() for cell in whole.tolist()], whole.index, object)
     text = text[~text.isin(BLANKS)]
-    if not date_format and "Q" in "".join(text.head(1000)):
-        text = text.str.replace(_QUARTER, _first_day, regex=True)
-    if not date_format and text.head(1000).str.match(_NAMED_MONTH).any():
-        text = _with_full_years(text, str(cells.name))
     if date_format and re.fullmatch("(%[dmyY])+", date_format):  # as a number, 01022024 has lost its zero
         text = text.str.zfill(len(datetime(2024, 1, 1).strftime(date_format)))
-    if not date_format and len(text) and text.head(1000).str.fullmatch(r"[01]?\d\.(19|20)\d\d").all():
+    head = text.head(1000)
+    if not date_format and len(head) and all(map(_MONTH_WITH_POINT.fullmatch, head)):
         date_format = "%m.%Y"  # 03.2024 would pass for a number, and sort wrongly
     if not date_format and not holds_dates(cells):
-        numbers, unread, unit = read_numbers(cells.loc[text.index[:1000]], decimal or ".")
+        numbers, unread, unit = read_numbers(cells.loc[head.index], decimal or ".")
         if 2 * len(unread) <= len(numbers) and (not unit or cells.dtype.kind == "m"):
-            numbers = read_numbers(cells, decimal or ".")[0]
+            numbers = read_numbers(cells, decimal or ".").values
             return _dates_or_numbers(numbers.where(np.isfinite(numbers)), str(cells.name), notes)
-    if not date_format and text.head(1000).str.contains(_ABBREVIATION).any():
-        offsets = _abbreviations()
-        text = text.str.replace(_ABBREVIATION, lambda name: offsets.get(name[0], name[0]), regex=True)
+    if not date_format:
+        text = _spelt_out(text, str(cells.name))
     distinct = text.drop_duplicates()
     instants = _with_format(distinct, date_format) if date_format else _guessed(distinct, str(cells.name))
     if len(distinct) < len(text):
@@ -98,27 +95,39 @@ def moment(time: object) -> str:
     return "" if pd.isna(time) else f"{time:,.12g}"
 
 
-def _abbreviations() -> dict[str, str]:
+def _spelt_out(text: pd.Series, name: str) -> pd.Series:
+    """Quarters, months such as Jan-24 and zones such as CEST, as pandas can read them."""
+    head = text.head(1000).tolist()
+    if "Q" in "".join(head):
+        text = text.str.replace(_QUARTER, _first_day, regex=True)
+    if any(map(_NAMED_MONTH.match, head)):
+        numbers = text.str.extract(_NAMED_MONTH)[1].dropna().astype(int)
+        if numbers.nunique() > 12 and numbers.between(1, 31).all():
+            raise InputError(
+                f"Day and year cannot be told apart in column {name!r}: see {text[numbers.index[0]]!r}. Give the "
+                "format with --date-format (date_format in Python), such as %b-%y or %b-%d."
+            )
+        text = text.str.replace(_NAMED_MONTH, r"\1 1, \2", regex=True)
+    if any(map(_ABBREVIATION.search, head)):
+        text = text.str.replace(_ABBREVIATION, lambda zone: _offsets().get(zone[0], zone[0]), regex=True)
+    return text
+
+
+@cache
+def _offsets() -> dict[str, str]:
     """The offset that most zones mean by each name such as CEST."""
-    zones = map(ZoneInfo, sorted(available_timezones()))
-    times = [datetime(2024, month, 1, tzinfo=zone) for zone in zones for month in (1, 7)]
+    times = [datetime(2024, month, 1, tzinfo=zone) for zone in _zones() for month in (1, 7)]
     counts = Counter((f"{time:%Z}", f"{time:%z}") for time in times)
     return dict(pair for pair, _ in reversed(counts.most_common()))
 
 
+@cache
+def _zones() -> list[ZoneInfo]:
+    return [ZoneInfo(name) for name in sorted(available_timezones())]
+
+
 def _first_day(quarter: re.Match[str]) -> str:
     return f"{quarter['year']}-{3 * int(quarter['quarter']) - 2:02}-01"
-
-
-def _with_full_years(text: pd.Series, name: str) -> pd.Series:
-    """Jan-24, which is how a spreadsheet shows a month, as "Jan 1, 24"."""
-    numbers = text.str.extract(_NAMED_MONTH)[1].dropna().astype(int)
-    if numbers.nunique() > 12 and numbers.between(1, 31).all():
-        raise InputError(
-            f"Day and year cannot be told apart in column {name!r}: see {text[numbers.index[0]]!r}. Give the "
-            "format with --date-format (date_format in Python), such as %b-%y or %b-%d."
-        )
-    return text.str.replace(_NAMED_MONTH, r"\1 1, \2", regex=True)
 
 
 def _dates_or_numbers(numbers: pd.Series, name: str, notes: list[str]) -> pd.Series:
@@ -149,13 +158,13 @@ def _from_serial(days: pd.Series) -> pd.Series:
 
 def _on_local_clock(instants: pd.Series, text: pd.Series, notes: list[str]) -> pd.Series:
     """Times in the zone that their `text` shows. `instants` are in UTC, as is any text without a zone so far."""
-    if not text.head(1000).str.contains(_ZONE.replace("(Z", "(?:Z")).any():
+    if not any(map(_ZONE.search, text.head(1000))):
         return instants.dt.tz_localize(None)
     spelt = text.str.extract(_ZONE)[0].where(instants.notna())
-    offsets = spelt.map({each: _minutes(each) for each in spelt.dropna().unique()}).astype(float)
-    if not offsets.any():
+    offsets = pd.to_timedelta(spelt.map({each: _minutes(each) for each in spelt.dropna().unique()}), "min")
+    if not offsets.dropna().any():
         return instants.dt.tz_localize(None)
-    usual = timedelta(minutes=offsets.mode()[0])
+    usual = offsets.mode()[0]
     zone = _zone_with(offsets.dropna(), instants) if offsets.nunique() > 1 else timezone(usual)
     if zone is None:
         zone = timezone(usual)
@@ -172,19 +181,14 @@ def _minutes(offset: str) -> int:
 
 def _zone_with(offsets: pd.Series, instants: pd.Series) -> tzinfo | None:
     """A zone whose clocks go forward and back just as these offsets do, if there is one."""
-    instants = instants[offsets.index].sort_values()
-    offsets = offsets[instants.index]
-    at_a_change = offsets.ne(offsets.shift(1)) | offsets.ne(offsets.shift(-1))
-    probes = instants[at_a_change].head(100)
-    for name in sorted(available_timezones()):
-        zone = ZoneInfo(name)
-        if all(
-            time.tz_convert(zone).utcoffset() == timedelta(minutes=offsets[row])
-            for row, time in probes.items()
-        ):
-            shift = instants.dt.tz_convert(zone).dt.tz_localize(None) - instants.dt.tz_localize(None)
-            if (shift.dt.total_seconds() == 60 * offsets).all():
-                return zone
+    times = pd.DatetimeIndex(instants[offsets.index])
+    on_the_wall = times.tz_localize(None) + offsets.to_numpy()
+    for zone in _zones():
+        fits_first = (
+            times[0].tz_convert(zone).utcoffset() == offsets.iloc[0]
+        )  # which spares most zones the rest
+        if fits_first and (times.tz_convert(zone).tz_localize(None) == on_the_wall).all():
+            return zone
     return None
 
 

@@ -96,46 +96,44 @@ class Typer:
 
     def inputs(self, table: pd.DataFrame, cells: Cells, schema: Schema, notes: list[str]) -> pd.DataFrame:
         """`table` as a model should get it."""
-        table = table.copy(deep=False)
-        for place, name in self._to_read(table):
-            table.isetitem(
-                place, self._input(table.iloc[:, place], cells, schema.levels.get(name, []), notes)
-            )
-        return table
+        read = {
+            place: self._input(column, cells, schema.levels.get(column.name, []), notes)
+            for place, column in self._to_read(table).items()
+        }
+        return columns.with_columns(table, read)
 
     def view(
         self, inputs: pd.DataFrame, cells: Cells, notes: list[str]
     ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
         """The finite numbers, with a model's dates as days and its free text as its length; and the categories."""
-        numbers = inputs.copy(deep=False)
-        categories = {}
-        for place, name in self._to_read(inputs):
-            column = inputs.iloc[:, place]
-            kind = self.kinds.get(name, "number")
+        read = {}
+        categories = []
+        for place, column in self._to_read(inputs).items():
+            kind = self.kinds.get(column.name, "number")
             if kind == "number":
-                numbers.isetitem(place, cell.read_numbers(column, cells.decimal).values)
+                read[place] = cell.read_numbers(column, cells.decimal).values
             elif kind == "date":
-                numbers.isetitem(place, as_days(self._dates(column, [])))
+                read[place] = as_days(self._dates(column, []))
             elif kind == "text" and self.has_model:
-                numbers.isetitem(place, cell.each_distinct(column, lambda text: len(str(text)), float("nan")))
+                read[place] = cell.each_distinct(column, lambda text: len(str(text)), float("nan"))
             else:
-                categories[place] = self._category(column, notes)
-        levels = pd.DataFrame(categories, inputs.index).set_axis(
-            inputs.columns[list(categories)], axis="columns"
-        )
+                read[place] = self._category(column, notes)
+                categories.append(place)
+        numbers = columns.with_columns(inputs, read)
+        levels = numbers.iloc[:, categories]
         numbers = numbers.drop(columns=levels.columns) if categories else numbers
         # A model is given such values as they are, so they are gaps only to the statistics.
         return kinds.without_huge(numbers, [] if self.has_model else notes), levels if categories else None
 
-    def _to_read(self, table: pd.DataFrame) -> list[tuple[int, Any]]:
-        """The position and name of each column but the plain numbers, which most wide tables consist of."""
-        return [
-            (place, name)
+    def _to_read(self, table: pd.DataFrame) -> dict[int, pd.Series]:
+        """Each column by its position, but for the plain numbers that most wide tables consist of."""
+        return {
+            place: table.iloc[:, place]
             for place, (name, dtype) in enumerate(table.dtypes.items())
             if self.kinds.get(name, "number") != "number"
             or not columns.is_plain_number(dtype)
             or name in self.dtypes
-        ]
+        }
 
     def _input(self, column: pd.Series, cells: Cells, known: list[Any], notes: list[str]) -> pd.Series:
         kind = self.kinds.get(column.name, "number")

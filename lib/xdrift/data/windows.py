@@ -40,8 +40,14 @@ def cut(data: Dataset, windows: int | str) -> list[Window]:
     """All the rows in equal windows, or in one for each calendar period from the first to the last, even if empty."""
     if isinstance(windows, str):
         word = calendar_word(windows, data.time)
+        assert data.time is not None
         period = _period_numbers(data.time, word)
-        _check_span(data, word, period[-1] + 1)
+        if period[-1] >= MAX_AUDITED_WINDOWS:
+            raise InputError(
+                f"{data.name} runs from {moment(data.time.iloc[0])} to {moment(data.time.iloc[-1])}, which is "
+                f"{period[-1] + 1:,} windows of one {word}; there can be {MAX_AUDITED_WINDOWS:,}. Choose a longer "
+                "period, or fewer rows."
+            )
         edges = np.searchsorted(period, np.arange(period[-1] + 2))
         names = _period_names(data.time, word, len(edges) - 1)
     else:
@@ -147,16 +153,6 @@ def _period_names(time: pd.Series, word: str, count: int) -> list[str]:
         return [f"{first + pd.Timedelta(hours=i):%Y-%m-%d %H:00 %Z}".strip() for i in range(count)]
     periods = pd.period_range(first.tz_localize(None), periods=count, freq=CALENDAR[word])
     return [str(period).partition("/")[0] for period in periods]  # a week is called by its Monday
-
-
-def _check_span(data: Dataset, word: str, count: int) -> None:
-    if count > MAX_AUDITED_WINDOWS:
-        assert data.time is not None
-        raise InputError(
-            f"{data.name} runs from {moment(data.time.iloc[0])} to {moment(data.time.iloc[-1])}, which is "
-            f"{count:,} windows of one {word}; there can be {MAX_AUDITED_WINDOWS:,}. Choose a longer period, "
-            "or fewer rows."
-        )
 
 
 def _whole_periods(data: Dataset, n_training: int, word: str, notes: list[str]) -> np.ndarray:

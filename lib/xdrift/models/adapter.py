@@ -13,7 +13,7 @@ import pandas as pd
 from xdrift.data.kinds import Kind
 from xdrift.errors import InputError
 from xdrift.models.exactness import Route
-from xdrift.models.training import Growth, Weights, seeded_clone, weighed, with_part_replaced
+from xdrift.models.training import Growth, Weights, seeded_clone, with_part_replaced
 
 EXIFFI = "ExIFFI"
 TREESHAP = "TreeSHAP"
@@ -118,7 +118,7 @@ class Adapter:
 
     def _fit_arguments(self, weights: Weights) -> dict[str, Any]:
         """What the estimator's ``fit`` must be told beside rows and labels, also when a pipeline calls it."""
-        return weighed(weights)
+        return {} if weights is None else {"sample_weight": weights}  # it may take no weights
 
     def why_no_extension(self) -> str:
         """Why it cannot take further trees, as a clause. It is empty if it can."""

@@ -101,7 +101,7 @@ class Model(Adapter):
         """Whether `refit` works. If not, `why_no_refit` has the cause and the remedy."""
         return self.has_own_refit or self.why_no_refit is None
 
-    # Tables and labels.
+    # Tables.
 
     def schema(self, cells: pd.DataFrame) -> Schema:
         """What the model knows of `cells`, which are its features in their order, typed or as a file's text."""
@@ -155,10 +155,8 @@ class Model(Adapter):
 
     def replacement(self, fill: pd.DataFrame, table: pd.DataFrame) -> pd.DataFrame:
         """`fill` with only levels that exist in the model's categories. `table` comes from `table`."""
-        row = fill.iloc[0].tolist() if len(fill) == 1 and self.categories else None
         for j, known in self._category_places(table).items():
-            values = [row[j]] if row else fill.iloc[:, j].unique().tolist()
-            if set(known).issuperset(values):
+            if set(known).issuperset(fill.iloc[:, j].unique().tolist()):
                 continue
             column = table.iloc[:, j]
             if column.dtype.kind == "b" and self._column_types(table.shape[1]).get(j) == "number":
@@ -166,16 +164,6 @@ class Model(Adapter):
             if known or levels.has_codes(column.dtype):
                 fill = columns.with_columns(fill, {j: levels.existing(fill.iloc[:, j], column, known)})
         return fill
-
-    def target(self, labels: Any) -> np.ndarray:
-        """What the score should predict, with NaN for a gap: for a classifier, 1 where the label is `output`."""
-        values = np.asarray(labels)
-        if values.ndim == 2:
-            values = values[:, self.position if values.shape[1] > 1 else 0]
-        if self.kind == "classifier":
-            positions = as_taught(values, self.outputs, self._numbers_its_classes)
-            return np.where(np.isnan(positions), np.nan, positions == self.position)
-        return LabelReader(numeric=True).read(pd.Series(values, name="y"), ".", [])[0].to_numpy()
 
     # Scores and explanations.
 
@@ -471,7 +459,8 @@ class Model(Adapter):
             has_label = ~np.isnan(positions)
             labels = np.array(self.outputs)[np.nan_to_num(positions).astype(int)]
         else:
-            labels = self.target(labels) if labels.ndim == 1 else labels
+            if labels.ndim == 1:
+                labels = LabelReader(numeric=True).read(pd.Series(labels, name="y"), ".", [])[0].to_numpy()
             has_label = ~pd.isna(labels).reshape(len(table), -1).any(axis=1)
         if has_label.all():
             return table, labels, weights

@@ -84,10 +84,8 @@ class Estimator(Model):
         return self._fitted(self.unfitted(seed), table, labels, weights)
 
     def _fitted(self, fresh: Any, table: pd.DataFrame, labels: np.ndarray | None, weights: Weights) -> Any:
-        if self.kind == "detector":
-            fresh.fit(self._input(table), **self._fit_arguments(weights))
-        else:
-            fresh.fit(self._input(table), labels, **self._fit_arguments(weights))
+        taught = () if self.kind == "detector" else (labels,)
+        fresh.fit(self._input(table), *taught, **self._fit_arguments(weights))
         return fresh
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import joblib
 
 from xdrift.errors import InputError
-from xdrift.models import Model, adapt, libraries
+from xdrift.models import Model, adapt, libraries, skops_files
 from xdrift.models.adapter import failing
-from xdrift.models.libraries import TRUST, refuse_newer, sklearn, xgboost
+from xdrift.models.libraries import TRUST, refuse_newer, xgboost
 
 FORMATS = "Save it with XGBoost's, LightGBM's or CatBoost's save_model, or with skops.io.dump."
 
@@ -71,7 +71,9 @@ def load_model(path: str | PathLike[str], allow_pickle: bool = False, *, output:
 
 
 def _opened(content: bytes, suffixes: list[str], allow_pickle: bool) -> Any:
-    for package in libraries.NAMES:
+    for package in sorted(
+        {*libraries.NAMES} - {"sklearn"}
+    ):  # which has no format of its own, and is slow to import
         library = libraries.named(package)
         if hasattr(library, "writes") and library.writes(content):
             try:
@@ -82,8 +84,8 @@ def _opened(content: bytes, suffixes: list[str], allow_pickle: bool) -> Any:
     # These hold a model's memory, which neither XGBoost nor scikit-learn keeps alike from release to release.
     refuse_newer("xgboost", xgboost.release(content))
     try:
-        if sklearn.is_of_skops(content):
-            return sklearn.load_skops(content, allow_pickle)
+        if skops_files.writes(content):
+            return skops_files.load(content, allow_pickle)
         if content.startswith(PICKLES) or (content and PICKLE_SUFFIXES.intersection(suffixes)):
             return _unpickled(content, allow_pickle)
     except ModuleNotFoundError as error:
@@ -100,5 +102,5 @@ def _unpickled(content: bytes, allow_pickle: bool) -> Any:
             f"It is a pickle or joblib file, which can run any code when it is opened. {TRUST} "
             f"Otherwise: {FORMATS[0].lower()}{FORMATS[1:]}"
         )
-    refuse_newer("sklearn", sklearn.release(content))
+    refuse_newer("sklearn", skops_files.release(content))
     return joblib.load(io.BytesIO(content))

@@ -55,11 +55,6 @@ class Growth(NamedTuple):
         return blank
 
 
-def weighed(weights: Weights) -> dict[str, Any]:
-    """The argument of a ``fit`` that hands over `weights`. Without any, a learner that takes none is not asked to."""
-    return {} if weights is None else {"sample_weight": weights}
-
-
 def with_part_replaced(whole: Any, part: Any, replacement: Any) -> Any:
     """A copy of a pipeline or another wrapper, with `replacement` wherever it held the estimator `part`."""
     return copy_of(whole, {id(part): replacement})

@@ -3,9 +3,14 @@
 from typing import Any
 
 import pandas as pd
+from sklearn import calibration, compose, ensemble, multiclass, multioutput, semi_supervised
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline
 
 from xdrift.columns import are_positions
 from xdrift.data.kinds import Kind
+from xdrift.models import wrap
 from xdrift.models.adapter import OWN_REFIT
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
@@ -89,8 +94,6 @@ class Combined(Wrapper):
     _has_members_names = False
 
     def __init__(self, estimator: Any, inside: list[Any]) -> None:
-        from xdrift.models import wrap
-
         super().__init__(estimator)
         models = [wrap(each) for each in inside]
         self.n_features = self.n_features or models[0].n_features
@@ -100,9 +103,10 @@ class Combined(Wrapper):
             self._take_names(models)
         self._adopt([(model, dict(enumerate(map(int, subset)))) for model, subset in zip(models, subsets)])
         if self.kind == "regressor":
-            one_for_each_target = type(estimator).__name__ == "MultiOutputRegressor"
+            one_for_each_target = isinstance(estimator, multioutput.MultiOutputRegressor)
             self.outputs = list(range(len(models))) if one_for_each_target else models[0].outputs
-        if any(type(each).__name__ == "FrozenEstimator" for each in inside) or _is_prefit(estimator):
+        is_prefit = str(getattr(estimator, "cv", None)) == "prefit"
+        if is_prefit or any(isinstance(each, FrozenEstimator) for each in inside):
             self.why_no_refit = (
                 f"the model inside it is frozen, so a new fit would not change it. {OWN_REFIT}"
             )
@@ -131,9 +135,6 @@ class Combined(Wrapper):
 
 def members_of(estimator: Any) -> list[Any]:
     """The fitted estimators to which a scikit-learn wrapper hands its table. Empty for any other estimator."""
-    from sklearn import calibration, compose, ensemble, multiclass, multioutput, semi_supervised
-    from sklearn.pipeline import Pipeline
-
     side_by_side = (
         ensemble.VotingClassifier,
         ensemble.VotingRegressor,
@@ -160,9 +161,6 @@ def stand_in(estimator: Any) -> Any:
 
     A search scores with its winner. Freezing a model, or giving it a threshold, changes none of its scores.
     """
-    from sklearn.frozen import FrozenEstimator
-    from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
-
     if isinstance(estimator, FrozenEstimator):
         return estimator.estimator
     if isinstance(estimator, FixedThresholdClassifier | TunedThresholdClassifierCV):
@@ -175,7 +173,3 @@ def _only_encodes(model: Model, j: int) -> bool:
     if not isinstance(model, Wrapper):
         return False
     return all(_only_encodes(member, inner) for member, inner, _ in model._readers(j))
-
-
-def _is_prefit(estimator: Any) -> bool:
-    return isinstance(getattr(estimator, "cv", None), str) and estimator.cv == "prefit"

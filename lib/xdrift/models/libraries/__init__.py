@@ -1,8 +1,8 @@
 """One module for each library of models, named after that library's package, and what their files share.
 
 Each has ``wrap(estimator) -> Model``. A library with a file format adds ``writes(content)``, which recognises
-such a file, ``release(content)``, the version that wrote it, and ``load(content)``. None imports its library
-until one of these is called.
+such a file, ``release(content)``, the version that wrote it, and ``load(content)``. None but scikit-learn's
+imports its library until one of these is called.
 """
 
 import os
@@ -10,7 +10,7 @@ import pkgutil
 import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -70,6 +70,13 @@ def require(condition: Any, fault: str) -> None:
     """Call a file damaged unless the condition holds everywhere. `load_model` puts `fault` into its message."""
     if not np.all(condition):
         raise ValueError(fault)
+
+
+def check_tree(nodes: Sequence[int], children: np.ndarray, features: np.ndarray, width: int) -> None:
+    """Each of the `nodes` but the root, 0, must be the child of one split. Every walk then ends at a leaf."""
+    reached = np.sort(np.r_[0, children])
+    require(np.array_equal(reached, nodes), "a tree points to a node twice, or to one that does not exist")
+    require((features >= 0) & (features < width), "a tree reads a feature that does not exist")
 
 
 def release_in(content: bytes, pattern: bytes) -> Release:

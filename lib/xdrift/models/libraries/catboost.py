@@ -15,7 +15,6 @@ from xdrift.data.cells import as_text
 from xdrift.data.kinds import Kind
 from xdrift.models import levels
 from xdrift.models.adapter import AS_IN_TRAINING, NEEDS_MORE_THAN_LABELS, failing, not_fitted
-from xdrift.models.base import Model
 from xdrift.models.boosted import Boosted
 from xdrift.models.libraries import (
     CUT_SHORT,
@@ -281,8 +280,7 @@ class CatBoost(Boosted):
         return estimator
 
 
-def wrap(estimator: Any) -> Model:
-    return CatBoost(estimator)
+wrap = CatBoost
 
 
 def _as_learnt(level: Any) -> str:

@@ -13,19 +13,19 @@ from xdrift.columns import Table
 from xdrift.errors import InputError
 from xdrift.models import levels
 from xdrift.models.adapter import NEEDS_MORE_THAN_LABELS, OCCLUSION, not_fitted
-from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
 from xdrift.models.exactness import Shap
 from xdrift.models.libraries import (
     CUT_SHORT,
     Release,
+    check_tree,
     imported,
     refuse_newer,
     release_in,
     require,
     tried_apart,
 )
-from xdrift.models.training import Growth, Weights, weighed, with_part_replaced
+from xdrift.models.training import Growth, Weights, with_part_replaced
 from xdrift.models.trees import entries, lightgbm_shap
 
 ROUNDS = "num_iterations num_iteration n_iter num_tree num_trees num_round num_rounds nrounds num_boost_round max_iter"
@@ -77,11 +77,11 @@ class LightGBM(Coded):
         objective = settings.get("objective", "custom")
 
         self.is_probability = objective in (*CLASSIFYING, "cross_entropy")
-        self._number_outputs(objective in CLASSIFYING or isinstance(estimator, lightgbm.LGBMClassifier))
-        if isinstance(estimator, lightgbm.LGBMClassifier):
+        has_classes = isinstance(estimator, lightgbm.LGBMClassifier)
+        self._number_outputs(objective in CLASSIFYING or has_classes)
+        if has_classes:
             self.outputs = estimator.classes_.tolist()
-        else:
-            self._numbers_its_classes = True
+        self._numbers_its_classes = not has_classes
         if settings.get("linear_tree"):
             self.explainer = OCCLUSION
         if objective in ("lambdarank", "rank_xendcg") or (self._bare and objective == "custom"):
@@ -146,14 +146,16 @@ class LightGBM(Coded):
     # Scores.
 
     def _predict(self, values: np.ndarray, raw: bool = False) -> np.ndarray:
-        # A random forest's raw score is the sum of its trees, and it predicts their mean.
-        if raw and self._settings["boosting"] == "rf":
-            return self._booster.predict(values, raw_score=True) / self._rounds
-        return self._booster.predict(values, raw_score=raw)
+        output = self._booster.predict(values, raw_score=raw)
+        return output / self._averaged if raw else output
 
     def _contributions(self, values: np.ndarray) -> np.ndarray:
-        sums = self._booster.predict(values, pred_contrib=True)
-        return sums / self._rounds if self._settings["boosting"] == "rf" else sums
+        return self._booster.predict(values, pred_contrib=True) / self._averaged
+
+    @property
+    def _averaged(self) -> int:
+        """A random forest's raw score is the sum of this many trees, and it predicts their mean."""
+        return self._rounds if self._settings["boosting"] == "rf" else 1
 
     def _tree_shap(self, values: np.ndarray, margins: Sequence[int]) -> Iterable[Shap]:
         return lightgbm_shap(self._booster, values, margins)
@@ -179,16 +181,15 @@ class LightGBM(Coded):
 
     def unfitted(self, seed: int) -> Any:
         """An unfitted copy of a scikit-learn class, for as many rounds as this one predicts with."""
-        settings = _reusable(self.estimator.get_params()) | {
-            "random_state": seed,
-            "n_estimators": self._length,
-        }
-        return type(self.estimator)(**settings)
+        changed = {"random_state": seed, "n_estimators": self._length}
+        return type(self.estimator)(**_reusable(self.estimator.get_params()) | changed)
 
     def _fit_arguments(self, weights: Weights) -> dict[str, Any]:
         """If its categories are the pandas categories, it finds them by itself."""
         finds_them = self._stored is not None and list(self._stored) == self._split_by_level
-        return weighed(weights) | ({} if finds_them else {"categorical_feature": self._split_by_level})
+        return super()._fit_arguments(weights) | (
+            {} if finds_them else {"categorical_feature": self._split_by_level}
+        )
 
     def _fit(self, table: pd.DataFrame, labels: Any, seed: int, weights: Weights) -> Any:
         return self._train(table, labels, weights, seed, self._rounds if self._bare else self._length)
@@ -236,9 +237,8 @@ class LightGBM(Coded):
 
     def _rescaled(self, scale: float, shifts: np.ndarray) -> Any:
         booster = self._trees()
-        for tree, n_leaves in enumerate(
-            re.findall(r"^num_leaves=(\d+)", booster.model_to_string(), re.MULTILINE)
-        ):
+        sizes = re.findall(r"\nnum_leaves=(\d+)", booster.model_to_string())
+        for tree, n_leaves in enumerate(sizes):
             shift = shifts[tree] if tree < len(shifts) else 0
             for leaf in range(int(n_leaves)):
                 booster.set_leaf_output(tree, leaf, scale * booster.get_leaf_output(tree, leaf) + shift)
@@ -260,8 +260,7 @@ class LightGBM(Coded):
         return estimator
 
 
-def wrap(estimator: Any) -> Model:
-    return LightGBM(estimator)
+wrap = LightGBM
 
 
 def _reusable(settings: dict[str, Any]) -> dict[str, Any]:
@@ -313,15 +312,13 @@ def _check_trees(text: str) -> None:
     n_classes = {header["num_class"], *re.findall(r"num_class:(\d+)", header.get("objective", ""))}
     require(n_classes == {header["num_tree_per_iteration"]}, "its classes do not fit its trees")
     for tree in trees:
-        features = _integers(tree, "split_feature", "leaf_features")
-        exists = (features >= 0) & (features <= int(header["max_feature_idx"]))
-        require(exists, "a tree reads a feature that does not exist")
-
-        # Each leaf, numbered from -1 down, and each split but the root is the child of one split.
         on_levels = _integers(tree, "decision_type") % 2 == 1
         n_splits = len(on_levels)
-        children = sorted([0, *_integers(tree, "left_child", "right_child").tolist()])
-        require(children == list(range(-n_splits - 1, n_splits)) or not n_splits, "a tree's nodes do not fit")
+        nodes = range(-n_splits - 1, n_splits) if n_splits else [0]  # the leaves are numbered from -1 down
+        features = _integers(tree, "split_feature", "leaf_features")
+        check_tree(
+            nodes, _integers(tree, "left_child", "right_child"), features, int(header["max_feature_idx"]) + 1
+        )
 
         sets = np.array(tree["threshold"].split())[on_levels].astype(np.uint32)
         ends = _integers(tree, "cat_boundaries")

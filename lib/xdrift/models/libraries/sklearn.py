@@ -1,72 +1,35 @@
-"""scikit-learn's estimators, further trees for its boosting, and its files, which skops writes.
+"""scikit-learn's estimators, and further trees for its boosting.
 
-Its linear models, pipelines and wrappers have modules of their own.
+Its linear models, pipelines, wrappers and files have modules of their own.
 """
 
-import io
-import json
-import zipfile
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from importlib import import_module
 from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+from sklearn import ensemble
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import Pipeline
+from sklearn.tree import BaseDecisionTree
+from sklearn.utils.validation import check_is_fitted
 
+from xdrift import models
 from xdrift.columns import numbers
 from xdrift.data.kinds import Kind
-from xdrift.errors import InputError, some
+from xdrift.errors import InputError
 from xdrift.models import trees
 from xdrift.models.adapter import TREESHAP, not_fitted
 from xdrift.models.base import Model
 from xdrift.models.estimator import Estimator
 from xdrift.models.exactness import Route, Shap
 from xdrift.models.levels import as_given
-from xdrift.models.libraries import TRUST, Release, imported, refuse_newer, release_in, require
 from xdrift.models.linear import Linear, is_linear
 from xdrift.models.pipeline import piped
 from xdrift.models.training import LEAF_ROWS, Growth, Weights
 from xdrift.models.wrappers import Combined, members_of, stand_in
-
-PLAIN_TYPES = {
-    "functools.partial",
-    "numpy.dtype",
-    "scipy._lib.array_api_compat.numpy._aliases.asarray",
-    "scipy.interpolate._bsplines.BSpline",
-    "scipy.sparse._csr.csr_array",
-    "scipy.sparse._csr.csr_matrix",
-    "sklearn.calibration._CalibratedClassifier",
-    "sklearn.calibration._SigmoidCalibration",
-    "sklearn.calibration._TemperatureScaling",
-    "sklearn.compose._column_transformer._RemainderColsList",
-    "sklearn.compose._column_transformer.make_column_selector",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-    "sklearn.neighbors._ball_tree.BallTree",
-    "sklearn.neighbors._kd_tree.KDTree",
-    "sklearn.tree._tree.Tree",
-    "sklearn.utils._bunch.Bunch",
-    "sklearn.utils._metadata_requests.MetadataRequest",
-    "sklearn.utils._metadata_requests.MethodMetadataRequest",
-    "sklearn.utils.validation.check_array",
-}
-"""Parts of ordinary scikit-learn models that skops asks about. They hold data, or do arithmetic."""
-
-PLAIN_MODULES = {
-    "sklearn._loss.loss",
-    "sklearn.feature_selection._mutual_info",
-    "sklearn.feature_selection._univariate_selection",
-    "sklearn.gaussian_process.kernels",
-    "sklearn.metrics._classification",
-    "sklearn.metrics._dist_metrics",
-    "sklearn.metrics._ranking",
-    "sklearn.metrics._regression",
-    "sklearn.metrics._scorer",
-    "sklearn.model_selection._split",
-    "sklearn.neural_network._stochastic_optimizers",
-}
-"""The same goes for all that these modules define, though not for what they import."""
 
 
 class Sklearn(Estimator):
@@ -242,13 +205,20 @@ class Histograms(Boosting):
         return estimator
 
 
+OF_TREES = {
+    Histograms: (ensemble.HistGradientBoostingClassifier, ensemble.HistGradientBoostingRegressor),
+    Boosting: (ensemble.GradientBoostingClassifier, ensemble.GradientBoostingRegressor),
+    Trees: (
+        BaseDecisionTree,
+        ensemble.RandomForestClassifier,
+        ensemble.RandomForestRegressor,
+        ensemble.ExtraTreesClassifier,
+        ensemble.ExtraTreesRegressor,
+    ),
+}
+
+
 def wrap(estimator: Any) -> Model:
-    from sklearn.exceptions import NotFittedError
-    from sklearn.pipeline import Pipeline
-    from sklearn.utils.validation import check_is_fitted
-
-    from xdrift import models
-
     # Its last step says whether a pipeline is fitted. Some, such as CatBoost 1.2.8, cannot tell scikit-learn.
     if isinstance(estimator, Pipeline):
         return piped(estimator) if len(estimator) > 1 else models.wrap(estimator[-1])
@@ -265,7 +235,8 @@ def wrap(estimator: Any) -> Model:
         return Combined(estimator, members)
     if is_linear(estimator):
         return Linear(estimator)
-    return _adapter_of(estimator)(estimator)
+    adapter = next((adapter for adapter, kinds in OF_TREES.items() if isinstance(estimator, kinds)), Sklearn)
+    return adapter(estimator)
 
 
 def _check_settings(estimator: Any) -> None:
@@ -283,25 +254,6 @@ def _check_settings(estimator: Any) -> None:
         )
 
 
-def _adapter_of(estimator: Any) -> type[Sklearn]:
-    from sklearn import ensemble, tree
-
-    if isinstance(
-        estimator, ensemble.HistGradientBoostingClassifier | ensemble.HistGradientBoostingRegressor
-    ):
-        return Histograms
-    if isinstance(estimator, ensemble.GradientBoostingClassifier | ensemble.GradientBoostingRegressor):
-        return Boosting
-    of_trees = (
-        tree.BaseDecisionTree,
-        ensemble.RandomForestClassifier,
-        ensemble.RandomForestRegressor,
-        ensemble.ExtraTreesClassifier,
-        ensemble.ExtraTreesRegressor,
-    )
-    return Trees if isinstance(estimator, of_trees) else Sklearn
-
-
 def _n_targets(regressor: Any) -> int:
     """How many numbers a regressor predicts for a row. Few of them say, so it is asked for a row of zeros."""
     if hasattr(regressor, "n_outputs_"):
@@ -312,118 +264,3 @@ def _n_targets(regressor: Any) -> int:
         return int(np.size(regressor.predict(zeros if names is None else pd.DataFrame(zeros, columns=names))))
     except (AttributeError, TypeError, ValueError):
         return 1
-
-
-# Files of skops.
-
-
-def release(content: bytes) -> Release:
-    """An estimator's state has it, in skops' schema as in a pickle."""
-    return release_in(content, rb"_sklearn_version\D{1,400}(\d+\.\d+)")
-
-
-def is_of_skops(content: bytes) -> bool:
-    return content.startswith(b"PK") and "schema.json" in zipfile.ZipFile(io.BytesIO(content)).namelist()
-
-
-def load_skops(content: bytes, trusted: bool) -> Any:
-    """Only a `trusted` file may hold types that are not known to be safe."""
-    skops = imported("skops.io")
-    schema = zipfile.ZipFile(io.BytesIO(content)).read("schema.json")
-    written = release_in(schema, rb'"_skops_version": "(\d+\.\d+)')
-    refuse_newer("sklearn", release(schema))
-    if json.loads(schema)["protocol"] > skops._protocol.PROTOCOL:  # it would read any protocol as its own
-        refuse_newer("skops", written)
-    try:
-        asked = skops.get_untrusted_types(data=content)
-        unknown = [name for name in asked if not is_plain(name)]
-        estimator = skops.loads(content, trusted=asked) if trusted or not unknown else None
-    except Exception:
-        refuse_newer("skops", written)
-        raise
-    if unknown and not trusted:
-        raise InputError(f"It holds types that could run code when it is used: {some(unknown)}. {TRUST}")
-    _check_indices(estimator)
-    return estimator
-
-
-def is_plain(name: str) -> bool:
-    """Whether the type or function with this full name is safe to load."""
-    module, _, attribute = name.rpartition(".")
-    if module in PLAIN_MODULES:
-        return getattr(getattr(import_module(module), attribute, None), "__module__", None) == module
-    return name in PLAIN_TYPES
-
-
-def _check_indices(estimator: Any) -> None:
-    """Check every tree inside `estimator`. skops does not trust them, since scikit-learn does not check them."""
-    for part, width in _parts(estimator, None, set()):
-        kind = type(part).__name__
-        if kind == "Tree":
-            require(0 < part.node_count <= part.capacity, "a tree has the wrong number of nodes")
-            _check_tree(part.children_left, part.children_right, part.feature, width or 0)
-        elif kind == "TreePredictor":
-            _check_histogram_tree(part, width or 0)
-        elif kind in ("KDTree", "BallTree"):
-            _check_neighbour_tree(part)
-        elif kind in ("csr_array", "csr_matrix"):
-            part.check_format(full_check=True)
-
-
-def _parts(value: Any, width: int | None, seen: set[int]) -> Iterator[tuple[Any, int | None]]:
-    """Every object inside `value`, each with the number of columns that it is given."""
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    if isinstance(value, dict):
-        inside = list(value.values())
-    elif isinstance(value, list | tuple):
-        inside = list(value)
-    elif isinstance(value, np.ndarray):
-        inside = list(value.flat) if value.dtype == object else []
-    else:
-        own = getattr(value, "n_features_in_", None) if hasattr(value, "get_params") else None
-        # A forest hands its own rows to its trees unchecked, whatever they say of themselves.
-        is_tree = hasattr(value, "tree_") and own and width
-        width = min(own, width) if is_tree else own or width  # type: ignore[type-var]
-        yield value, width
-        inside = [] if isinstance(value, type) else list(getattr(value, "__dict__", {}).values())
-        if (
-            not hasattr(value, "estimators_")
-            and not hasattr(value, "tree_")
-            and not hasattr(value, "_predictors")
-        ):
-            width = None
-    for each in inside:
-        yield from _parts(each, width, seen)
-
-
-def _check_histogram_tree(tree: Any, width: int) -> None:
-    nodes = tree.nodes
-    left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(np.int64))
-    _check_tree(left, nodes["right"], nodes["feature_idx"], width)
-    sets = nodes["bitset_idx"][(nodes["is_categorical"] != 0) & (left >= 0)]
-    require(sets < len(tree.raw_left_cat_bitsets), "a tree points to levels that do not exist")
-
-
-def _check_neighbour_tree(tree: Any) -> None:
-    rows, order, nodes, bounds, _, _, n_nodes, *_ = tree.__getstate__()
-    splits = np.flatnonzero(nodes["is_leaf"] == 0)
-    fault = "its index of neighbours points to rows that do not exist"
-    require(len(order) == len(rows) and len(nodes) == n_nodes == bounds.shape[1], fault)
-    require((order >= 0) & (order < len(rows)), fault)
-    require((nodes["idx_start"] >= 0) & (nodes["idx_end"] <= len(rows)), fault)
-    require(2 * splits + 2 < n_nodes, fault)
-
-
-def _check_tree(left: Any, right: Any, feature: Any, n_features: int) -> None:
-    """Every walk from node 0 must end at a leaf, whose left child is negative, and read only features that exist."""
-    left, right, feature = (np.asarray(each, np.int64) for each in (left, right, feature))
-    n_nodes = len(left)
-    require(0 < n_nodes == len(right) == len(feature), "a tree's lists differ in length")
-    is_split = left != -1
-    children = np.concatenate([left[is_split], right[is_split]])
-    require((children > 0) & (children < n_nodes), "a tree points to a node that does not exist")
-    require(len(np.unique(children)) == len(children), "a tree runs in a circle")
-    used = feature[is_split]
-    require((used >= 0) & (used < n_features), "a tree reads a feature that does not exist")

@@ -17,7 +17,6 @@ from xdrift.data.cells import LARGEST
 from xdrift.errors import InputError, some
 from xdrift.models import levels
 from xdrift.models.adapter import NEEDS_MORE_THAN_LABELS, OCCLUSION, not_fitted
-from xdrift.models.base import Model
 from xdrift.models.boosted import Coded
 from xdrift.models.exactness import Shap
 from xdrift.models.libraries import Release, is_newer, refuse_newer, release_in, tried_apart
@@ -483,8 +482,7 @@ def _joined(old: dict[str, Any], further: dict[str, Any]) -> dict[str, Any]:
     return old
 
 
-def wrap(estimator: Any) -> Model:
-    return XGBoost(estimator)
+wrap = XGBoost
 
 
 # Files.
