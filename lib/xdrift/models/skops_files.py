@@ -102,7 +102,7 @@ def _parts(value: Any, width: int, seen: set[int]) -> Iterator[tuple[Any, int]]:
     elif isinstance(value, np.ndarray):
         inside = list(value.flat) if value.dtype == object else []
     else:
-        own = hasattr(value, "get_params") and getattr(value, "n_features_in_", 0) or width
+        own = (getattr(value, "n_features_in_", 0) if hasattr(value, "get_params") else 0) or width
         # A forest hands its own rows to its trees unchecked, whatever they say of themselves.
         width = min(own, width) if width and hasattr(value, "tree_") else own
         yield value, width
