@@ -204,11 +204,7 @@ if setup.learner.uses_seed:
     page.figure(
         "seeds",
         plots.explorables.draws(
-            study.gap_by_seed,
-            "transfer gap",
-            GAP_WORDS,
-            margin=GAP_MARGIN,
-            percent=True,
+            study.gap_by_seed, "transfer gap", GAP_WORDS, GAP_MARGIN
         ),
         "The transfer gap that each seed would have reported alone, with an interval that covers only its rows. "
         "The placebo saw no new row, so its gap is not drift.",
@@ -245,8 +241,7 @@ if tested:
             shuffles.each_history(tested),
             "excess of moved share",
             OUTCOME_WORDS,
-            margin=MARGIN,
-            percent=True,
+            MARGIN,
         ),
         "Every history, judged against the others as if it were the real one. Drift would lift the ringed point "
         "above its crowd. A shuffle that is marked as changed is a false alarm.",

@@ -44,9 +44,8 @@ def test_names_in_any_script_are_left_as_text_for_the_browser():
 
 def test_a_phone_gets_stacked_panels_with_their_labels_unless_they_would_collide():
     table = pd.DataFrame({"data": ["p", "q"] * 2, "claim": list("AABB"), "estimate": [1.0, 2, 3, 4]})
-    figure = plots.dots(table, "data", "x", panel="claim")
-    (narrow, width), (wide, _) = pictures(figure)
-    assert (narrow.count("p"), wide.count("p"), figure.get_figwidth()) == (2, 1, style.WIDTH)
+    (narrow, width), (wide, full_width) = pictures(plots.dots(table, "data", "x", panel="claim"))
+    assert (narrow.count("p"), wide.count("p"), full_width) == (2, 1, pytest.approx(72 * style.WIDTH))
     assert 10 * 358 / width > 12  # pixels of a 10-point label, in the text column of a phone
     figure, (ax,) = style.panels(1, 3)
     ax.set_xticks(range(8), ["a long name"] * 8)

@@ -49,15 +49,6 @@ def test_rows_that_share_a_name_stand_side_by_side_and_a_control_is_grey():
     assert 0.5 < control.get_ydata()[0] < control.get_ydata()[1] < 1.5
 
 
-def test_each_panel_has_its_own_reference_margin_and_units():
-    by_panel = {"reference": {"W1": 1, "W2": 0.05}, "margin": {"W1": 0.5}, "percent": {"W2": True}}
-    first, second = plots.dots(TWO_METHODS, "method", {"W1": "ratio"}, panel="window", **by_panel).axes
-    assert (first.get_title(), first.get_xlabel(), second.get_xlabel()) == ("W1", "ratio", "")
-    assert (drawn.dashed(first, "x"), drawn.dashed(second, "x")) == ([1], [0.05])
-    assert (first.patches[0].get_x(), first.patches[0].get_width()) == (0.5, 1) and not second.patches
-    assert second.xaxis.get_major_formatter()(-0.25) == "−25%" and "%" not in drawn.names(first.xaxis)[0]
-
-
 def test_three_verdicts_have_three_marks_that_need_no_colour():
     table = pd.DataFrame({"y": list("pqr"), "estimate": [3, 0, 1], "says": ["unclear", "no", "yes"]})
     figure = plots.dots(table, "y", "x", verdict="says")

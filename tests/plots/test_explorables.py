@@ -39,7 +39,7 @@ def test_paths():
 def test_draws_are_grouped_and_judged_one_by_one():
     found = [Interval(0.3, 0.2, 0.4), Interval(0, -0.01, 0.01), Interval(0.1, -0.1, 0.3), Interval(np.nan)]
     table = pd.DataFrame({"group": list("abab"), "draw": range(4), "estimate": found, "real": [1, 0, 0, 0]})
-    draws = carried(explorables.draws(table, "gap", {}, margin=0.02, percent=True))["draws"]
+    draws = carried(explorables.draws(table, "gap", {}, margin=0.02))["draws"]
     assert [(each["name"], each["verdict"]) for each in draws] == [
         ("0", "yes"),
         ("2", "unclear"),

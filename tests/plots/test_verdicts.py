@@ -50,7 +50,7 @@ def test_the_excess_is_marked_by_its_outcome_in_each_of_its_plots():
         {"a": 0.3},
         {"b": 0.05},
     )
-    (ax,) = plots.excess_dots(CUTS, "dataset").axes
+    (ax,) = plots.excess_dots(CUTS, "dataset", "excess").axes
     assert (drawn.by_row(ax, wandering), drawn.by_row(ax, "no change")) == ({"a": 0.2}, {"b": 0})
     assert (ax.patches[0].get_x(), ax.patches[0].get_width()) == (-0.01, 0.02)
 
@@ -70,6 +70,18 @@ def test_a_claim_is_held_against_its_own_null():
     (ax,) = plots.claim(parts, {"yes": "holds", "no": "fails"}).axes
     assert (drawn.by_row(ax, "holds"), drawn.by_row(ax, "fails")) == ({"a": 3}, {"b": 0.5})
     assert drawn.dashed(ax, "x") == [1] and ax.get_xlabel() == "published: 12"
+
+
+def test_each_quantity_of_a_claim_has_its_own_null_margin_and_units():
+    parts = pd.DataFrame(
+        {"title": ["ratio", "gap"], "spec": [".1f", ".0%"], "published": ["12", ""], "null": [1, 0.05]}
+    )
+    parts = parts.assign(margin=[0.5, 0], dataset="a", estimate=2.0, verdict="yes")
+    first, second = plots.claim(parts, {}).axes
+    assert (first.get_title(), first.get_xlabel(), second.get_xlabel()) == ("ratio", "published: 12", "")
+    assert (drawn.dashed(first, "x"), drawn.dashed(second, "x")) == ([1], [0.05])
+    assert (first.patches[0].get_x(), first.patches[0].get_width()) == (0.5, 1) and not second.patches
+    assert second.xaxis.get_major_formatter()(-0.25) == "−25%" and "%" not in drawn.names(first.xaxis)[0]
 
 
 def test_scores_are_placed_against_their_own_bands():

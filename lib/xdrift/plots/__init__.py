@@ -5,39 +5,10 @@ Most figures are `dots` or `lines`. Any other is a function under ``@style.finis
 whatever was drawn with a ``label``.
 """
 
+# ruff: noqa: F401
 from xdrift.plots import explorables
-from xdrift.plots.comparisons import by_method, candidates, excess_grid, firing, grids
+from xdrift.plots.comparisons import beside_chance, by_method, candidates, excess_grid, firing, grids, reasons
 from xdrift.plots.estimates import dots, lines
 from xdrift.plots.periods import distributions, onsets, performance, swing, timeline
 from xdrift.plots.plane import isolation, oblique_cut, scatters, score_maps
-from xdrift.plots.retrain import beside_chance, reasons
 from xdrift.plots.verdicts import answers, bands, by_retrain, claim, crossed, excess_curves, excess_dots
-
-__all__ = [
-    "answers",
-    "bands",
-    "beside_chance",
-    "by_method",
-    "by_retrain",
-    "candidates",
-    "claim",
-    "crossed",
-    "distributions",
-    "dots",
-    "excess_curves",
-    "excess_dots",
-    "excess_grid",
-    "explorables",
-    "firing",
-    "grids",
-    "isolation",
-    "lines",
-    "oblique_cut",
-    "onsets",
-    "performance",
-    "reasons",
-    "scatters",
-    "score_maps",
-    "swing",
-    "timeline",
-]

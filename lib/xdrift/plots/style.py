@@ -2,19 +2,20 @@
 
 import io
 import math
+import re
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import wraps
 from itertools import cycle
 from typing import Any, ParamSpec
 
-import matplotlib as mpl
 import seaborn as sns
-from matplotlib import font_manager
+from matplotlib import font_manager, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from xdrift.explain.controls import CONTROLS
 from xdrift.explain.excess import OUTCOME_WORDS
@@ -22,6 +23,7 @@ from xdrift.explain.excess import OUTCOME_WORDS
 Arguments = ParamSpec("Arguments")
 Look = dict[str, Any]
 """Keywords of matplotlib's ``plot``. Whatever is drawn with a ``label`` goes into the legend."""
+Looks = dict[Any, Look]
 
 WIDTH = 6.8
 MOST = 8
@@ -42,7 +44,7 @@ FIXED = {
     }.items()
     for name in names
 }
-VERDICTS: dict[str, Look] = {
+VERDICTS: Looks = {
     "yes": {"color": BLUE, "marker": "o"},
     "no": {"color": RED, "marker": "s"},
     "unclear": {"color": "#666666", "marker": "D", "mfc": "white"},
@@ -54,11 +56,11 @@ BAND: Look = {"color": GREY, "alpha": 0.25, "lw": 0, "zorder": 0}
 RULE: Look = {"color": "#dddddd", "lw": 0.6, "zorder": 0}
 RING: Look = {"color": INK, "marker": "o", "mfc": "none", "ms": 13, "ls": ""}
 _FALLBACK_FONTS = {"Noto Sans CJK JP", "Microsoft YaHei", "Arial Unicode MS", "WenQuanYi Zen Hei"}
-_RC = {
-    **sns.axes_style("ticks"),
-    "font.family": ["DejaVu Sans", *sorted(_FALLBACK_FONTS & set(font_manager.get_font_names()))],
+_RC = sns.axes_style("ticks") | {
+    "font.family": ["DejaVu Sans", *sorted(_FALLBACK_FONTS.intersection(font_manager.get_font_names()))],
     "font.size": 10,
     "axes.titlesize": 10,
+    "axes.titley": 1,  # or else every drawing would search for a title's place
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
@@ -70,16 +72,21 @@ _RC = {
     "legend.handletextpad": 0.5,
     "savefig.facecolor": "white",
     "text.parse_math": False,
-    "pdf.fonttype": 42,  # TrueType
+    "pdf.fonttype": 42,  # TrueType, which publishers ask for
     "svg.fonttype": "none",  # the reader's browser has fonts for scripts that matplotlib's lack
     "svg.hashsalt": "xdrift",
+}
+_FORMATS: Looks = {
+    "png": {"dpi": 130},
+    "svg": {"dpi": 200, "metadata": {"Date": None, "Creator": None}},
+    "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
 }
 
 
 @contextmanager
 def styled() -> Iterator[None]:
     """The style, as a context or a decorator; the user's own settings are left alone."""
-    with mpl.rc_context(_RC), warnings.catch_warnings():
+    with rc_context(_RC), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         yield
 
@@ -99,14 +106,13 @@ class Plot(Figure):
         """Wrap each title and label to the room that it has, and put one legend above the panels."""
         # Widths are in characters.
         ticks = max((len(tick.get_text()) for tick in self.panels[0].get_yticklabels()), default=0)
-        room = int((12 * self.get_figwidth() - ticks) / self.columns)
+        room = (12 * self.get_figwidth() - ticks) / self.columns
+        entries: dict[str, Any] = {}
         for ax in self.panels:
             for text, width in ((ax.title, room), (ax.xaxis.label, room), (ax.yaxis.label, 28)):
                 text.set_text(wrapped(text.get_text(), width))
+            entries |= {label: handle for handle, label in zip(*ax.get_legend_handles_labels())}
 
-        entries = {
-            label: handle for ax in self.panels for handle, label in zip(*ax.get_legend_handles_labels())
-        }
         names = list(entries)
         if len(names) > MOST:  # a long series is told by its first two and its last
             del names[2:-1]
@@ -115,21 +121,37 @@ class Plot(Figure):
             labels = [short(name.removeprefix(" "), 40) for name in names]
             widths = [len(label) + 6 for label in labels]
             line = 13 * self.get_figwidth()
-            columns = len(names) if sum(widths) <= line else int(line / max(widths))
-            handles = [entries[name] for name in names]
-            title = wrapped(self.question, int(0.85 * line))
-            self.legend(handles, labels, title=title, loc="outside upper center", ncols=columns)
-
-    def _repr_svg_(self) -> str | None:
-        from xdrift.plots import drawing
-
-        return drawing.svg(self) if drawing.lacks_glyphs(self) else None
+            self.legend(
+                [entries[name] for name in names],
+                labels,
+                title=wrapped(self.question, 0.85 * line),
+                loc="outside upper center",
+                ncols=len(names) if sum(widths) <= line else int(line / max(widths)),
+            )
 
     @styled()
-    def _repr_png_(self) -> bytes:
+    def saved_as(self, kind: str) -> bytes:
+        """The content of a png, svg or pdf file, which is the same from run to run."""
         buffer = io.BytesIO()
-        self.savefig(buffer, format="png", dpi=130)
+        self.savefig(buffer, format=kind, **_FORMATS[kind])
         return buffer.getvalue()
+
+    def svg(self) -> str:
+        """An SVG document. The browser sets its text, so names in any script display."""
+        document = re.sub("[\x00-\x08\x0b\x0c\x0e-\x1f]", "", self.saved_as("svg").decode())  # not in XML
+        return document.replace("'DejaVu Sans'", "'DejaVu Sans', Verdana, sans-serif")
+
+    def lacks_glyphs(self) -> bool:
+        """Whether it has a character that matplotlib's own font would draw as a box."""
+        known = font_manager.get_font(font_manager.findfont("DejaVu Sans"))
+        letters = "".join(map(Text.get_text, self.findobj(Text)))
+        return not all(each.isascii() or known.get_char_index(ord(each)) for each in letters)
+
+    def _repr_svg_(self) -> str | None:
+        return self.svg() if self.lacks_glyphs() else None
+
+    def _repr_png_(self) -> bytes:
+        return self.saved_as("png")
 
 
 def finished(draw: Callable[Arguments, Plot]) -> Callable[Arguments, Plot]:
@@ -156,33 +178,30 @@ def panels(count: int, height: float, columns: int = 2, **sharing: Any) -> tuple
     return figure, figure.panels
 
 
-def series(names: Iterable[Any]) -> dict[Any, Look]:
+def series(names: Iterable[Any]) -> Looks:
     """Each name's colour and label. A model or method keeps its colour throughout; windows run from light to dark."""
     names = list(dict.fromkeys(names))
     # Models of one window each are told apart by colour while the palette lasts.
-    suffix = " only" if len(names) > MOST else ""
-    in_time = [name for name in names if str(name).removeprefix("W").removesuffix(suffix).isdigit()]
+    window = r"W?\d+( only)?" if len(names) > MOST else r"W?\d+"
+    in_time = [name for name in names if re.fullmatch(window, str(name))]
     colours = {name: FIXED[name] for name in names if name in FIXED}
     colours.update(zip(in_time, sns.color_palette("flare", len(in_time))))
-    palette = [BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, PINK]
-    free = [colour for colour in palette if colour not in colours.values()]
+    free = [
+        each for each in (BLUE, ORANGE, GREEN, PURPLE, RED, SKY, BROWN, PINK) if each not in colours.values()
+    ]
     # By name, so that the same features have the same colours in any order.
-    colours.update(zip(sorted(set(names) - set(colours), key=str), cycle(free)))
+    colours.update(zip(sorted(names - colours.keys(), key=str), cycle(free)))
     # Without the space, matplotlib would leave a name such as `_id` out of the legend.
     return {name: {"color": colours[name], "label": f" {name}"} for name in names}
 
 
-def marks(
-    names: Iterable[str], words: Mapping[str, str] = OUTCOME_WORDS, looks: Mapping[str, Look] = VERDICTS
-) -> dict[str, Look]:
+def marks(names: Iterable[str], words: Mapping[str, str] = OUTCOME_WORDS, looks: Looks = VERDICTS) -> Looks:
     """The look of each verdict among `names`, in a fixed order. The legend calls them by `words`."""
     present = sorted(set(names), key=list(looks).index)
     return {name: looks[name] | {"label": words.get(name, name)} for name in present}
 
 
-def scale(
-    axis: Any, reference: float | None = None, margin: float | None = None, percent: bool = False
-) -> None:
+def scale(axis: Any, reference: float | None = None, margin: float = 0, percent: bool = False) -> None:
     """Dress an axis of estimates: a dashed line at `reference`, a band of `margin` round it, and percentages."""
     ax = axis.axes
     line, band = (ax.axhline, ax.axhspan) if axis is ax.yaxis else (ax.axvline, ax.axvspan)
@@ -194,7 +213,7 @@ def scale(
         axis.set_major_formatter(lambda share, _: signed(f"{round(100 * share, 6) + 0:g}%"))
 
 
-def name_ticks(axis: Any, names: Sequence[Any], most: int = 1000, offset: float = 0, **text: Any) -> None:
+def name_ticks(axis: Any, names: Any, most: int = 1000, offset: float = 0, **text: Any) -> None:
     """Name the positions 0, 1, ..., leaving some out if there are more than `most`."""
     positions = range(0, len(names), math.ceil(len(names) / most))
     axis.set_ticks([i + offset for i in positions], [short(names[i]) for i in positions], **text)
@@ -208,8 +227,8 @@ def unframe(ax: Axes) -> None:
 
 def footnote(figure: Figure, words: str) -> None:
     """A line of small print under the panels, which goes wherever the figure goes."""
-    lines = [figure.get_supxlabel(), wrapped(words, 60)]
-    figure.supxlabel("\n".join(lines).strip(), size=8, color=INK, parse_math=False)
+    lines = f"{figure.get_supxlabel()}\n{wrapped(words, 60)}"
+    figure.supxlabel(lines.strip(), size=8, color=INK, parse_math=False)
 
 
 def short(name: object, width: int = 26) -> str:
@@ -218,9 +237,9 @@ def short(name: object, width: int = 26) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
-def wrapped(text: str, width: int) -> str:
+def wrapped(text: str, width: float) -> str:
     """A label on as many lines as it needs. It can be wrapped again to another width."""
-    return textwrap.fill(text, width, break_on_hyphens=False)
+    return textwrap.fill(text, int(width), break_on_hyphens=False)
 
 
 def signed(number: str) -> str:

@@ -3,38 +3,28 @@
 import re
 import textwrap
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from html import escape
-from itertools import zip_longest
-from typing import Any, NamedTuple
+from itertools import chain, zip_longest
+from typing import Any
 
-import numpy as np
 import pandas as pd
+from pandas.api.types import is_bool, is_float, is_integer
 
 from xdrift.finding import with_verdicts_in_words
-from xdrift.intervals import Estimate, Interval, limits
+from xdrift.intervals import Estimate, Interval
 
 Formats = str | Mapping[str, str]
 """One format for every fraction and estimate, or one for each of some columns."""
 
 HEADERS = {"estimate": "estimate (95% interval)", "p_value": "p-value", "p_adjusted": "adjusted p-value"}
-_SYMBOLS = {"−": "-", "≤": r"\le", "≥": r"\ge", "≈": r"\approx", "<": "<", ">": ">", "|": "|"}
-_GREEK = {
-    "Δ": "Delta",
-    "α": "alpha",
-    "λ": "lambda",
-    "μ": "mu",
-    "ρ": "rho",
-    "σ": "sigma",
-    "τ": "tau",
-    "φ": "phi",
-}
+_SYMBOLS = "−≤≥≈<>|Δαλμρστφ"
+_AS_MATHS = r"- \le \ge \approx < > | \Delta \alpha \lambda \mu \rho \sigma \tau \phi"
 _IN_LATEX = str.maketrans(
     {
         **{mark: f"\\{mark}" for mark in "&%$#_{}"},
         **{mark: f"{{{mark}}}" for mark in "[]*`'"},  # these could join the mark before them
-        **{symbol: f"${maths}$" for symbol, maths in _SYMBOLS.items()},
-        **{letter: f"$\\{name}$" for letter, name in _GREEK.items()},
+        **{symbol: f"${maths}$" for symbol, maths in zip(_SYMBOLS, _AS_MATHS.split())},
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -54,6 +44,8 @@ _MOST_LINES_IN_A_CELL = 6
 
 Cell = tuple[str, str]
 """A value's text, and its interval's, which may be empty."""
+Part = dict[int, list[list[str]]]
+"""One ``tabular``: by the number of each of its columns, the lines of each cell, with the header first."""
 
 
 def as_html(table: pd.DataFrame, caption: str = "", formats: Formats = ".3g", anchor: str = "") -> str:
@@ -61,8 +53,8 @@ def as_html(table: pd.DataFrame, caption: str = "", formats: Formats = ".3g", an
     header, *rows = ([*map(_in_html, row)] for row in _cells(_folded(table), formats))
     grid = pd.DataFrame(rows, columns=header).style.hide().to_html(exclude_styles=True)
     # A <caption> would scroll sideways with a wide table.
-    title = f'<p class="xd-caption">{escape(caption)}</p>' if caption else ""
-    target = f' id="{escape(anchor)}"' if anchor else ""
+    title = caption and f'<p class="xd-caption">{escape(caption)}</p>'
+    target = anchor and f' id="{escape(anchor)}"'
     return f'<div class="xd-table mathjax_ignore tex2jax_ignore"{target}>{title}<div tabindex="0">{grid}</div></div>'
 
 
@@ -73,19 +65,21 @@ def as_latex(table: pd.DataFrame, caption: str = "", formats: Formats = ".3g", n
     A line below has the `note`, and says what was cut. The caption is a comment, as a paper has its own.
     """
     table = _folded(table)
-    header, *rows = _cells(table.head(PAGE_LINES), formats)
-    while (layout := _best_layout([header, *rows])).n_lines > PAGE_LINES:
+    rows = _cells(table.head(PAGE_LINES), formats)
+    while True:
+        parts = min((_layout(rows, length) for length in _WRAPS), key=_faults)
+        if _n_lines(parts) <= PAGE_LINES:
+            break
         rows.pop()
-    if (len(rows), layout.n_columns) != table.shape:
+    shown = (len(rows) - 1, _n_columns(parts))
+    if shown != table.shape:
         note += (
-            f" The first {len(rows)} of {len(table):,} rows, and {layout.n_columns} of {len(header)} columns. "
+            f" The first {shown[0]} of {len(table):,} rows, and {shown[1]} of {table.shape[1]} columns. "
             "The CSV file has them all."
         )
-    is_number = [_holds_numbers(column) for _, column in table.items()]
-    tabulars = [_tabular(layout.rows, columns, is_number) for columns in layout.parts]
-    paragraphs = [*tabulars, *filter(None, [in_latex(note)])]
-    body = "\\par\\smallskip\n".join(f"\\noindent\n{each}\n" for each in paragraphs)
-    comment = f"% {' '.join(caption.split())}\n" if caption else ""
+    paragraphs = [*(_tabular(part, table) for part in parts if part), in_latex(note)]
+    body = "\\par\\smallskip\n".join(f"\\noindent\n{each}\n" for each in paragraphs if each)
+    comment = caption and f"% {' '.join(caption.split())}\n"
     return f"{comment}{{\\footnotesize\\raggedright\n{body}\\par}}\n"
 
 
@@ -96,44 +90,38 @@ def in_latex(text: str) -> str:
     return with_minus_signs.translate(_IN_LATEX).replace("--", "-{}-")
 
 
-class _Layout(NamedTuple):
-    """The lines of each cell, row by row with the header first, and the columns of each ``tabular``."""
-
-    rows: list[list[list[str]]]
-    parts: list[list[int]]
-
-    @property
-    def n_columns(self) -> int:
-        return len({column for part in self.parts for column in part})
-
-    @property
-    def n_lines(self) -> int:
-        heights = [max(len(row[column]) for column in part) for part in self.parts for row in self.rows]
-        return sum(heights) + len(self.parts)
+def _layout(rows: list[list[Cell]], length: int) -> list[Part]:
+    """The table with lines of this length, as far as a few parts hold it."""
+    parts: list[Part] = [{}]
+    for number, cells in enumerate(zip(*rows)):
+        column = {number: [_lines(cell, length) for cell in cells]}
+        if number > 1 and _is_too_wide(parts[-1] | column):
+            if len(parts) == _MOST_PARTS:
+                break
+            parts.append({0: parts[0][0]})
+        parts[-1] |= column
+    return parts
 
 
-def _best_layout(rows: list[list[Cell]]) -> _Layout:
-    """Of those that are narrow enough, one with most columns: in fewest parts if it fits, or else in fewest lines."""
-    layouts = filter(None, (_layout(rows, length) for length in _WRAPS))
-    return min(
-        layouts,
-        key=lambda each: (-each.n_columns, max(each.n_lines, PAGE_LINES), len(each.parts), each.n_lines),
-    )
+def _faults(parts: list[Part]) -> tuple[int, ...]:
+    """The best layout is narrow enough and has most columns: in fewest parts if it fits, or else in fewest lines."""
+    n_lines = _n_lines(parts)
+    return any(map(_is_too_wide, parts)), -_n_columns(parts), max(n_lines, PAGE_LINES), len(parts), n_lines
 
 
-def _layout(rows: list[list[Cell]], length: int) -> _Layout | None:
-    """With lines of this length, unless the first column and one other would be too wide."""
-    wrapped = [[_lines(cell, length) for cell in row] for row in rows]
-    widths = [_GAP_EMS + max(_ems(line) for cell in column for line in cell) for column in zip(*wrapped)]
-    parts = [[0]] if widths else []
-    for column in range(1, len(widths)):
-        if sum(widths[each] for each in [*parts[-1], column]) > PAGE_EMS:
-            parts.append([0])
-        parts[-1].append(column)
-    fits = all(sum(widths[each] for each in part) <= PAGE_EMS for part in parts)
-    return _Layout(wrapped, parts[:_MOST_PARTS]) if fits else None
+def _is_too_wide(part: Part) -> bool:
+    return sum(_GAP_EMS + max(map(_ems, chain(*column))) for column in part.values()) > PAGE_EMS
 
 
+def _n_columns(parts: list[Part]) -> int:
+    return len(set(chain(*parts)))
+
+
+def _n_lines(parts: list[Part]) -> int:
+    return len(parts) + sum(max(map(len, row)) for part in parts for row in zip(*part.values()))
+
+
+@lru_cache(10_000)
 def _lines(cell: Cell, length: int) -> list[str]:
     """An interval moves to the next line whole, where it can."""
     whole = " ".join(cell).strip()
@@ -143,23 +131,20 @@ def _lines(cell: Cell, length: int) -> list[str]:
     return [line for text in cell for line in wrapper.wrap(text)]
 
 
-@cache
+@lru_cache(10_000)
 def _ems(line: str) -> float:
     """No less than the line's width in Computer Modern."""
     return sum(next((ems for letters, ems in _EMS.items() if each in letters), _WIDEST) for each in line)
 
 
-def _tabular(rows: list[list[list[str]]], columns: list[int], is_number: list[bool]) -> str:
-    alignment = "".join("r" if is_number[column] else "l" for column in columns)
+def _tabular(part: Part, table: pd.DataFrame) -> str:
+    alignment = "".join("r" if _holds_numbers(table.iloc[:, number]) else "l" for number in part)
     header, *body = (
-        "".join(
-            " & ".join(map(in_latex, line)) + " \\\\\n"
-            for line in zip_longest(*(row[column] for column in columns), fillvalue="")
-        )
-        for row in rows
+        "".join(" & ".join(map(in_latex, line)) + " \\\\\n" for line in zip_longest(*row, fillvalue=""))
+        for row in zip(*part.values())
     )
-    parts = [f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}\n", header, "".join(body), "\\end{tabular}"]
-    return "\\hline\n".join(parts)
+    start = f"\\begin{{tabular}}{{@{{}}{alignment}@{{}}}}\n"
+    return "\\hline\n".join([start, header, "".join(body), "\\end{tabular}"])
 
 
 def _folded(table: pd.DataFrame) -> pd.DataFrame:
@@ -191,20 +176,19 @@ def _holds_numbers(column: pd.Series) -> bool:
 def _cell(value: Any, spec: str) -> Cell:
     if not isinstance(value, Estimate | Interval):
         return _plain(value, spec), ""
-    interval = limits(value)
-    centre, low, high = (format(Interval(x), spec) for x in (interval.value, interval.low, interval.high))
-    return centre, "" if np.isnan(interval.low) else f"({low} to {high})"
+    centre, _, interval = format(value, spec).partition(" ")
+    return centre, interval
 
 
 def _plain(value: Any, spec: str) -> str:
-    if isinstance(value, bool | np.bool_):
+    if is_bool(value):
         return "yes" if value else "no"
-    if isinstance(value, int | np.integer):
+    if is_integer(value):
         return f"{value:,}"
     if pd.isna(value) is True:
         return "undefined"
-    if isinstance(value, float | np.floating):
-        needs_exponent = abs(float(value)) >= 999.5 and spec in ("", ".3g")
+    if is_float(value):
+        needs_exponent = abs(value) >= 999.5 and spec in ("", ".3g")
         return format(value, ",.0f" if needs_exponent else spec or ".3g")
     if isinstance(value, pd.Timestamp):
         return value.strftime("%Y-%m-%d %H:%M").removesuffix(" 00:00")

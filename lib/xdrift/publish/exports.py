@@ -10,7 +10,7 @@ import pandas as pd
 
 from xdrift import replacing
 from xdrift.errors import InputError
-from xdrift.plots import drawing, tables
+from xdrift.plots import tables
 from xdrift.plots.style import Plot
 from xdrift.publish import results
 
@@ -41,7 +41,7 @@ class Exports:
     def figure(self, name: str, figure: Plot, caption: str) -> None:
         """Add ``NAME.pdf``, and ``NAME-figure.tex`` with its caption."""
         latex = _FIGURE % {"name": name, "caption": tables.in_latex(caption), "chapter": self._folder.name}
-        self._add({f"{name}.pdf": drawing.pdf(figure), f"{name}-figure.tex": latex.encode()})
+        self._add({f"{name}.pdf": figure.saved_as("pdf"), f"{name}-figure.tex": latex.encode()})
 
     def table(
         self,

@@ -303,9 +303,9 @@ class Page:
         """
         if note := self._small_print(simulated):
             style.footnote(figure, note)
-        display(drawing.bundle(figure, caption, alt, _anchor("figure", name)), raw=True)
         if self._exports:
             self._exports.figure(name, figure, caption)
+        display(drawing.bundle(figure, caption, alt, _anchor("figure", name)), raw=True)
 
     # Endings.
 
