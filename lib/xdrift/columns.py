@@ -376,6 +376,12 @@ def typical_values(table: pd.DataFrame) -> dict[Any, Any]:
     return {name: _typical(plain_type(column)) for name, column in table.items()}
 
 
+def median(values: np.ndarray) -> Any:
+    """That of the numbers among `values`, or NaN. NumPy sorts in vector instructions, sooner than it selects."""
+    count = np.count_nonzero(~np.isnan(values))
+    return np.sort(values)[(count - 1) // 2 : count // 2 + 1].mean() if count else np.nan
+
+
 def _is_odd_number(column: pd.Series) -> bool:
     if column.dtype == object:
         return pd.api.types.infer_dtype(column) in _NUMBERS
@@ -387,6 +393,4 @@ def _arrow_name(column: pd.Series) -> str:
 
 
 def _typical(column: pd.Series) -> Any:
-    if column.isna().all():
-        return np.nan
-    return column.median() if column.dtype.kind in "iuf" else column.mode()[0]
+    return median(column.to_numpy()) if column.dtype.kind in "iuf" else column.mode().get(0, np.nan)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from xdrift.columns import median
 from xdrift.data import screening
 from xdrift.data.dataset import Dataset
 from xdrift.data.kinds import NOT_NUMERIC
@@ -265,16 +266,18 @@ def split(
     for name, column in _columns(data, levels):
         gaps = np.isnan(column)
         missing[name] = _shares(gaps, edges)
-        seen = np.sort(column[: edges[1]])[: edges[1] - np.count_nonzero(gaps[: edges[1]])]
+        seen = column[: edges[1]]
         if reason := screening.reason_to_drop(data, name, column, training, name in levels):
             dropped[name] = reason
             if reason == screening.CONSTANT:
-                moved[name] = _shares(~gaps & (column.astype(np.float32) != np.float32(seen[-1])), edges)
+                moved[name] = _shares(
+                    ~gaps & (column.astype(np.float32) != np.float32(np.nanmax(seen))), edges
+                )
         elif name in levels:
-            frequencies[name] = _frequencies(seen.astype(int), len(levels[name].cat.categories))
+            frequencies[name] = _frequencies(seen[seen >= 0].astype(int), len(levels[name].cat.categories))
             fill[name] = frequencies[name].max()
         else:
-            fill[name] = seen[(len(seen) - 1) // 2 : len(seen) // 2 + 1].mean()  # the median
+            fill[name] = median(seen)
     if not fill:
         reasons = some(f"{name!r} is {reason}" for name, reason in dropped.items())
         raise InputError(

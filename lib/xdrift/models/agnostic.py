@@ -17,8 +17,6 @@ CHUNK_CELLS = 4_000_000
 COPIED_CELLS = 500_000
 """Copies of rows are made in runs this small, which stay in the processor's cache."""
 BACKGROUND_ROWS = 16
-FEW_COLUMNS = 3
-"""More columns of floats than this are replaced faster in one block than one by one."""
 
 ScoresAfter = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame, Sequence[int]], np.ndarray]
 """As `Model.scores_after`, with a last axis for the outputs."""
@@ -62,12 +60,14 @@ def occluded(scores_after: ScoresAfter, table: pd.DataFrame, fill: pd.DataFrame)
     return np.concatenate(scores).reshape(*table.shape[::-1], -1)
 
 
-def sampled_shap(scores_after: ScoresAfter, table: pd.DataFrame, background: pd.DataFrame) -> np.ndarray:
+def sampled_shap(
+    scores_after: ScoresAfter, table: pd.DataFrame, background: pd.DataFrame, ends: np.ndarray
+) -> np.ndarray:
     """Interventional SHAP values by permutation (Strumbelj and Kononenko, 2014): rows by features by outputs.
 
     The explained row is turned into each background row one feature at a time, in some order and in its reverse.
-    The steps add up to the difference in score, and the split is exact where no more than two features interact.
-    The orders are fixed, so a row's values do not depend on the other rows.
+    The steps add up exactly to the distance from that row's scores, which are among `ends`. The split is exact
+    where no more than two features interact. The orders are fixed, so a row's values do not depend on other rows.
     """
     width = table.shape[1]
     rng = np.random.default_rng(0)
@@ -76,9 +76,9 @@ def sampled_shap(scores_after: ScoresAfter, table: pd.DataFrame, background: pd.
     values = []
     for part in chunks(len(table), orders.size, COPIED_CELLS):
         rows, walks = np.mgrid[part, : len(orders)].reshape(2, -1)
-        goals = background.take(walks % len(background))
-        scores = scores_after(table.take(rows), orders[walks], goals, range(width + 1))
-        steps = -np.diff(scores, axis=1).reshape(-1, *orders.shape, scores.shape[2])
+        goals = walks % len(background)
+        scores = scores_after(table.take(rows), orders[walks], background.take(goals), range(width))
+        steps = -np.diff(scores, axis=1, append=ends[goals, None]).reshape(-1, *orders.shape, ends.shape[1])
         values.append(np.take_along_axis(steps, orders.argsort()[None, :, :, None], axis=2).mean(axis=1))
     return np.concatenate(values)
 
@@ -88,24 +88,21 @@ def sampled_shap(scores_after: ScoresAfter, table: pd.DataFrame, background: pd.
 
 def replaced(table: pd.DataFrame, chosen: np.ndarray, fill: pd.DataFrame) -> pd.DataFrame:
     """`table` with the `chosen` cells set to their values in `fill`, which has one row or as many."""
-    is_float = np.array([_is_float(kind) for kind in table.dtypes.tolist()])
+    is_float = np.array([isinstance(kind, np.dtype) and kind.kind == "f" for kind in table.dtypes.tolist()])
     if is_float.all():
         values = np.where(chosen, numbers(fill, what="replacement"), table.to_numpy())
         return pd.DataFrame(values, table.index, table.columns, copy=False)
     is_changed = chosen.any(axis=0)
-    in_block = is_changed & is_float
-    if in_block.sum() > FEW_COLUMNS:
-        block = replaced(table.iloc[:, in_block], chosen[:, in_block], fill.iloc[:, in_block])
-        table = pd.concat([block, table.iloc[:, ~in_block]], axis="columns")[table.columns]
-        is_changed &= ~in_block
-    places = np.flatnonzero(is_changed).tolist()
-    return with_columns(
+    places = np.flatnonzero(is_changed & ~is_float).tolist()
+    table = with_columns(
         table, {j: _replaced_column(table.iloc[:, j], chosen[:, j], fill.iloc[:, j]) for j in places}
     )
-
-
-def _is_float(kind: Any) -> bool:
-    return isinstance(kind, np.dtype) and kind.kind == "f"
+    in_block = is_changed & is_float
+    if not in_block.any():
+        return table
+    block = replaced(table.iloc[:, in_block], chosen[:, in_block], fill.iloc[:, in_block])
+    own_order = np.argsort(~in_block, kind="stable").argsort()
+    return pd.concat([block, table.iloc[:, ~in_block]], axis="columns").take(own_order, axis="columns")
 
 
 def _replaced_column(column: pd.Series, chosen: np.ndarray, values: pd.Series) -> Any:
@@ -115,8 +112,6 @@ def _replaced_column(column: pd.Series, chosen: np.ndarray, values: pd.Series) -
             known = pd.Index([*known.tolist(), *new], name=known.name)
         wanted = levels.coded(values, known.tolist(), gap=-1)
         return levels.from_codes(np.where(chosen, wanted, codes), known, column)
-    if _is_float(column.dtype) and _is_float(values.dtype):
-        return np.where(chosen, values.to_numpy(), column.to_numpy())
     fitting = levels.without_loss(values, column.dtype)
     if fitting is not None:
         cells = column.array.copy()

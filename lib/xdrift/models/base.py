@@ -107,9 +107,7 @@ class Model(Adapter):
         """What the model knows of `cells`, which are its features in their order, typed or as a file's text."""
         names = cells.columns.tolist()
         known_levels = self._category_places(cells)
-        types = self._column_types(len(names))
-        for j in known_levels:
-            types[j] = "category"
+        types = self._column_types(len(names)) | dict.fromkeys(known_levels, "category")
         has_classes = self.kind == "classifier" and not self._numbers_its_classes
         return Schema(
             types={names[j]: kind for j, kind in types.items()},
@@ -192,9 +190,8 @@ class Model(Adapter):
         fill = self.replacement(fill, table)
         scores = np.empty((len(table), len(ks)))
         for rows in agnostic.chunks(*table.shape):
-            scores[rows] = self._scores_after(
-                table.iloc[rows], order[rows], agnostic.rows_of(fill, rows), ks
-            )[..., 0]
+            values = agnostic.rows_of(fill, rows)
+            scores[rows] = self._scores_after(table.iloc[rows], order[rows], values, ks)[..., 0]
         return scores
 
     def explain(self, X: Table) -> pd.DataFrame:
@@ -437,14 +434,14 @@ class Model(Adapter):
 
     def _sampled_shap(self, table: pd.DataFrame) -> list[Shap]:
         background = self._typical_rows().background.set_axis(table.columns, axis="columns")
+        ends = self._chosen(self._scores(background, raw=True), raw=True)
         with np.errstate(invalid="ignore"):
-            values = agnostic.sampled_shap(partial(self._scores_after, raw=True), table, background)
+            values = agnostic.sampled_shap(partial(self._scores_after, raw=True), table, background, ends)
         if not np.isfinite(values).all():
             raise InputError(
                 "The model's output is not finite for some rows, so it has no SHAP values. Drop them."
             )
-        bases = self._chosen(self._scores(background, raw=True), raw=True).mean(axis=0)
-        return list(zip(np.moveaxis(values, 2, 0), bases))
+        return list(zip(np.moveaxis(values, 2, 0), ends.mean(axis=0)))
 
     def _labelled(
         self, table: pd.DataFrame, labels: np.ndarray | None, weights: Weights

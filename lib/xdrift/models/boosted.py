@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from xdrift.columns import numbers
+from xdrift.columns import numbers, with_columns
 from xdrift.data.labels import as_taught
 from xdrift.models import levels
 from xdrift.models.adapter import TREESHAP
@@ -82,13 +82,17 @@ class Coded(Boosted):
             j: list(dict.fromkeys([*known, *levels.observed(table.iloc[:, j])]))
             for j, known in self._coding(table).items()
         }
-        rows: Any = self._input(table, coding)
-        if self._names or coding:
-            rows = pd.DataFrame(rows, columns=self._names)
+        values = self._input(table, coding)
+        categories = {}
         for j, known in coding.items():
             own = levels.codes_of(table.iloc[:, j])[1].dtype  # XGBoost tells int32 levels from int64 ones
             named = pd.Index(known, own if isinstance(own, np.dtype) and own.kind in "iu" else None)
-            rows.isetitem(j, pd.Categorical.from_codes(rows.iloc[:, j].fillna(-1).astype(int), named))
+            categories[j] = pd.Categorical.from_codes(np.fmax(values[:, j], -1).astype(int), named)
+        rows = (
+            with_columns(pd.DataFrame(values, columns=self._names), categories)
+            if self._names or coding
+            else values
+        )
         if self.kind == "classifier":
             labels = as_taught(labels, self.outputs, self._numbers_its_classes).astype(int)
         return rows, labels
