@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from numbers import Real
 from typing import Any
 
@@ -167,22 +168,11 @@ class Periods:
         """A digest of everything that a study can depend on."""
         incidents = None if self.data.incidents is None else self.data.incidents.to_csv()
         levels = {name: list(dtype.categories) for name, dtype in self.rows.types.items()}
-        about = (
-            self.data.title,
-            self.features,
-            incidents,
-            levels,
-            self.calendar,
-            self.numeric_label,
-            self.data.leaks,
-        )
+        data, rows = self.data, self.rows
+        about = data.title, self.features, incidents, levels, self.calendar, self.numeric_label, data.leaks
         digest = hashlib.sha256(repr(about).encode())
-        times = (
-            None
-            if self.data.time is None
-            else pd.util.hash_pandas_object(self.data.time, index=False).to_numpy()
-        )
-        for array in (self.rows.values, self.rows.gaps, self.rows.y, self.rows.codes, self.edges, times):
+        times = None if data.time is None else pd.util.hash_pandas_object(data.time, index=False)
+        for array in (rows.values, rows.gaps, rows.y, rows.codes, self.edges, times):
             if array is not None:
                 digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()
@@ -193,7 +183,7 @@ class Periods:
         ``missing`` then covers the features alone, and ``moved`` is empty.
         """
         edges = edges_after(self.data, self.edges[1], len(self.rows), windows, [])
-        shares = [self.rows.gaps[start:stop].mean(axis=0) for start, stop in zip(edges, edges[1:])]
+        shares = [self.rows.gaps[start:stop].mean(axis=0) for start, stop in pairwise(edges)]
         missing = pd.DataFrame(shares, _names(edges), self.features)
         return replace(self, edges=edges, missing=missing, moved=missing.iloc[:, :0])
 
@@ -254,16 +244,20 @@ def split(
     data, order = _with_ties_dealt(data, notes)
 
     dropped = dict(data.dropped)
-    levels = dict(data.levels.items()) if categories and data.levels is not None else {}
-    if unused := [name for name in data.categories if name not in levels and name not in data.X]:
+    levels = data.categories if categories else []
+    if unused := [name for name in data.categories if not categories and name not in data.X]:
         dropped |= dict.fromkeys(unused, NOT_NUMERIC)
         notes.append(f"Left out as categories: {some(map(repr, unused))}. split(categories=True) uses them.")
+    numbers = data.X
+    if levels:
+        shares = {name: _frequencies(data.table[name], edges[1]) for name in levels}
+        numbers = numbers.drop(columns=levels, errors="ignore").join(pd.DataFrame(shares, numbers.index))
+    raw = numbers.to_numpy()
     training = slice(edges[1]) if order is None else np.argsort(order[: edges[1]])  # as an identifier rises
     missing = {}
     moved = {}
     fill = {}
-    frequencies = {}
-    for name, column in _columns(data, levels):
+    for name, column in zip(numbers, _columns(raw)):
         gaps = np.isnan(column)
         missing[name] = _shares(gaps, edges)
         seen = column[: edges[1]]
@@ -273,19 +267,23 @@ def split(
                 moved[name] = _shares(
                     ~gaps & (column.astype(np.float32) != np.float32(np.nanmax(seen))), edges
                 )
-        elif name in levels:
-            frequencies[name] = _frequencies(seen[seen >= 0].astype(int), len(levels[name].cat.categories))
-            fill[name] = frequencies[name].max()
         else:
-            fill[name] = median(seen)
+            fill[name] = np.nanmax(seen) if name in levels else median(seen)
     if not fill:
         reasons = some(f"{name!r} is {reason}" for name, reason in dropped.items())
         raise InputError(
             f"{data.name} has no usable feature: {reasons or 'it has no other column'}. Add columns that vary."
         )
 
-    medians = pd.Series({name: fill[name] for name in data.columns if name in fill}, dtype=np.float32)
-    rows = _filled(data, medians, frequencies, overwrite)
+    features = [name for name in data.columns if name in fill]
+    medians = pd.Series(fill, features, np.float32)
+    values, gaps = _filled(raw, numbers.columns.get_indexer(features), medians.to_numpy(), overwrite)
+    labels = np.full(len(raw), np.nan) if data.y is None else data.y.to_numpy(float, copy=True)
+    types = {name: data.table[name].dtype for name in features if name in levels}
+    codes = np.array([data.table[name].cat.codes for name in types], np.int32).T.copy()
+    for array in (values, gaps, labels, codes):
+        array.flags.writeable = False  # the fingerprint must stay true
+    rows = Period("all", features, values, gaps, labels, codes if types else None, types)
     missing_shares, moved_shares = (pd.DataFrame(shares, _names(edges)) for shares in (missing, moved))
     notes += hidden_changes(missing_shares, moved_shares)
     no_levels = None if data.levels is None else data.levels.iloc[:0].copy()
@@ -315,57 +313,41 @@ def _names(edges: np.ndarray) -> list[str]:
     return [TRAINING, *(f"W{i}" for i in range(1, len(edges) - 1))]
 
 
-def _columns(data: Dataset, levels: dict[Any, pd.Series]) -> Iterator[tuple[str, np.ndarray]]:
-    """Each numeric column, gathered a few at a time since that suits either layout; then the categories' codes."""
-    for first in range(0, data.X.shape[1], 16):
-        block = np.ascontiguousarray(data.X.iloc[:, first : first + 16].to_numpy().T)
-        yield from (
-            (name, column) for name, column in zip(data.X.columns[first:], block) if name not in levels
-        )
-    yield from (
-        (name, column.cat.codes.where(column.notna()).to_numpy(float)) for name, column in levels.items()
-    )
+def _columns(raw: np.ndarray) -> Iterator[np.ndarray]:
+    """Each column, gathered a few at a time since that suits either layout in memory."""
+    for first in range(0, raw.shape[1], 16):
+        yield from np.ascontiguousarray(raw[:, first : first + 16].T)
 
 
-def _frequencies(codes: np.ndarray, n_levels: int) -> np.ndarray:
-    """Each level's share. Equally common ones are set apart by under a row, or no tree could tell them apart."""
-    counts = pd.Series(np.bincount(codes, minlength=n_levels))
+def _frequencies(column: pd.Series, n_training: int) -> np.ndarray:
+    """Each row's level's share of the training rows. Equally common levels are set apart by under a row."""
+    counts = column.iloc[:n_training].value_counts(sort=False)
     equal = counts.groupby(counts)
-    return ((counts - equal.cumcount() / equal.transform("size") / 2).clip(lower=0) / len(codes)).to_numpy()
+    shares = (counts - equal.cumcount() / equal.transform("size") / 2).clip(lower=0) / counts.sum()
+    return np.append(shares.fillna(0), np.nan)[column.cat.codes]
 
 
 def _shares(marks: np.ndarray, edges: np.ndarray) -> list[float]:
-    return [np.count_nonzero(marks[a:b]) / (b - a) for a, b in zip(edges, edges[1:])]
+    return [np.count_nonzero(marks[a:b]) / (b - a) for a, b in pairwise(edges)]
 
 
-def _filled(data: Dataset, fill: pd.Series, frequencies: dict[str, np.ndarray], overwrite: bool) -> Period:
-    raw = data.X.to_numpy()
-    columns = data.X.columns.get_indexer(fill.index)  # a category's place takes any column for now
-    if overwrite and raw.dtype == np.float32 and raw.flags.c_contiguous and raw.shape[1] >= len(fill):
-        values = raw.ravel()[: len(raw) * len(fill)].reshape(
-            len(raw), -1
-        )  # each row is read before it is lost
+def _filled(
+    raw: np.ndarray, columns: np.ndarray, fill: np.ndarray, overwrite: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Some `columns` in single precision with `fill` in their gaps, and flags on those gaps."""
+    gaps = np.empty((len(raw), len(columns)), bool)
+    if overwrite and raw.dtype == np.float32 and raw.flags.c_contiguous:
+        values = raw.ravel()[: gaps.size].reshape(gaps.shape)  # each row is read before it is lost
         values.flags.writeable = True
     else:
-        values = np.empty((len(raw), len(fill)), np.float32)
-    gaps = np.empty(values.shape, bool)
-    step = CHUNK_CELLS // len(fill)
-    for start in range(0, len(raw) if raw.size else 0, step):
+        values = np.empty(gaps.shape, np.float32)
+    step = CHUNK_CELLS // len(columns)
+    for start in range(0, len(raw), step):
         rows = slice(start, start + step)
         chunk = raw[rows].take(columns, axis=1)
         gaps[rows] = np.isnan(chunk)
-        values[rows] = np.where(gaps[rows], fill.to_numpy(), chunk)
-    types = {name: data.table[name].dtype for name in fill.index if name in frequencies}
-    codes = np.empty((len(raw), len(types)), np.int32)
-    for i, name in enumerate(types):
-        codes[:, i] = data.table[name].cat.codes
-        place = fill.index.get_loc(name)
-        gaps[:, place] = codes[:, i] < 0
-        values[:, place] = np.append(frequencies[name], fill[name])[codes[:, i]]
-    labels = np.full(len(raw), np.nan) if data.y is None else data.y.to_numpy(float, copy=True)
-    for array in (values, gaps, labels, codes):
-        array.flags.writeable = False  # the fingerprint must stay true
-    return Period("all", list(fill.index), values, gaps, labels, codes if types else None, types)
+        values[rows] = np.where(gaps[rows], fill, chunk)
+    return values, gaps
 
 
 def hidden_changes(missing: pd.DataFrame, moved: pd.DataFrame) -> list[str]:

@@ -89,8 +89,7 @@ class XGBoost(Coded):
         # Training always leaves a metric in the configuration, and loading a model file leaves none.
         no_metric_wanted = self._config["learner_train_param"]["disable_default_eval_metric"] != "0"
         self._from_file = not self._config["metrics"] and not no_metric_wanted
-        self._numbers_its_classes = self._bare or self._from_file
-        self.forgets_marker = self._bare or self._from_file
+        self._numbers_its_classes = self.forgets_marker = self._bare or self._from_file
         if self._from_file:
             self.extension_caveat = WITHOUT_CONSTRAINTS
             self.why_no_refit = (
@@ -256,9 +255,7 @@ class XGBoost(Coded):
 
     def unfitted(self, seed: int) -> Any:
         """An unfitted copy of a scikit-learn class, for as many rounds as this one predicts with."""
-        from sklearn.base import clone
-
-        fresh = clone(self.estimator).set_params(random_state=seed)
+        fresh = super().unfitted(seed)
         if "seed" in fresh.get_params():
             fresh.set_params(seed=seed)
         return self._without_stopping(fresh)
@@ -273,28 +270,30 @@ class XGBoost(Coded):
 
     def _fit(self, table: pd.DataFrame, labels: Any, seed: int, weights: Weights) -> Any:
         rows, labels = self._training_data(table, labels)
-        if self._bare:
-            rounds = self._booster.num_boosted_rounds()
-            heir = XGBoost(self._train(rows, labels, {"seed": seed}, rounds, weight=weights))
-        else:
-            heir = XGBoost(self.unfitted(seed).fit(rows, labels, sample_weight=weights))
+        heir = XGBoost(self._train(rows, labels, weights, seed))
         for j in heir._outside_ascii:
             heir._levels[j] = rows.iloc[:, j].cat.categories.tolist()
         return heir
 
     def _train(
-        self,
-        rows: Any,
-        labels: Any,
-        changed: dict[str, Any],
-        n_rounds: int,
-        **of_rows: Any,
+        self, rows: Any, labels: Any, weights: Weights, seed: int, margins: Any = None, **changed: Any
     ) -> Any:
-        """A bare Booster with this one's settings, but for those `changed`."""
+        """An estimator with this one's settings, but for those `changed`. Its trees start from `margins`."""
         import xgboost
 
-        data = xgboost.DMatrix(rows, labels, feature_types=self._types, enable_categorical=True, **of_rows)
-        of_this_fit = {"random_state": changed["seed"], "validate_parameters": False}
+        if not self._bare:
+            learner = self.unfitted(seed).set_params(**changed)
+            return learner.fit(rows, labels, sample_weight=weights, base_margin=margins)
+        n_rounds = changed.pop("n_estimators", self._booster.num_boosted_rounds())
+        data = xgboost.DMatrix(
+            rows,
+            labels,
+            weight=weights,
+            base_margin=margins,
+            feature_types=self._types,
+            enable_categorical=True,
+        )
+        of_this_fit = {"seed": seed, "random_state": seed, "validate_parameters": False}
         return xgboost.train(self.settings | changed | of_this_fit, data, n_rounds)
 
     def why_no_extension(self) -> str:
@@ -311,21 +310,20 @@ class XGBoost(Coded):
     def _extend(self, table: pd.DataFrame, labels: np.ndarray, growth: Growth, weights: Weights) -> Any:
         """The trees are grown apart. XGBoost's own way to go on would walk the old trees with binned values."""
         values = self._input(table)
-        changed: dict[str, Any] = {"seed": growth.seed, "eta": growth.rate, "learning_rate": growth.rate}
+        changed: dict[str, Any] = {
+            "n_estimators": growth.n_trees,
+            "eta": growth.rate,
+            "learning_rate": growth.rate,
+        }
         if self._from_file:
             growth, directions = self._within_any_constraints(values, growth)
             changed["monotone_constraints"] = directions
         changed |= zip(RESTRAINED, growth.restrained(*map(self.settings.get, RESTRAINED)))
         changed |= EVERY_COLUMN | {"lambda": changed["reg_lambda"]}
         rows, labels = self._training_data(table, labels)
-        rows = growth.blanked(rows)
         margins = self._predict(values, raw=True)
-        if self._bare:
-            further = self._train(rows, labels, changed, growth.n_trees, weight=weights, base_margin=margins)
-        else:
-            learner = self.unfitted(growth.seed).set_params(**changed, n_estimators=growth.n_trees)
-            further = learner.fit(rows, labels, sample_weight=weights, base_margin=margins).get_booster()
-        return self._holding(_joined(_saved(self._booster), _saved(further)))
+        further = XGBoost(self._train(growth.blanked(rows), labels, weights, growth.seed, margins, **changed))
+        return self._holding(_joined(_saved(self._booster), _saved(further._booster)))
 
     def _within_any_constraints(self, values: np.ndarray, growth: Growth) -> tuple[Growth, tuple[int, ...]]:
         """Trees and directions that break no constraint which the old trees may have had, as their scores show.
@@ -369,9 +367,8 @@ class XGBoost(Coded):
             booster.load_config(self._booster.save_config())
         if self._bare:
             return booster
-        return self._without_stopping(
-            with_part_replaced(self.estimator, self.estimator.get_booster(), booster)
-        )
+        estimator = with_part_replaced(self.estimator, self.estimator.get_booster(), booster)
+        return self._without_stopping(estimator)
 
     def levels_refused(self, table: pd.DataFrame) -> list[Any]:
         return [
@@ -496,11 +493,9 @@ def writes(content: bytes) -> bool:
 def release(content: bytes) -> Release:
     """Binary JSON has a byte for each of its numbers. A pickle holds the model in that form."""
     binary = re.search(rb"version\[#L\0{7}\x03i(.)i(.)", content, re.DOTALL)
-    return (
-        tuple(map(ord, binary.groups()))
-        if binary
-        else release_in(content, rb'"version"\s*:\s*\[(\s*\d+,\s*\d+)')
-    )
+    if binary:
+        return tuple(map(ord, binary.groups()))
+    return release_in(content, rb'"version"\s*:\s*\[(\s*\d+,\s*\d+)')
 
 
 def load(content: bytes) -> Any:
