@@ -43,6 +43,8 @@ sphinx:
     myst_heading_anchors: 2
     napoleon_custom_sections: [[Attributes, params_style]]  # attributes that share a description stay together
     napoleon_use_param: false  # parameters that share a description are listed together
+    nb_code_prompt_hide: Hide the set-up
+    nb_code_prompt_show: Show the set-up
     nb_execution_raise_on_error: true
     nb_ipywidgets_js: {}  # no scripts from a CDN
     nb_render_markdown_format: myst

@@ -27,7 +27,7 @@ def test_each_exercise_has_a_task_a_hint_a_solution_and_a_number(page):
     )
     for place, start in enumerate(range(0, len(cells), 3), 1):
         task, _, solution = (cell.source for cell in cells[start : start + 3])
-        number = f"{exercises.chapter_of(page)}.{place}"
+        number = f"{int(Path(page).name[:2])}.{place}"
         variable = exercises.variable(number)
         assert f"**{number}. " in task and f"`{variable}`" in task
         assert variable in shell.names_in(ast.parse(solution))[1]

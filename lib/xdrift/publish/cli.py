@@ -9,6 +9,7 @@ import io
 import json
 import sys
 import tomllib
+from argparse import ArgumentParser
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import fields
@@ -35,9 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
 
 
-def parser() -> argparse.ArgumentParser:
+def parser() -> ArgumentParser:
     """The commands and their options."""
-    top = argparse.ArgumentParser(prog="xdrift", description="Do a model's explanations survive data drift?")
+    top = ArgumentParser(prog="xdrift", description="Do a model's explanations survive data drift?")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
     for run, add_arguments in {
         audit: _audit_arguments,
@@ -56,40 +57,44 @@ def parser() -> argparse.ArgumentParser:
     return top
 
 
-def _table_arguments(command: argparse.ArgumentParser, *, as_parameters: bool) -> None:
-    """The options of `xdrift.load`: as the book's parameters with their split, or else as the audit's keywords."""
-    add = command.add_argument_group("describing a table").add_argument
-    for option in fields(Options):
-        if as_parameters or option.name != "keep":
-            repeatable = option.default == ()
-            add(
-                f"--{option.name.replace('_', '-')}",
-                dest=option.metadata["parameter"] if as_parameters else None,
-                action="append" if repeatable else "store",
-                metavar=option.metadata["metavar"],
-                help=option.metadata["meaning"].replace("%", "%%") + "; repeatable" * repeatable,
-            )
-    if as_parameters:
-        add(
-            "--windows",
-            dest="n_windows",
-            metavar="N|PERIOD",
-            help="a number (default: 4), or a period: month",
-        )
-        add(
-            "--train",
-            dest="train_share",
-            metavar="SHARE",
-            help="the share of rows for training (default: 0.6)",
-        )
-
-
 def _path(text: str) -> Path:
     return Path(text).expanduser()
 
 
 def _windows(text: str) -> int | str:
     return int(text) if text.lstrip("-").isdecimal() else text
+
+
+_TYPES = {"FILE": _path, "DIR": _path, "X": float, "N": int, "K": int, "SEED": int, "N|PERIOD": _windows}
+"""What a value is, by its name in the help. Any other is text."""
+
+
+def _adder(group: Any) -> Callable[..., None]:
+    """Adds an option from its flag, its value's name and its meaning. One without a value is a switch."""
+
+    def add(flag: str, value: str | None, meaning: str | None = None, **more: Any) -> None:
+        kind = {"metavar": value, "type": _TYPES.get(value)} if value else {"action": "store_true"}
+        group.add_argument(flag, help=meaning, **kind | more)
+
+    return add
+
+
+def _table_arguments(command: ArgumentParser, *, as_parameters: bool) -> None:
+    """The options of `xdrift.load`: as the book's parameters with their split, or else as the audit's keywords."""
+    add = _adder(command.add_argument_group("describing a table"))
+    for option in fields(Options):
+        if as_parameters or option.name != "keep":
+            repeatable = option.default == ()
+            add(
+                f"--{option.name.replace('_', '-')}",
+                option.metadata["metavar"],
+                option.metadata["meaning"].replace("%", "%%") + "; repeatable" * repeatable,
+                dest=option.metadata["parameter"] if as_parameters else None,
+                action="append" if repeatable else "store",
+            )
+    if as_parameters:
+        add("--windows", "N|PERIOD", "a number (default: 4), or a period: month", dest="n_windows")
+        add("--train", "SHARE", "the share of rows for training (default: 0.6)", dest="train_share")
 
 
 SEASONS = ("auto", "year", "week", "day", "none")
@@ -104,53 +109,50 @@ THRESHOLDS = {
 """The audit has both, but help must not wait for its import. A test holds these to its own."""
 
 
-def _audit_arguments(command: argparse.ArgumentParser) -> None:
-    a_file: dict[str, Any] = {"type": _path, "metavar": "FILE"}
-    a_table: dict[str, Any] = a_file | {"nargs": "+"}
+def _audit_arguments(command: ArgumentParser) -> None:
+    add = _adder(command)
+    add("--config", "FILE", "a TOML file with any of these options; a flag overrides it")
+    add("--model", "FILE", "saved by XGBoost, LightGBM, CatBoost or skops")
+    add("--allow-pickle", None, "open a pickle or joblib file, which can run code")
+    add("--reference", "FILE", "rows from a time when all was well; files or a folder", nargs="+")
+    add("--current", "FILE", "the rows since", nargs="+")
+    add("--reference-is-training", None, "the model is known to have learnt from the reference")
+    add("--baseline", "X", "the approved ROC-AUC or mean absolute error")
+    add("--accepted", "FILE", "a CSV file of known changes: finding, column, segment, size, until, why")
+    add("--windows", "N|PERIOD", "a number (default: up to 4), or a period")
+    add("--season", "|".join(SEASONS), "the cycle to allow for (default: any that shows)", choices=SEASONS)
+    add("--score", "COL", "logged scores; with them, --model may be left out")
+    add("--shap-prefix", "TEXT", "logged SHAP values are in the columns TEXT + feature")
+    add("--cutoff", "X", "a decision is a score of X or more")
+    add("--segments", "COL", "compare each level", action="extend", nargs="+")
+    add("--features", "FILE", "a CSV file with the columns feature, name, group and calendar")
+    add("--explainer", "FILE.py:FUNCTION", "takes the model and rows, and returns importance")
+    add("--reasons", "K", "reasons a row (default: 5, or half the features)", dest="k")
+    add("--seed", "N", "for the permutations (default: 0)")
 
-    add = command.add_argument
-    add("--config", **a_file, help="a TOML file with any of these options; a flag overrides it")
-    add("--model", **a_file, help="saved by XGBoost, LightGBM, CatBoost or skops")
-    add("--allow-pickle", action="store_true", help="open a pickle or joblib file, which can run code")
-    add("--reference", **a_table, help="rows from a time when all was well; files or a folder")
-    add("--current", **a_table, help="the rows since")
+    add = _adder(command.add_argument_group("a new model"))
+    add("--new-model", "FILE", "a retrained model, to compare with the old one")
+    add("--new-train", "FILE", "what the new model was trained on", nargs="+")
     add(
-        "--reference-is-training",
-        action="store_true",
-        help="the model is known to have learnt from the reference",
+        "--old-train",
+        "FILE",
+        "what the model was trained on (default: the reference)",
+        nargs="+",
+        dest="train",
     )
-    add("--baseline", type=float, metavar="X", help="the approved ROC-AUC or mean absolute error")
-    add(
-        "--accepted", **a_file, help="a CSV file of known changes: finding, column, segment, size, until, why"
-    )
-    add("--windows", type=_windows, metavar="N|PERIOD", help="a number (default: up to 4), or a period")
-    add("--season", choices=SEASONS, help="the cycle to allow for (default: any that shows)")
-    add("--score", metavar="COL", help="logged scores; with them, --model may be left out")
-    add("--shap-prefix", metavar="TEXT", help="logged SHAP values are in the columns TEXT + feature")
-    add("--cutoff", type=float, metavar="X", help="a decision is a score of X or more")
-    add("--segments", action="extend", nargs="+", metavar="COL", help="compare each level")
-    add("--features", **a_file, help="a CSV file with the columns feature, name, group and calendar")
-    add("--explainer", metavar="FILE.py:FUNCTION", help="takes the model and rows, and returns importance")
-    add("--reasons", dest="k", type=int, help="reasons a row (default: 5, or half the features)")
-    add("--seed", type=int, metavar="N", help="for the permutations (default: 0)")
+    add("--shuffles", "N", "shuffled histories (default: 39)", dest="n_shuffles")
 
-    add = command.add_argument_group("a new model").add_argument
-    add("--new-model", **a_file, help="a retrained model, to compare with the old one")
-    add("--new-train", **a_table, help="what the new model was trained on")
-    add("--old-train", dest="train", **a_table, help="what the model was trained on (default: the reference)")
-    add("--shuffles", dest="n_shuffles", type=int, metavar="N", help="shuffled histories (default: 39)")
-
-    add = command.add_argument_group("what is written").add_argument
-    add("--out", type=_path, metavar="DIR", help="where to write (default: audit)")
-    add("--title", metavar="TEXT", help="the page's heading")
-    add("--id", dest="identifier", metavar="COL", help="a column to copy into rows.csv")
-    add("--show-rows", type=int, metavar="N", help="put this many flagged rows on the page")
-    add("--quiet", dest="progress", action="store_false", help="show no progress")
+    add = _adder(command.add_argument_group("what is written"))
+    add("--out", "DIR", "where to write (default: audit)")
+    add("--title", "TEXT", "the page's heading")
+    add("--id", "COL", "a column to copy into rows.csv", dest="identifier")
+    add("--show-rows", "N", "put this many flagged rows on the page")
+    add("--quiet", None, "show no progress", action="store_false", dest="progress")
 
     _table_arguments(command, as_parameters=False)
-    add = command.add_argument_group("thresholds for act").add_argument
+    add = _adder(command.add_argument_group("thresholds for act"))
     for name, meaning in THRESHOLDS.items():
-        add(f"--{name.replace('_', '-')}", type=float, metavar="X", help=meaning)
+        add(f"--{name.replace('_', '-')}", "X", meaning)
 
 
 def audit(refuse: Callable[[str], None], config: Path | None = None, **options: Any) -> int:
@@ -177,7 +179,7 @@ def _from_file(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}. Mend that line.") from None
     if isinstance(settings.get("thresholds"), dict):
         settings |= settings.pop("thresholds")
-    reader = argparse.ArgumentParser(add_help=False, exit_on_error=False, argument_default=argparse.SUPPRESS)
+    reader = ArgumentParser(add_help=False, exit_on_error=False, argument_default=argparse.SUPPRESS)
     _audit_arguments(reader)
     actions = {action.option_strings[0][2:]: action for action in reader._actions if action.dest != "config"}
     flags = []
@@ -206,17 +208,17 @@ def _as_flag(name: str, action: argparse.Action, value: Any, folder: Path) -> li
     return [f"--{name}={each}" for each in values]
 
 
-def _build_arguments(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("--data", dest="dataset", metavar="NAME|FILE", help="a built-in dataset (default: flights), or yours")
-    add("--profile", metavar="NAME", help="quick, or paper for paper A's own settings")
-    add("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a parameter")
-    add("--only", action="append", metavar="NAME", help="run only this chapter; repeatable")
-    add("--out", type=_path, default="_build", metavar="DIR", help="where to write (default: _build)")
-    add("--jobs", type=int, metavar="N", help="how many cores to use (default: all)")
-    add("--scheduler", metavar="ADDRESS", help="run the studies on a Dask cluster")
-    add("--strict", action="store_true", help="fail if a dataset is missing")
-    add("--student", action="store_true", help="leave out the solutions and the instructor's page")
+def _build_arguments(command: ArgumentParser) -> None:
+    add = _adder(command)
+    add("--data", "NAME|FILE", "a built-in dataset (default: flights), or yours", dest="dataset")
+    add("--profile", "NAME", "quick, or paper for paper A's own settings")
+    add("-p", ("NAME", "VALUE"), "set a parameter", nargs=2, action="append", default=[])
+    add("--only", "NAME", "run only this chapter; repeatable", action="append")
+    add("--out", "DIR", "where to write (default: _build)", default="_build")
+    add("--jobs", "N", "how many cores to use (default: all)")
+    add("--scheduler", "ADDRESS", "run the studies on a Dask cluster")
+    add("--strict", None, "fail if a dataset is missing")
+    add("--student", None, "leave out the solutions and the instructor's page")
     _table_arguments(command, as_parameters=True)
 
 
@@ -232,9 +234,10 @@ def build(p: list[Any], jobs: int | None = None, **options: Any) -> None:
         print(f"The book is at {build(given, processes, **options)}")
 
 
-def _inspect_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("dataset", metavar="NAME|FILE")
-    command.add_argument("--json", dest="as_json", action="store_true", help="print JSON")
+def _inspect_arguments(command: ArgumentParser) -> None:
+    add = _adder(command)
+    add("dataset", "NAME|FILE")
+    add("--json", None, "print JSON", dest="as_json")
     _table_arguments(command, as_parameters=True)
 
 
@@ -271,10 +274,11 @@ def inspect(as_json: bool = False, **options: Any) -> None:
             print(f"\n{heading}:", *lines, sep="\n  ")
 
 
-def _notebooks_arguments(command: argparse.ArgumentParser) -> None:
-    command.add_argument("folder", type=_path, metavar="DIR")
-    command.add_argument("--lesson", type=int, metavar="N", help="write only this lesson's short lab")
-    command.add_argument("--solutions", action="store_true", help="keep the solutions")
+def _notebooks_arguments(command: ArgumentParser) -> None:
+    add = _adder(command)
+    add("folder", "DIR")
+    add("--lesson", "N", "write only this lesson's short lab")
+    add("--solutions", None, "keep the solutions")
 
 
 def notebooks(folder: Path, lesson: int | None = None, solutions: bool = False) -> None:
@@ -291,12 +295,12 @@ def notebooks(folder: Path, lesson: int | None = None, solutions: bool = False) 
     print(f"Next: jupyter lab {folder}")
 
 
-def _assignment_arguments(command: argparse.ArgumentParser) -> None:
-    add = command.add_argument
-    add("seeds", type=int, nargs="+", metavar="SEED", help="one for each student")
-    add("--secret", default="", metavar="PHRASE", help="a phrase without which the key cannot be worked out")
-    add("--out", type=_path, default=".", metavar="DIR", help="the folder of the tables (default: here)")
-    add("--key", action="store_true", help="print the answer key, and write nothing")
+def _assignment_arguments(command: ArgumentParser) -> None:
+    add = _adder(command)
+    add("seeds", "SEED", "one for each student", nargs="+")
+    add("--secret", "PHRASE", "a phrase without which the key cannot be worked out", default="")
+    add("--out", "DIR", "the folder of the tables (default: here)", default=".")
+    add("--key", None, "print the answer key, and write nothing")
 
 
 def assignment(seeds: list[int], secret: str, out: Path, key: bool = False) -> None:

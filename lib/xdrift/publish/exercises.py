@@ -21,11 +21,6 @@ ANSWER = "answer"
 TAGS = {TASK, HINT, SOLUTION, CHECK, ANSWER}
 
 
-def chapter_of(page: str) -> str:
-    """What the numbers of a chapter's exercises start with."""
-    return str(int(page.removeprefix("notebooks/")[:2]))
-
-
 def variable(number: str) -> str:
     """The name that holds an exercise's answer."""
     return f"answer_{number.replace('.', '_')}"

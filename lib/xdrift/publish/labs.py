@@ -1,6 +1,5 @@
 """Notebooks for JupyterLab: copies of the chapters, and a short lab for each lesson, cut from their cells."""
 
-import ast
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -43,41 +42,35 @@ _EXERCISES = "## Exercises\n\n"
 def copy_chapters(folder: Path, *, solutions: bool) -> list[Path]:
     """Write the chapters into `folder`, without the book's own markup. Returns those that were not there."""
     chapters = sources.chapters()
-    paths = [
-        _write(folder / f"{Path(page).name}.ipynb", sources.read_notebook(page), solutions, page, chapters)
-        for page in chapters
-    ]
+    paths = [_write(folder, page, sources.read_notebook(page), solutions, chapters) for page in chapters]
     return [path for path in paths if path]
 
 
 def write_lab(folder: Path, number: int, *, solutions: bool) -> Path | None:
     """Write one lesson's lab into `folder`. Returns its path, or None if a file of that name was there."""
-    return _write(folder / f"lesson_{number}.ipynb", lab(number), solutions)
+    return _write(folder, f"lesson_{number}", lab(number), solutions)
 
 
 def _write(
-    path: Path, notebook: Any, solutions: bool, page: str = "", beside: Collection[str] = ()
+    folder: Path, page: str, notebook: Any, solutions: bool, beside: Collection[str] = ()
 ) -> Path | None:
     """Only its links to the chapters `beside` it stay. Solutions go next to a student's copy, under another name."""
+    path = folder / f"{Path(page).name}.ipynb"
     if solutions and path.is_file() and f'"{exercises.SOLUTION}"'.encode() not in path.read_bytes():
         path = path.with_stem(f"{path.stem}_solutions")
-    notebook = for_jupyter(exercises.for_a_student(notebook, answered=solutions))
-    markup.rewrite_prose(
-        notebook, lambda prose: markup.unlinked(prose, page, beside).replace("](/notebooks/", "](")
-    )
+    for_jupyter(exercises.for_a_student(notebook, answered=solutions), page, beside)
     return path if replacing.add(path, nbformat.writes(notebook)) else None
 
 
-def for_jupyter(notebook: Any) -> Any:
-    """`notebook` with plain prose, its hints folded, and the glossary's entries for its terms."""
-    notebook = exercises.with_folded_hints(notebook)
+def for_jupyter(notebook: Any, page: str = "", beside: Collection[str] = ()) -> None:
+    """Give a `page` plain prose, folded hints and the glossary's entries, and only its links to pages `beside` it."""
+    exercises.with_folded_hints(notebook)
     notebook.metadata.pop("jupytext", None)
     for cell in notebook.cells:
         cell.source = re.sub(rf"^{sources.PARAMETERS_HEADING}\n", _FOLDED_PARAMETERS, cell.source)
     if terms := markup.glossary_entries("\n".join(cell.source for cell in _prose(notebook.cells))):
         notebook.cells.append(new_markdown_cell(f"## Terms\n\n{terms}"))
-    markup.rewrite_prose(notebook, markup.plain_markdown)
-    return notebook
+    markup.rewrite_prose(notebook, lambda prose: markup.plain_markdown(prose, page, beside))
 
 
 def _prose(cells: list[Any]) -> list[Any]:
@@ -88,7 +81,7 @@ def lab(number: int) -> Any:
     """A lesson's lab, in the book's markup and with its solutions."""
     if number not in LESSONS:
         raise InputError(f"There is no lesson {number}. Choose from 1 to {len(LESSONS)}.")
-    chapters: list[Any] = [sources.read_notebook(f"notebooks/{name}") for name in LESSONS[number].chapters]
+    chapters = [sources.read_notebook(f"notebooks/{name}") for name in LESSONS[number].chapters]
     cells = [cell for chapter in chapters for cell in _part(chapter)]
     cells[0].source = f"# Lesson {number}. {LESSONS[number].title}\n\n{_HOW_TO}\n\n{cells[0].source}"
     return new_notebook(cells=cells, metadata={"kernelspec": chapters[0].metadata["kernelspec"]})
@@ -99,8 +92,16 @@ def _part(chapter: Any) -> list[Any]:
     title = new_markdown_cell(chapter.cells[0].source.partition("\n")[0])
     set_up = [cell for cell in chapter.cells if sources.PARAMETERS in tags(cell) or sources.is_set_up(cell)]
     method = [part for cell in chapter.cells[1:] if sources.LAB in tags(cell) for part in _by_section(cell)]
-    first, later = _first_exercise([cell for cell in chapter.cells if tags(cell) & exercises.TAGS])
-    place = _place_for(first, method)
+    tasks = [cell for cell in chapter.cells if tags(cell) & exercises.TAGS]
+    first, later = tasks[:3], tasks[3:]
+    first[0].source = first[0].source.removeprefix(_EXERCISES)
+    later[0].source = _EXERCISES + later[0].source
+
+    # The first exercise follows the worked example, and any other cells that its solution needs.
+    texts = [cell.source for cell in method]
+    needed = shell.needed_by(first[-1].source, [cell.source for cell in method if cell.cell_type == "code"])
+    sections = [number for number, text in enumerate(texts) if text.startswith("## ")]
+    place = max([sections[1] if sections[1:] else len(method), *(texts.index(cell) + 1 for cell in needed)])
 
     code = "\n\n".join(cell.source for cell in set_up)
     cells = [title, new_code_cell(code, metadata={"jupyter": {"source_hidden": True}})]
@@ -115,29 +116,6 @@ def _by_section(cell: Any) -> list[Any]:
     if cell.cell_type != "markdown":
         return [cell]
     return [new_markdown_cell(section) for section in re.split(r"\n+(?=## )", cell.source)]
-
-
-def _first_exercise(cells: list[Any]) -> tuple[list[Any], list[Any]]:
-    """The cells of the first exercise, and those of the others, which take over the heading."""
-    second = [number for number, cell in enumerate(cells) if exercises.TASK in tags(cell)][1]
-    cells[0].source = cells[0].source.removeprefix(_EXERCISES)
-    cells[second].source = _EXERCISES + cells[second].source
-    return cells[:second], cells[second:]
-
-
-def _place_for(exercise: list[Any], method: list[Any]) -> int:
-    """How many cells go before the first exercise: the worked example, and any others that it needs."""
-    headings = [number for number, cell in enumerate(method) if cell.source.startswith("## ")]
-    place = headings[1] if len(headings) > 1 else len(method)
-    code = "\n".join(cell.source for cell in exercise if cell.cell_type == "code")
-    needs, _ = shell.names_in(ast.parse(code))
-    for number, cell in enumerate(method):
-        if cell.cell_type == "code":
-            _, sets = shell.names_in(ast.parse(cell.source))
-            if needs & sets:
-                place = max(place, number + 1)
-            needs -= sets
-    return place
 
 
 def _joined(cells: list[Any]) -> list[Any]:

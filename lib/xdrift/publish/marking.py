@@ -19,10 +19,10 @@ from xdrift import text
 from xdrift.errors import InputError
 from xdrift.finding import WORDS
 from xdrift.publish import exercises, page, shell, sources
-from xdrift.publish.sources import tags
 
 WITHIN = "within"
 """The key under which an exercise with random draws says how far a right answer can lie from ours."""
+_read = cache(sources.read_notebook)
 
 
 class Key(NamedTuple):
@@ -52,13 +52,13 @@ def response(number: str, answer: Any) -> str:
     for mistake, value in key.mistakes.items():
         if agrees(answer, value, key.within):
             return f"**Not yet.** That answer usually comes from {mistake}."
-    first, *others = _parts(key.answer)
-    one, several = (
-        ("a word or phrase", "words or phrases") if isinstance(first, str) else ("a number", "numbers")
-    )
-    kind = f"a list of {1 + len(others)} {several}" if others else one
-    digits = "" if isinstance(first, str) else ", with two significant digits or more"
-    return f"**Not yet.** The answer is {kind}{digits}. Open the hint, and try again."
+    parts = _parts(key.answer)
+    many = f"a list of {len(parts)}" if parts[1:] else ""
+    if isinstance(parts[0], str):
+        kind = f"{many} words or phrases" if many else "a word or phrase"
+    else:
+        kind = (f"{many} numbers" if many else "a number") + ", with two significant digits or more"
+    return f"**Not yet.** The answer is {kind}. Open the hint, and try again."
 
 
 def agrees(answer: Any, ours: Any, within: float = 0.0) -> bool:
@@ -91,31 +91,43 @@ def _is_close(given: Any, ours: Any, within: float) -> bool:
 
 def key_of(number: str) -> Key:
     """Under the parameters with which its chapter was last set up here, or else the defaults."""
-    chapter = next(
-        name for name in sources.chapters() if exercises.chapter_of(name) == number.partition(".")[0]
-    )
+    start = f"notebooks/{number.partition('.')[0]:0>2}"
+    chapter = next(name for name in sources.chapters() if name.startswith(start))
     values = page.LAST_PARAMETERS.get(chapter.removeprefix("notebooks/"), {}) | {"export_dir": None}
-    return _key(number, _cells_of(chapter, repr(values)))
+    return _key(number, chapter, repr(values))
 
 
 @cache
-def _key(number: str, cells: "_Cells") -> Key:
+def _key(number: str, chapter: str, values: str) -> Key:
     """It is worked out once, so that an exercise with random draws is always held to the same answer."""
-    solution = cells.solutions[number]
-    mistakes = dict(_all_mistakes()[number])
+    solution = exercises.solutions(_read(chapter))[number]
+    mistakes = tomllib.loads(sources.read_text("book/mistakes.toml"))[number]
     within = mistakes.pop(WITHIN, 0.0)
+    waiting, shared = _progress(chapter, values)
     with shell.aside():
-        names = cells.names_for("\n".join([solution, *mistakes.values()]))
+        for cell in shell.needed_by("\n".join([solution, *mistakes.values()]), waiting):
+            exec(cell, shared)
+            waiting.remove(cell)
+        names = dict(shared)
         exec(solution, names)
         wrong = {mistake: eval(code, names) for mistake, code in mistakes.items()}
     return Key(names[exercises.variable(number)], wrong, within)
+
+
+@cache
+def _progress(chapter: str, values: str) -> tuple[list[str], dict[str, Any]]:
+    """A chapter's set-up and lab cells that no solution has needed yet, and what the others have set."""
+    notebook = _read(chapter)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    waiting = [cell.source for cell in code if sources.is_set_up(cell) or sources.LAB in sources.tags(cell)]
+    return waiting, sources.declared(notebook) | ast.literal_eval(values)
 
 
 def table(*chapters: str) -> pd.DataFrame:
     """For instructors: the expected answer and the usual mistakes of each exercise in some chapters."""
     rows = []
     for chapter in chapters:
-        for number in exercises.solutions(sources.read_notebook(f"notebooks/{chapter}")):
+        for number in exercises.solutions(_read(f"notebooks/{chapter}")):
             try:
                 key = key_of(number)
             except InputError as error:
@@ -134,38 +146,3 @@ def _shown(answer: Any) -> str:
         return f"{part:,.0f}" if abs(part) >= 100 else f"{round(part, 5) + 0:.3g}".replace("-", "−")
 
     return text.listed(map(word, _parts(answer)))
-
-
-@cache
-def _all_mistakes() -> dict[str, dict[str, Any]]:
-    return tomllib.loads((sources.root() / "book/mistakes.toml").read_text(encoding="utf-8"))
-
-
-class _Cells:
-    """A chapter's set-up and lab cells, of which each is run once, when a solution first needs it."""
-
-    def __init__(self, chapter: str, values: Mapping[str, Any]) -> None:
-        notebook = sources.read_notebook(chapter)
-        code = [cell for cell in notebook.cells if cell.cell_type == "code"]  # type: ignore[union-attr]
-        self.solutions = exercises.solutions(notebook)
-        self.waiting = [cell.source for cell in code if sources.is_set_up(cell) or sources.LAB in tags(cell)]
-        self.names = sources.declared(notebook) | dict(values)
-
-    def names_for(self, code: str) -> dict[str, Any]:
-        """A namespace of its own, with all that `code` takes from the chapter."""
-        needs, _ = shell.names_in(ast.parse(code))
-        needed = []
-        for source in reversed(self.waiting):
-            its_needs, sets = shell.names_in(ast.parse(source))
-            if needs & sets:
-                needed.append(source)
-                needs |= its_needs
-        for source in reversed(needed):
-            exec(source, self.names)
-            self.waiting.remove(source)
-        return dict(self.names)
-
-
-@cache
-def _cells_of(chapter: str, values: str) -> _Cells:
-    return _Cells(chapter, ast.literal_eval(values))

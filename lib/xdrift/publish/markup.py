@@ -43,8 +43,8 @@ def rewrite_prose(notebook: Any, rewrite: Callable[[str], str]) -> None:
                 output.data["text/markdown"] = rewrite(prose)
 
 
-def plain_markdown(markdown: str) -> str:
-    """MyST as the Markdown that any notebook can show."""
+def plain_markdown(markdown: str, page: str = "", beside: Collection[str] = ()) -> str:
+    """MyST as the Markdown that any notebook can show. Only its links to the chapters `beside` its `page` stay."""
 
     def role(match: re.Match[str]) -> str:
         if not match["role"]:
@@ -59,14 +59,15 @@ def plain_markdown(markdown: str) -> str:
             return f"$$\n{match[4]}$$"
         return textwrap.indent(f"**{match[3] or match[2].capitalize()}**\n\n{match[4].strip()}", "> ", bool)
 
-    return _ROLE.sub(role, _BOX.sub(box, markdown))
+    plain = _ROLE.sub(role, _BOX.sub(box, markdown))
+    return unlinked(plain, page, beside).replace("](/notebooks/", "](")
 
 
 def glossary_entries(markdown: str) -> str:
     """The glossary's entries for the terms in `markdown`, as a list."""
     roles = [match["content"] for match in _ROLE.finditer(markdown) if match["role"] == "term"]
     used = {" ".join(role.rpartition("<")[2].removesuffix(">").lower().split()) for role in roles}
-    glossary = (sources.root() / "book/glossary.md").read_text(encoding="utf-8") if used else ""
+    glossary = sources.read_text("book/glossary.md") if used else ""
     return "\n".join(
         f"- **{names.splitlines()[0]}.** {' '.join(meaning.split())}"
         for names, meaning in re.findall(r"^((?:\w.*\n)+)((?: +\S.*\n)+)", glossary, re.MULTILINE)
@@ -95,7 +96,7 @@ def _work(key: str) -> str:
     return words
 
 
-def unlinked(markdown: str, page: str = "", present: Collection[str] = ()) -> str:
+def unlinked(markdown: str, page: str, present: Collection[str]) -> str:
     """`markdown`, which stands on `page`, with each link to a page that is not `present` reduced to its words.
 
     A figure or a table is present under its own name, such as ``notebooks/05_fidelity#figure-by_window``.

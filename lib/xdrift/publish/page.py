@@ -52,16 +52,13 @@ class Page:
     """
 
     def __init__(self, chapter: str, namespace: dict[str, Any], *, simulated: bool = False) -> None:
-        shell.run_every_cell()
-        shell.show_results_plainly()
+        shell.start_page()
         usual = parameters.defaults(chapter)
-        declared = sources.declared_by(chapter)
-        names = usual.keys() & (namespace if declared is None else declared)  # None for a user's own notebook
+        declared = sources.declared_by(chapter) or namespace  # the latter for a user's own notebook
+        names = [name for name in usual if name in declared]
         given = {name: namespace[name] for name in shell.given_parameters() if name in namespace}
         parameters.refuse_unused(chapter, given, names)
-        values = parameters.checked(
-            {name: namespace.get(name, usual[name]) for name in usual if name in names}
-        )
+        values = parameters.checked({name: namespace.get(name, usual[name]) for name in names})
         namespace.update(values)
         changed = {name for name in values if values[name] != usual[name]}
         savings = parameters.saving_effort(values)
@@ -85,7 +82,13 @@ class Page:
         _record(chapter=chapter, format_version=results.FORMAT_VERSION, **about)
         folder = values.get("export_dir")
         self._exports = Exports(Path(folder).expanduser() / chapter, about) if folder else None
-        notes = [_partial_note(savings, values)] if savings else []
+        notes = []
+        if savings:
+            settings = [text.name(f"{name} = {values[name]}") for name in savings]
+            notes.append(
+                "**This run is partial.** It takes less effort than the default, with "
+                f"{text.listed(settings, len(settings))}. Its figures and verdicts can differ from those of a full run."
+            )
         if self._methods:
             notes.append(f"This page uses {self._named(self._methods, text.name)}.")
         self._open("\n\n".join(notes))
@@ -100,13 +103,12 @@ class Page:
         """
         entry = reading.own_entry(self.parameters)
         source = entry["source"]
-        if not self._at_hand(source):
-            self._end(results.MISSING, f"The dataset {source} is not at hand.")
+        if not self._at_hand(source, needed=True):
             return None
-        periods = self._recorded(source, reading.periods_of(entry, self.parameters))
+        periods = reading.periods_of(entry, self.parameters)
         self._tables = {periods.data.name: periods}
         kind = "**Simulated data:**" if periods.data.simulated else "Data:"
-        account = f"{kind} this page was computed on {reading.account(source, periods)}"
+        account = f"{kind} this page was computed on {_account(source, periods)}"
         self.setup = self.on(periods)
         if "k" in self.parameters:
             k = self._namespace["k"] = self.setup.k
@@ -154,14 +156,14 @@ class Page:
             elif self._at_hand(source):
                 if targets and source in catalog.NUMERIC_TARGETS:
                     entry = {"label": catalog.NUMERIC_TARGETS[source]} | entry
-                periods = self._recorded(source, reading.one_of_several(name, entry, self.parameters))
+                periods = reading.one_of_several(name, entry, values)
                 if name != periods.data.name:
                     periods = replace(periods, data=replace(periods.data, name=name))
                 self._tables[name] = periods
                 if catalog.is_built_in(source):
                     built_in.append(reading.title(periods))
                 else:
-                    accounts.append(f"Data: {reading.account(source, periods)}")
+                    accounts.append(f"Data: {_account(source, periods)}")
                 if cause := reading.unmet_need(periods, needs_labels):
                     reasons[name] = cause
         if built_in and listed:
@@ -204,11 +206,7 @@ class Page:
 
     def dataset(self, source: str, *, needed: bool = True) -> Dataset | None:
         """A built-in dataset, uncut. Without it the page says so, and if it is `needed`, ends here."""
-        if self._at_hand(source):
-            return catalog.load(source)
-        if needed:
-            self._end(results.MISSING, f"The dataset {source} is not at hand.")
-        return None
+        return catalog.load(source) if self._at_hand(source, needed) else None
 
     # The studies.
 
@@ -332,8 +330,8 @@ class Page:
         _record(ended=kind, cause=cause)
         shell.pass_over_the_rest(kept=self.parameters.keys() - {"dataset", "datasets"})
 
-    def _at_hand(self, source: str) -> bool:
-        """Whether a built-in dataset's files are there. A user's table is an error if it is not."""
+    def _at_hand(self, source: str, needed: bool = False) -> bool:
+        """Whether a built-in dataset's files are there. If not, the page says so, and ends if it is `needed`."""
         if not catalog.is_built_in(source):
             return True
         optional = source in catalog.OPTIONAL and source != self.parameters.get("dataset")
@@ -346,17 +344,12 @@ class Page:
                 raise
             self._default_run = self.default_data = False
             self.say(f"**Not computed: {text.name(source)} is not at hand.** {text.plain(error)}")
+            if needed:
+                self._end(results.MISSING, f"The dataset {source} is not at hand.")
             return False
         if optional:  # the commentary was written without it
             self._default_run = False
         return True
-
-    @staticmethod
-    def _recorded(source: str, periods: Periods) -> Periods:
-        """A user's checksums are those of the bytes that were parsed, should the file have changed since."""
-        if not catalog.is_built_in(source):
-            _record(data={source: periods.data.checksums})
-        return periods
 
     def _open(self, markdown: str) -> None:
         """Show a part of the page's opening. The last such output is the place that `answer` adds to."""
@@ -390,18 +383,17 @@ class Page:
         return text.listed(f"the {role} {spell(self._methods[role])}" for role in roles)
 
 
-def _partial_note(names: list[str], values: Mapping[str, Any]) -> str:
-    settings = [text.name(f"{name} = {values[name]}") for name in names]
-    return (
-        f"**This run is partial.** It takes less effort than the default, with {text.listed(settings, len(names))}. "
-        "Its figures and verdicts can differ from those of a full run."
-    )
+def _account(source: str, periods: Periods) -> str:
+    """How a table was read. A user's checksums are those of the bytes that were parsed, should the file change."""
+    if not catalog.is_built_in(source):
+        _record(data={source: periods.data.checksums})
+    return reading.account(source, periods)
 
 
 def _markdown(prose: str) -> dict[str, str]:
     """Prose as an output. A notebook by itself knows neither the book's markup nor its other pages."""
     in_the_book = os.environ.get(sources.IN_THE_BOOK)
-    shown = prose if in_the_book else markup.unlinked(markup.plain_markdown(prose))
+    shown = prose if in_the_book else markup.plain_markdown(prose)
     return {"text/markdown": shown, "text/plain": ""} if shown else _NOTHING
 
 

@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import fields
+from functools import partial
 from operator import lt
 from typing import Any, NamedTuple
 
@@ -28,16 +29,8 @@ Check = Callable[[str, Any], Any]
 
 AN_ENTRY = '{"source": "cards.csv", "time": "Time", "label": "Class"}'
 A_LEARNER = "take a seed and return an unfitted classifier or regressor"
+_LAST_DATASETS = ("transactions", "ieee-cis")
 _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
-
-
-class Parameter(NamedTuple):
-    """A row of the table. `is_less` takes a value and the default, and says whether that value saves effort."""
-
-    default: Any
-    meaning: str
-    check: Check
-    is_less: Callable[[Any, Any], object] | None = None
 
 
 # The checks.
@@ -154,14 +147,22 @@ def _unless_zero(value: int, default: int) -> bool:
     return 0 < value < (default or math.inf)
 
 
-def _is_quick(value: str, default: str) -> bool:
-    return value == "quick"
-
-
 def _part_of_the_panel(value: list[Any], default: list[str]) -> bool:
     """A run on other tables is no part of the book's, but a study of its own."""
     return all(entry in default for entry in value) and not {*PANEL} <= {*value}
 
+
+class Parameter(NamedTuple):
+    """A row of the table. `is_less` takes a value and the default, and says whether that value saves effort."""
+
+    default: Any
+    meaning: str
+    check: Check = _count(1)
+    is_less: Callable[[Any, Any], object] | None = None
+
+
+_effort = partial(Parameter, is_less=lt)
+"""One that saves effort at any value below its default."""
 
 READER_OPTIONS = {option.metadata["parameter"] or option.name: option for option in fields(Options)}
 """The parameters that say how to read a user's table, each with its field in `Options`."""
@@ -183,7 +184,7 @@ PARAMETERS = {
         for name, option in READER_OPTIONS.items()
     },
     "datasets": Parameter(
-        [*PANEL, "transactions", "ieee-cis"],
+        [*PANEL, *_LAST_DATASETS],
         "names, paths, or mappings of a source and its options",
         _datasets,
         _part_of_the_panel,
@@ -194,18 +195,21 @@ PARAMETERS = {
     # Detectors and explanations
     "detector": Parameter(methods.ISOLATION_FOREST, "a built-in name, or FILE.py:FUNCTION", _name),
     "explainer": Parameter(methods.AUTO, "the detector's own, a name, or FILE.py:FUNCTION", _name),
-    "n_trees": Parameter(300, "in each forest", _count(1), lt),
-    "n_seeds": Parameter(20, "sets of detectors that a result is the mean of", _count(2), lt),
+    "n_trees": _effort(300, "in each forest"),
+    "n_seeds": _effort(20, "sets of detectors that a result is the mean of", _count(2)),
     "forests": Parameter("seeds", "or paper, for paper A's one set", _one_of("seeds", "paper")),
     "k": Parameter(None, "features that an explanation names: 5, or half if that is fewer", _count_or_none),
     "ks": Parameter([1, 3, 5, 10, 20], "the values of k on the response curve", _list_of(_count(1))),
     "sample_rows": Parameter(0, "rows to explain in each window; 0 is all", _count(0), _unless_zero),
-    "random_draws": Parameter(1, "for each row, in the random control", _count(1)),
+    "random_draws": Parameter(1, "for each row, in the random control"),
     "window_counts": Parameter(
         [3, 4, 8, 12], "other numbers of windows, to try a verdict on", _list_of(_count(2)), _in_sum
     ),
     "test_effort": Parameter(
-        "default", "of paper A's two tests: quick, default or paper", _one_of(*EFFORTS), _is_quick
+        "default",
+        "of paper A's two tests: quick, default or paper",
+        _one_of(*EFFORTS),
+        lambda value, _: value == "quick",
     ),
     # Stability
     "model": Parameter("xgboost", "or random-forest, linear or FILE.py:FUNCTION", _name),
@@ -213,27 +217,27 @@ PARAMETERS = {
     "thin_rows": Parameter(True, "use only evenly spaced rows of a large table", _flag),
     "positive_shots": Parameter([], "kinds of shot; none means all but the negatives", _list_of(_text)),
     "negative_shots": Parameter(["noise"], "none means all but the positives", _list_of(_text)),
-    "prior_shots": Parameter(4, "of each kind, in the prior set", _count(1)),
+    "prior_shots": Parameter(4, "of each kind, in the prior set"),
     "shot_windows": Parameter(10, "windows of whole shots", _count(2)),
     "shot_order": Parameter("file", "or shuffled", _one_of("file", "shuffled")),
     "decay": Parameter(0.7, "the share of the old trend that each step keeps", _share),
-    "history": Parameter(3, "windows pooled as the recent past", _count(1)),
-    "n_rounds": Parameter(100, "XGBoost's boosting rounds", _count(1), lt),
+    "history": Parameter(3, "windows pooled as the recent past"),
+    "n_rounds": _effort(100, "XGBoost's boosting rounds"),
     "sliding": Parameter(0, "learn from only this many recent labelled rows; 0 is all", _count(0)),
-    "n_reruns": Parameter(39, "for the no-drift band", _count(MIN_RERUNS), lt),
+    "n_reruns": _effort(39, "for the no-drift band", _count(MIN_RERUNS)),
     # Controls, scenarios and many datasets
-    "n_shuffles": Parameter(39, "shuffled histories of a forest", _count(1), lt),
+    "n_shuffles": _effort(39, "shuffled histories of a forest"),
     "tree_counts": Parameter([100, 300, 1200], "the sizes of forest to try", _list_of(_count(1)), _in_sum),
-    "control_rows": Parameter(500, "rows a window for the slow explainers", _count(20), lt),
-    "n_runs": Parameter(6, "tables for each scenario", _count(1), lt),
-    "scenario_rows": Parameter(6000, "rows in each of those tables", _count(1000), lt),
+    "control_rows": _effort(500, "rows a window for the slow explainers", _count(20)),
+    "n_runs": _effort(6, "tables for each scenario"),
+    "scenario_rows": _effort(6000, "rows in each of those tables", _count(1000)),
     "drift_size": Parameter(1.0, "of the planted drift, from 0 to 1", _share),
-    "slow_tests": Parameter(True, "run paper A's two concept tests too", _flag, lt),
-    "n_origins": Parameter(6, "end dates at which each table is tested", _count(2), lt),
+    "slow_tests": _effort(True, "run paper A's two concept tests too", _flag),
+    "n_origins": _effort(6, "end dates at which each table is tested", _count(2)),
     "planned_runs": Parameter(10, "runs of the crossed experiment on each table", _count(0), _unless_zero),
-    "boosted_rows": Parameter(10_000, "the most rows that a boosted model is fitted on", _count(100), lt),
-    "boosted_samples": Parameter(4, "draws of those rows that a result is the mean of", _count(1), lt),
-    "boosted_shuffles": Parameter(19, "shuffled histories of a boosted model", _count(1), lt),
+    "boosted_rows": _effort(10_000, "the most rows that a boosted model is fitted on", _count(100)),
+    "boosted_samples": _effort(4, "draws of those rows that a result is the mean of"),
+    "boosted_shuffles": _effort(19, "shuffled histories of a boosted model"),
     # The run
     "seed": Parameter(42, "of every forest, sample and simulation", _count(0)),
     "strict": Parameter(False, "fail if a dataset is missing", _flag),
@@ -265,7 +269,7 @@ def defaults(chapter: str) -> dict[str, Any]:
     usual = {name: parameter.default for name, parameter in PARAMETERS.items()}
     return usual | {
         "dataset": OWN_DATASET.get(chapter, usual["dataset"]),
-        "datasets": [*PANEL, *MORE_DATASETS.get(chapter, ()), *usual["datasets"][len(PANEL) :]],
+        "datasets": [*PANEL, *MORE_DATASETS.get(chapter, ()), *_LAST_DATASETS],
     }
 
 

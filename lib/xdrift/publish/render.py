@@ -45,7 +45,7 @@ def render(
     for folder in ("book", "notebooks"):
         shutil.copytree(sources.root() / folder, stage / folder, ignore=ignored)
     for page in pages.keys() - runs:
-        _write(stage / f"{page}.md", mend(page, (sources.root() / f"{page}.md").read_text(encoding="utf-8")))
+        _write(stage / f"{page}.md", mend(page, sources.read_text(f"{page}.md")))
     for page, notebook in runs.items():
         markup.rewrite_prose(notebook, partial(mend, page))
         _write(stage / f"{staged(page)}.ipynb", nbformat.v4.writes(_for_reading(notebook)))
@@ -145,11 +145,11 @@ def _for_reading(executed: Any) -> Any:
 def _for_download(notebook: Any) -> Any:
     """What the page's download button gives: a lesson that stands alone, and whose solutions do not run."""
     exercises.for_a_student(notebook, solutions_to_read=True)
-    markup.rewrite_prose(notebook, markup.unlinked)
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.outputs = [each for output in cell.outputs for each in _without_need_of_trust(output)]
-    return labs.for_jupyter(notebook)
+    labs.for_jupyter(notebook)
+    return notebook
 
 
 def _without_need_of_trust(output: Any) -> list[Any]:

@@ -5,7 +5,7 @@ import dataclasses
 import dis
 import re
 import types
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from html import escape
@@ -46,54 +46,54 @@ def given_parameters() -> list[str]:
     return re.findall(r"(?m)^(\w+) *=", cells[-1]) if cells else []
 
 
-def show_results_plainly() -> None:
-    """Numbers without their NumPy type or idle digits, verdicts in words, and names that are never maths."""
-    if not (shell := get_ipython()):
+def start_page() -> None:
+    """Undo `pass_over`, and show results plainly.
+
+    Numbers lose their NumPy type and idle digits, verdicts are in words, and names are never taken for maths.
+    """
+    shell = get_ipython()
+    if not shell or is_aside.get():
         return
-    plain = shell.display_formatter.formatters["text/plain"]
+    _absent.clear()
+    if _PASS_OVER not in shell.ast_transformers:
+        shell.ast_transformers.append(_PASS_OVER)
+    formatters = shell.display_formatter.formatters
     for kind in (float, np.float64, np.float32, np.int64, np.int32, np.bool_, np.str_):
-        plain.for_type(kind, lambda value, printer, _: printer.text(_scalar(value)))
-    html = shell.display_formatter.formatters["text/html"]
-    html.for_type(pd.DataFrame, _frame)
-    html.for_type(pd.Series, _series)
-    html.for_type(object, _other)
+        formatters["text/plain"].for_type(kind, lambda value, printer, _: printer.text(_scalar(value)))
+    formatters["text/html"].for_type(object, _as_html)
+    formatters["text/html"].for_type(pd.DataFrame, _as_html)
 
 
 def _scalar(value: Any) -> str:
     if not isinstance(value, float | np.floating):
         return repr(value.item())
-    if abs(float(value)) >= 0.1:
-        return repr(round(float(value), 4))
-    return repr(float(f"{value:.4g}"))
+    return repr(float(format(value, ".4f" if abs(float(value)) >= 0.1 else ".4g")))
 
 
-def _frame(table: pd.DataFrame) -> str | None:
-    if not len(table):
-        return "<p><em>The table has no rows.</em></p>"
-    digits = pd.get_option("display.precision")
-    with pd.option_context("display.precision", 4 if digits == _PANDAS_DIGITS else digits):
-        html = with_verdicts_in_words(table)._repr_html_()
-    return html and f'<div class="xd-frame mathjax_ignore tex2jax_ignore">{html}</div>'
-
-
-def _series(series: pd.Series) -> str | None:
-    return _frame(series.to_frame("" if series.name is None else series.name))
-
-
-def _other(value: Any) -> Any:
-    """Findings as a table, and a study's result as a list of its parts. Anything else shows as it likes."""
+def _as_html(value: Any) -> str | None:
+    """Tables and findings in the page's style, and a study's result as a list of its parts."""
+    match value:
+        case Finding():
+            return _as_html([value])
+        case [Finding(), *_] if all(isinstance(each, Finding) for each in value):
+            return _as_html(findings_table(value))
+        case pd.Series():
+            return _as_html(value.to_frame("" if value.name is None else value.name))
+        case pd.DataFrame() if not len(value):
+            return "<p><em>The table has no rows.</em></p>"
+        case pd.DataFrame():
+            digits = pd.get_option("display.precision")
+            with pd.option_context("display.precision", 4 if digits == _PANDAS_DIGITS else digits):
+                html = with_verdicts_in_words(value)._repr_html_()
+            return html and f'<div class="xd-frame mathjax_ignore tex2jax_ignore">{html}</div>'
     if own_way := get_real_method(value, "_repr_html_"):
         return own_way()
-    if isinstance(value, Finding):
-        return _frame(findings_table([value]))
-    if isinstance(value, list | tuple) and value and all(isinstance(each, Finding) for each in value):
-        return _frame(findings_table(list(value)))
-    if not type(value).__module__.startswith("xdrift.studies"):
-        return None
-    items = [
-        f"<li><code>{name}</code>: {escape(_summary(part))}</li>" for name, part in parts_of(value).items()
-    ]
-    return f'<ul class="mathjax_ignore tex2jax_ignore">{"".join(items)}</ul>' if items else None
+    if type(value).__module__.startswith("xdrift.studies") and (parts := parts_of(value)):
+        items = "".join(
+            f"<li><code>{name}</code>: {escape(_summary(part))}</li>" for name, part in parts.items()
+        )
+        return f'<ul class="mathjax_ignore tex2jax_ignore">{items}</ul>'
+    return None
 
 
 def parts_of(study: Any) -> dict[str, Any]:
@@ -112,19 +112,21 @@ def _summary(part: Any) -> str:
 class _PassOver(ast.NodeTransformer):
     """Empties a cell that needs what was not computed. Any other cell runs."""
 
-    def __init__(self, absent: set[str]) -> None:
-        self.absent = absent
-
     def visit_Module(self, cell: ast.Module) -> ast.Module:
-        needs, sets = names_in(cell)
-        if needs.isdisjoint(self.absent):
-            self.absent -= sets
-            return cell
-        self.absent |= sets
-        return ast.parse("")
+        if _absent:
+            needs, sets = names_in(cell)
+            if needs & _absent:
+                _absent.update(sets)
+                return ast.parse("")
+            _absent.difference_update(sets)
+        return cell
 
 
-def names_in(cell: ast.Module) -> tuple[set[str], set[str]]:
+_PASS_OVER = _PassOver()
+_absent: set[str] = set()
+
+
+def names_in(cell: ast.Module | str) -> tuple[set[str], set[str]]:
     """The names that a cell takes from earlier cells, and those that it sets. Python's compiler tells them apart."""
     code = compile(cell, "cell", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
     needs: set[str] = set()
@@ -144,10 +146,21 @@ def _read_when_called(code: types.CodeType) -> set[str]:
     return names.union(*map(_read_when_called, inner))
 
 
+def needed_by(code: str, cells: Sequence[str]) -> list[str]:
+    """Those of some earlier `cells` that must run before `code` can, in their order."""
+    needs, _ = names_in(code)
+    needed: list[str] = []
+    for cell in reversed(cells):
+        its_needs, sets = names_in(cell)
+        if needs & sets:
+            needed.insert(0, cell)
+            needs |= its_needs
+    return needed
+
+
 def pass_over(variables: Iterable[str]) -> None:
     """From the next cell on, leave out the cells that depend on these variables."""
-    if shell := get_ipython():
-        shell.ast_transformers.append(_PassOver(set(variables)))
+    _absent.update(variables)
 
 
 def pass_over_the_rest(kept: Collection[str]) -> None:
@@ -165,11 +178,3 @@ def pass_over_the_rest(kept: Collection[str]) -> None:
         pass_over((data | _ENTRY_POINTS) - {*kept, *shell.user_ns_hidden})
 
     shell.events.register("post_run_cell", begin)
-
-
-def run_every_cell() -> None:
-    """Undo `pass_over`."""
-    if (shell := get_ipython()) and not is_aside.get():
-        shell.ast_transformers[:] = [
-            each for each in shell.ast_transformers if not isinstance(each, _PassOver)
-        ]

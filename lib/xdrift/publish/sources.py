@@ -31,9 +31,14 @@ def root() -> Path:
     return package / "_sources" if (package / "_sources").is_dir() else package.parents[1]
 
 
+def read_text(path: str | Path) -> str:
+    """One of the book's files, by its path from the `root`."""
+    return (root() / path).read_text(encoding="utf-8")
+
+
 def read_yaml(path: str | Path) -> Any:
-    """The content of one of the book's YAML files."""
-    return yaml.safe_load((root() / path).read_text(encoding="utf-8"))
+    """The same for a YAML file's content."""
+    return yaml.safe_load(read_text(path))
 
 
 def pages() -> list[str]:
@@ -47,7 +52,7 @@ def chapters() -> list[str]:
     return [page for page in pages() if page.startswith("notebooks/")]
 
 
-def read_notebook(page: str) -> Any | None:
+def read_notebook(page: str) -> Any:
     """A page's notebook, from the edited half of its pair or from its MyST text. None if it has no code."""
     text = root() / f"{page}.md"
     if not text.exists():
@@ -57,7 +62,7 @@ def read_notebook(page: str) -> Any | None:
             if cell.cell_type == "code":  # it may have been saved after a run
                 cell.update(outputs=[], execution_count=None)
         return without(notebook, [INJECTED])
-    return pairs.read(text) if "{code-cell}" in text.read_text(encoding="utf-8") else None
+    return pairs.read(text) if "{code-cell}" in read_text(text) else None
 
 
 def tags(cell: Any) -> set[str]:
@@ -85,7 +90,7 @@ def declared_by(chapter: str) -> dict[str, Any] | None:
     """The same from a chapter's text, so that a kernel need not load jupytext. None if there is no such chapter."""
     for path in (root() / "notebooks" / f"{chapter}.py", root() / "book" / f"{chapter}.md"):
         if path.is_file():
-            cells = re.findall(rf"(?ms)^{PARAMETERS_HEADING}$(.*?)^(?:# %%|```)", path.read_text("utf-8"))
+            cells = re.findall(rf"(?ms)^{PARAMETERS_HEADING}$(.*?)^(?:# %%|```)", read_text(path))
             return _assigned("".join(cells))
     return None
 

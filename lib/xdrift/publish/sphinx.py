@@ -5,14 +5,11 @@ import re
 from typing import Any
 
 import nbformat
-from docutils import nodes
 from sphinx import addnodes
 from sphinx.search.en import SearchEnglish
 from sphinx.transforms.post_transforms import SphinxPostTransform
 
 from xdrift.publish import exercises, pairs, sources
-
-LABELS = {"tag_solution": "solution", "tag_parameters": "parameters"}
 
 
 class _Search(SearchEnglish):
@@ -38,11 +35,14 @@ def _for_the_page(app: Any, page: str, source: list[str]) -> None:
     """Fold a chapter's hints, and hide its code as Jupyter Book's own tags would."""
     if not page.startswith("notebooks/"):
         return
-    notebook = exercises.with_folded_hints(nbformat.reads(source[0], as_version=4))
+    notebook = exercises.with_folded_hints(nbformat.v4.reads(source[0]))
     for cell in notebook.cells:
         if cell.cell_type == "code" and (tag := hiding_tag(cell)):
+            for label in sources.tags(cell) & {exercises.SOLUTION, sources.PARAMETERS}:
+                prompts = {"code_prompt_show": f"Show the {label}", "code_prompt_hide": f"Hide the {label}"}
+                cell.metadata["mystnb"] = prompts
             cell.metadata["tags"] = sorted({tag, *sources.tags(cell)})
-    source[0] = nbformat.writes(notebook)
+    source[0] = nbformat.v4.writes(notebook)
 
 
 def hiding_tag(cell: Any) -> str | None:
@@ -54,14 +54,6 @@ def hiding_tag(cell: Any) -> str | None:
     if sources.is_set_up(cell):
         return "hide-input"
     return "remove-input" if pairs.is_folded(cell) or re.search(r"\bpage\.\w+\(", cell.source) else None
-
-
-def _label(app: Any, doctree: Any) -> None:
-    for cell in doctree.findall(nodes.container):
-        if "prompt_show" in cell:
-            what = next((LABELS[name] for name in cell["classes"] if name in LABELS), "set-up")
-            cell["prompt_show"] = f"Show the {what}"
-            cell["prompt_hide"] = f"Hide the {what}"
 
 
 def _allow_several_cores(app: Any) -> None:
@@ -77,4 +69,3 @@ def setup(app: Any) -> None:
     app.add_search_language(_Search)
     app.add_post_transform(_LinksToFigures)
     app.connect("source-read", _for_the_page)
-    app.connect("doctree-read", _label)
