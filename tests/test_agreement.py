@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -135,6 +136,27 @@ class Drawn:
         )
         return model.fit(self.true[known], self.y[known].astype(int))
 
+    @cached_property
+    def drift(self):
+        """What the drift tests make of the clean tables."""
+        return drift_tests(self.clean(0), self.clean_y(0), self.clean(1), self.clean_y(1))
+
+    @cached_property
+    def audit(self):
+        """The audit of the clean tables."""
+        clean = (self.clean(half).assign(y=self.clean_y(half)) for half in (0, 1))
+        return xd.audit(self.model, *clean, label="y", windows=3, **QUIET)
+
+
+def drift_tests(before, before_y, after, after_y):
+    alarm = xd.calibrated_alarm(before, after, n_permutations=19, rng=0)
+    return SimpleNamespace(
+        shift=xd.covariate_shift(before, after),
+        score=xd.drift_score([before, after]),
+        alarm=[alarm.ks, alarm.spread],
+        residual=xd.residual_test(before, before_y, after, after_y, rng=0).p_value,
+    )
+
 
 @pytest.fixture(scope="module", params=SEEDS)
 def drawn(request, tmp_path_factory):
@@ -164,21 +186,16 @@ def test_load_and_split_find_the_true_table(drawn, form):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_the_drift_tests_agree(drawn, form):
-    given = drawn.given(0, "memory"), drawn.given(1, form)
-    clean = drawn.clean(0), drawn.clean(1)
-    shift = xd.covariate_shift(*given)
-    close(shift, xd.covariate_shift(*clean))
-    for name, column in clean[0].items():
-        assert np.isnan(shift.loc[name, "total_variation"]) == (column.dtype == float)
+    found = drift_tests(drawn.given(0, "memory"), drawn.labels(0), drawn.given(1, form), drawn.labels(1))
+    close(found.shift, drawn.drift.shift)
+    for name, column in drawn.clean(0).items():
+        assert np.isnan(found.shift.loc[name, "total_variation"]) == (column.dtype == float)
         if column.dtype == float:
-            close(shift.loc[name, "ks"], stats.ks_2samp(column.dropna(), clean[1][name].dropna()).statistic)
-    close(xd.drift_score(given), xd.drift_score(clean), rtol=1e-3)
-    alarm, expected = (xd.calibrated_alarm(*tables, n_permutations=19, rng=0) for tables in (given, clean))
-    close([alarm.ks, alarm.spread], [expected.ks, expected.spread])
-    test = xd.residual_test(given[0], drawn.labels(0), given[1], drawn.labels(1), rng=0)
-    close(
-        test.p_value, xd.residual_test(clean[0], drawn.clean_y(0), clean[1], drawn.clean_y(1), rng=0).p_value
-    )
+            ks = stats.ks_2samp(column.dropna(), drawn.clean(1)[name].dropna()).statistic
+            close(found.shift.loc[name, "ks"], ks)
+    close(found.score, drawn.drift.score, rtol=1e-3)
+    close(found.alarm, drawn.drift.alarm)
+    close(found.residual, drawn.drift.residual)
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -242,16 +259,9 @@ class Spy(ClassifierMixin, BaseEstimator):
 def test_the_audit_and_the_retrains_take_the_same_rows_in_the_same_order(drawn, form):
     reference, current = (drawn.given(half, form, label=True) for half in (0, 1))
     audit = xd.audit(drawn.model, reference, current, label="y", windows=3, **QUIET)
-    expected = xd.audit(
-        drawn.model,
-        *(drawn.clean(half).assign(y=drawn.clean_y(half)) for half in (0, 1)),
-        label="y",
-        windows=3,
-        **QUIET,
-    )
     figures = ["labelled", "observed", "performance", "mean_score"]
-    close(audit.windows[figures], expected.windows[figures])
-    close(audit.distances, expected.distances)
+    close(audit.windows[figures], drawn.audit.windows[figures])
+    close(audit.distances, drawn.audit.distances)
 
     spy = Spy().fit(drawn.true, drawn.y)
     labelled = [order[drawn.y.notna()[order]] for order in drawn.order]

@@ -6,13 +6,11 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-import pooch
-
 from xdrift.data import limits, reader
 from xdrift.data.dataset import Dataset
 from xdrift.data.options import Options
 from xdrift.data.sources import Files
-from xdrift.datasets import bipolar, real, transactions
+from xdrift.datasets import bipolar, download, real, transactions
 from xdrift.errors import InputError, checked_count, unknown
 
 REAL = tuple(real.FACTS)
@@ -50,7 +48,7 @@ def checksums(source: Any) -> dict[str, str]:
         return Files.of(source).checksums
     paths = real.files(source) if source in REAL else []
     folder = os.path.commonpath([path.parent for path in paths]) if paths else ""
-    return {path.relative_to(folder).as_posix(): pooch.file_hash(path) for path in paths}
+    return {path.relative_to(folder).as_posix(): download.checksum(path) for path in paths}
 
 
 def load(

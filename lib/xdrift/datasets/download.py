@@ -1,10 +1,9 @@
 """Files that are fetched once, checked against their SHA-256 and kept."""
 
+import hashlib
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
-
-import pooch
 
 from xdrift.errors import MissingData
 
@@ -14,7 +13,17 @@ TIMEOUT = 4, 30
 
 def data_folder() -> Path:
     """Where datasets are kept: ``XDRIFT_DATA``, or else the user's cache."""
-    return Path(os.environ.get("XDRIFT_DATA") or pooch.os_cache("xdrift") / "data").expanduser().absolute()
+    if folder := os.environ.get("XDRIFT_DATA"):
+        return Path(folder).expanduser().absolute()
+    import pooch
+
+    return pooch.os_cache("xdrift") / "data"
+
+
+def checksum(path: Path) -> str:
+    """A file's SHA-256."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def fetch(name: str, address: str, sha256: str) -> Path:
@@ -25,11 +34,12 @@ def fetch(name: str, address: str, sha256: str) -> Path:
     path = data_folder() / name
     remedy = f"Get it from {address} and put it in {path.parent}"
     if path.exists():
-        if sha256 and pooch.file_hash(path) != sha256:
+        if sha256 and checksum(path) != sha256:
             raise MissingData(f"The file {name} has the wrong checksum, so it was not read. {remedy}")
         return path
     if not sha256 or os.environ.get("XDRIFT_OFFLINE"):
         raise MissingData(f"The file {name} is missing. {remedy}")
+    import pooch
     import requests
 
     try:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from xdrift.data import limits
 from xdrift.data.dataset import Dataset
@@ -119,9 +118,9 @@ def simulate(
     level, other = (rng.choice(len(CHANNELS), n_rows, p=CHANNELS[name]) for name in ("share", "later share"))
     if scenario == "category mix":
         level = np.where(switched, other, level)
-    effect = CHANNELS["log-odds"].to_numpy()[level] * np.where(
-        switched & (scenario == "category link"), -1, 1
-    )
+    effect = CHANNELS["log-odds"].to_numpy()[level]
+    if scenario == "category link":
+        effect[switched] *= -1
     channel = pd.Categorical.from_codes(level, CHANNELS.index)
     y = _labels(X[:, 0], X[:, 1], rng, effect)
     return replace(data, levels=pd.DataFrame({"channel": channel}), y=pd.Series(y, name="y"))
@@ -129,4 +128,4 @@ def simulate(
 
 def _labels(first: np.ndarray, second: np.ndarray, rng: np.random.Generator, effect: Any = 0) -> np.ndarray:
     log_odds = 2.5 * (abs(first) + abs(second)) - 7.5 + effect
-    return (rng.random(len(first)) < special.expit(log_odds)).astype(float)
+    return (rng.random(len(first)) < 1 / (1 + np.exp(-log_odds))).astype(float)

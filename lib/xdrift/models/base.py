@@ -107,10 +107,10 @@ class Model(Adapter):
         """What the model knows of `cells`, which are its features in their order, typed or as a file's text."""
         names = cells.columns.tolist()
         known_levels = self._category_places(cells)
-        types = self._column_types(len(names)) | dict.fromkeys(known_levels, "category")
+        types = self._column_types(len(names))
         has_classes = self.kind == "classifier" and not self._numbers_its_classes
         return Schema(
-            types={names[j]: kind for j, kind in types.items()},
+            types={names[j]: "category" if j in known_levels else types[j] for j in types | known_levels},
             levels={names[j]: self._levels_among(cells, j, known) for j, known in known_levels.items()},
             classes=list(self.outputs) if has_classes else None,
         )
