@@ -74,7 +74,7 @@ def drift_of(tables: list[pd.DataFrame], history: int, smooth: bool = True) -> p
     is_level = are_categories(tables)
     scores = np.empty(len(names))
     if not is_level.all():
-        arrays = [np.ascontiguousarray(array) for array in numeric(tables, ~is_level)]
+        arrays = [np.ascontiguousarray(array.T) for array in numeric(tables, ~is_level)]
         scores[~is_level] = _of_numbers(arrays, history, smooth)
     scores[is_level] = [_of_levels([table[name] for table in tables], history) for name in names[is_level]]
     return pd.Series(scores, names, name="drift")
@@ -88,14 +88,17 @@ def _of_levels(columns: list[pd.Series], history: int) -> float:
 
 
 def _of_numbers(arrays: list[np.ndarray], history: int, smooth: bool) -> np.ndarray:
+    """Each window's array is features by rows."""
     summaries = [_summary(array) for array in arrays]
     steps = []
     for t in range(1, len(arrays)):
-        past = slice(max(t - history, 0), t)
+        sides = slice(t, t + 1), slice(max(t - history, 0), t)
         if smooth:
-            steps.append(_smoothed([arrays[t]], [summaries[t]], arrays[past], summaries[past]))
+            steps.append(
+                _smoothed([arrays[side] for side in sides], [_pooled(summaries[side]) for side in sides])
+            )
         else:
-            steps.append(np.array([_empirical(a, b) for a, b in zip(arrays[t].T, np.vstack(arrays[past]).T)]))
+            steps.append(np.array(list(map(_empirical, *(np.hstack(arrays[side]) for side in sides)))))
     return pd.DataFrame(steps).mean().to_numpy()
 
 
@@ -105,18 +108,15 @@ def _empirical(a: np.ndarray, b: np.ndarray) -> float:
     return stats.wasserstein_distance(a, b) if len(a) and len(b) else np.nan
 
 
-def _smoothed(
-    now: list[Any], now_summaries: list[Any], past: list[Any], past_summaries: list[Any]
-) -> np.ndarray:
+def _smoothed(samples: list[list[np.ndarray]], sides: list[tuple[np.ndarray, ...]]) -> np.ndarray:
     """Bin both samples on one grid, blur each by its kernel, and take the area between the CDFs."""
-    sides = [_pooled(now_summaries), _pooled(past_summaries)]
     (n_a, h_a, low_a, high_a), (n_b, h_b, low_b, high_b) = sides
     usable = (n_a > 0) & (n_b > 0)
     start = np.where(usable, np.minimum(low_a - REACH * h_a, low_b - REACH * h_b), 0)
     step = (np.where(usable, np.maximum(high_a + REACH * h_a, high_b + REACH * h_b), 0) - start) / (GRID - 2)
     scale = np.divide(1, step, out=np.zeros_like(step), where=step > 0)
     spectra = []
-    for arrays, (n, bandwidth, _, _) in zip((now, past), sides):
+    for arrays, (n, bandwidth, _, _) in zip(samples, sides):
         mass = sum(_binned(array, start, scale) for array in arrays) / np.maximum(n, 1)[:, None]
         blur = np.exp(-2 * (np.pi * (bandwidth * scale)[:, None] * fft.rfftfreq(GRID)) ** 2)
         spectra.append(fft.rfft(mass) * blur)
@@ -135,32 +135,32 @@ def _pooled(summaries: list[np.ndarray]) -> tuple[np.ndarray, ...]:
 
 @kernel
 def _summary(values: np.ndarray) -> np.ndarray:
-    """Count, mean, sum of squared deviations, lowest and highest of each column (Welford's update)."""
-    out = np.zeros((5, values.shape[1]))
-    out[3] = np.inf
-    out[4] = -np.inf
-    for row in values:
-        for j, x in enumerate(row):
+    """Count, mean, sum of squared deviations, lowest and highest of each feature."""
+    out = np.zeros((5, len(values)))
+    for j, feature in enumerate(values):
+        count = total = squares = origin = 0.0
+        low, high = np.inf, -np.inf
+        for x in feature:
             if np.isfinite(x):
-                out[0, j] += 1
-                deviation = x - out[1, j]
-                out[1, j] += deviation / out[0, j]
-                out[2, j] += deviation * (x - out[1, j])
-                out[3, j] = min(out[3, j], x)
-                out[4, j] = max(out[4, j], x)
+                origin = origin if count else x  # sums from one of the values keep their precision
+                count += 1
+                total += x - origin
+                squares += (x - origin) ** 2
+                low, high = min(low, x), max(high, x)
+        mean = total / max(count, 1)
+        out[:, j] = count, origin + mean, max(squares - total * mean, 0), low, high
     return out
 
 
 @kernel
 def _binned(values: np.ndarray, start: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """Each value's mass shared between the two grid points beside it, which keeps the mean exact."""
-    mass = np.zeros((values.shape[1], GRID))
-    for first in range(0, values.shape[1], 16):
-        for row in values:
-            for j in range(first, min(first + 16, len(row))):
-                if np.isfinite(row[j]):
-                    position = min(max((row[j] - start[j]) * scale[j], 0.0), GRID - 2.0)
-                    cell = int(position)
-                    mass[j, cell] += cell + 1 - position
-                    mass[j, cell + 1] += position - cell
+    mass = np.zeros((len(values), GRID))
+    for j, feature in enumerate(values):
+        for x in feature:
+            if np.isfinite(x):
+                position = min(max((x - start[j]) * scale[j], 0.0), GRID - 2.0)
+                cell = int(position)
+                mass[j, cell] += cell + 1 - position
+                mass[j, cell + 1] += position - cell
     return mass

@@ -59,7 +59,10 @@ def shift_test(
     tables = sorted([before, after], key=len)
     block = blocks.cut([len(table) for table in tables], n_blocks=n_blocks)
     sizes = np.bincount(block)
-    draws = blocks.arrangements(len(sizes), n_blocks, n_permutations, rng, others_only=True)
+    draws = blocks.arrangements(len(sizes), n_blocks, n_permutations, rng, others_only=True).astype(np.uint32)
+    # What one group of blocks has above the mean, the other has below it.
+    rows_inside = sizes[draws].sum(axis=1)
+    balance = rows_inside * (1 - rows_inside / len(block))
     swing_contrast = _stretch_contrast(sizes, n_blocks)[: len(sizes) if len(before) > len(after) else 0]
 
     distances, studentised = np.zeros((2, before.shape[1], len(draws)))
@@ -70,7 +73,7 @@ def shift_test(
         features = varying[start:stop]
         slices = _slices([table[:, features] for table in tables], block) / (scale or 1.0)
         centred = slices - sizes[:, None] * slices.sum(axis=1, keepdims=True) / len(block)
-        distances[features], between = _apart(centred, sizes, draws.astype(np.uint32))
+        distances[features], between = _apart(centred, draws) / balance
         total = (centred**2 / sizes[:, None]).sum(axis=(1, 2))[:, None]
         studentised[features] = np.sqrt(between / np.maximum(total - between, 1e-9 * total + 1e-300))
         swings[features] = np.abs(swing_contrast @ slices).sum(axis=2).max(axis=1, initial=0)
@@ -102,28 +105,24 @@ def _stretch_contrast(sizes: np.ndarray, n_blocks: int) -> np.ndarray:
 
 
 @kernel
-def _apart(centred: np.ndarray, sizes: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Features by runs: the distance between two groups of blocks, and the sum of squares between them."""
-    distances = np.empty((len(centred), len(draws)))
-    between = np.empty_like(distances)
-    inside = np.zeros(SLICES)
-    n_rows = sizes.sum()
-    for feature, slices in enumerate(centred):
+def _apart(centred: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Features by runs, twice: the summed size of the drawn blocks' totals over the slices, and their squares."""
+    sums = np.empty((2, len(centred), len(draws)))
+    inside = np.empty(SLICES)
+    for feature in range(len(centred)):
+        slices = centred[feature]
         for run in range(len(draws)):
-            rows_inside = area = squares = 0.0
+            inside[:] = 0
             for block in draws[run]:
-                rows_inside += sizes[block]
                 for place in range(SLICES):
                     inside[place] += slices[block, place]
-            for place in range(SLICES):
-                area += abs(inside[place])
-                squares += inside[place] ** 2
-                inside[place] = 0
-            # What one group has above the mean, the other has below it.
-            weight = n_rows / (rows_inside * (n_rows - rows_inside))
-            distances[feature, run] = area * weight
-            between[feature, run] = squares * weight
-    return distances, between
+            area = squares = 0.0
+            for total in inside:
+                area += abs(total)
+                squares += total**2
+            sums[0, feature, run] = area
+            sums[1, feature, run] = squares
+    return sums
 
 
 def _slices(tables: list[np.ndarray], block: np.ndarray) -> np.ndarray:

@@ -179,7 +179,7 @@ def single_precision(column: pd.Series) -> np.ndarray:
     """A column of numbers, rounded so that the same value from two kinds of file stays the same."""
     largest = np.finfo(np.float32).max
     with np.errstate(invalid="ignore"):  # R writes its gaps as a kind of NaN that signals
-        return column.to_numpy(float).clip(-largest, largest).astype(np.float32)
+        return column.to_numpy().clip(-largest, largest).astype(np.float32, copy=False)
 
 
 def _new_levels(before: pd.Series, after: pd.Series, batch: np.ndarray) -> list[np.ndarray]:

@@ -88,13 +88,13 @@ class Source:
 
     def keys(self, with_time: bool = True) -> np.ndarray:
         """A hash of each row's features, which is the same from any kind of file; and of its time and logged score."""
-        parts = [each for each in (self.time, self.logged) if with_time and each is not None]
-        parts += [
-            each if columns.is_category(each) else single_precision(each) for _, each in self.view.items()
-        ]
         keys = np.zeros(len(self), np.uint64)
-        for part in parts:
-            keys = keys * 1_000_003 + hashes(pd.Series(part))
+        for _, column in self.view.items():
+            is_level = columns.is_category(column)
+            keys = keys * 1_000_003 + hashes(column if is_level else pd.Series(single_precision(column)))
+        for part in (self.time, self.logged):
+            if with_time and part is not None:
+                keys = keys * 1_000_003 + hashes(pd.Series(part))
         return keys
 
     def notes(self, are_cautions: bool) -> list[str]:
@@ -187,7 +187,8 @@ class Inputs:
         order = data.positions
         shap = self._shap(cells, needs_log, notes)
         segments = pd.DataFrame(self._segment_levels(cells) if is_compared else {}, cells.table.index)
-        view = replace(data, X=data.X.astype(float)).table
+        others = data.X.select_dtypes(exclude=["float32", "float64"])
+        view = replace(data, X=data.X.astype(dict.fromkeys(others, float))).table
         return Source(
             cells,
             clock._replace(order=order),

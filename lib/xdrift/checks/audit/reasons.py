@@ -1,7 +1,5 @@
 """Each row's importance, and its reasons: the features with the largest importance, and their signs."""
 
-import time
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,8 +14,9 @@ from xdrift.models import Model, adapt
 from xdrift.models.adapter import EXIFFI
 
 NO_REASON = "(none)"
-FIRST_ROWS = 250
-SECONDS_A_PIECE = 2.0
+STEPS = 10
+LEAST_STEP = 2000
+"""A long table is explained in steps, to show progress. In shorter ones a call's fixed cost would tell."""
 
 
 class Explained:
@@ -140,16 +139,6 @@ def is_signed(model: Model | None, settings: Settings) -> bool:
     return model is None or settings.explainer is not None or model.explainer != EXIFFI
 
 
-def _pieces(n_rows: int, n_columns: int) -> Iterator[slice]:
-    """Consecutive rows, in pieces that grow until one takes a few seconds, so that a slow model shows progress."""
-    most = max(rules.MOST_CELLS // n_columns, 1)
-    size = min(FIRST_ROWS, most)
-    start = 0
-    allowed = None
-    while start < n_rows:
-        began = time.perf_counter()
-        yield slice(start, start + size)
-        seconds = time.perf_counter() - began + 1e-6
-        allowed = allowed or max(SECONDS_A_PIECE, 8 * seconds)  # a call's fixed cost must stay a small part
-        start += size
-        size = int(np.clip(size * allowed / seconds, size, most))
+def _pieces(n_rows: int, n_columns: int) -> list[slice]:
+    size = min(max(n_rows // STEPS + 1, LEAST_STEP), rules.MOST_CELLS // n_columns + 1)
+    return [slice(start, start + size) for start in range(0, n_rows, size)]

@@ -29,7 +29,7 @@ PAGE = "audit.html"
 RECORD = "audit.json"
 FILES = (ROWS, PAGE, RECORD)
 NOT_RECORDED = ("rows", "sentences", "retraining")
-CHUNK_ROWS = 100_000
+CHUNK_ROWS = 25_000
 MARK_ROWS = 50
 """A log is known by a run of this many scores from each of its tables."""
 
