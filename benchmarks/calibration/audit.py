@@ -89,8 +89,8 @@ def case_of(given: World, seed: int, **options: Any) -> Case:
 
 def actions(case: Case, ends: Iterable[int]) -> dict[str, bool]:
     """Whether each question says act, in an audit at the end of any of these windows."""
-    asked = [kind(case) for kind in QUESTIONS if kind.name not in ONLY_WATCHED]
-    histories = [History(question) for question in asked if question.applies()]
+    kinds = [kind for kind in QUESTIONS if kind.name not in ONLY_WATCHED and kind.applies(case)]
+    histories = [History(kind(case)) for kind in kinds]
     numbers = case.windows.number_of_row
     acted = {}
     for history in histories:

@@ -26,11 +26,15 @@ def explanation_shift(before: pd.DataFrame, after: pd.DataFrame) -> pd.Series:
 
     The unit is the mean total absolute importance of a row of `before`.
     """
+    scale = before.abs().sum(axis="columns").mean()
+    return pd.Series(distances_between(before.to_numpy(), after.to_numpy()) / (scale or 1.0), before.columns)
+
+
+def distances_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """The same, in the importance's own units."""
     table = np.repeat([0, 1], [len(before), len(after)])
     contrast = np.array([1 / len(before), -1 / len(after)])
-    distances = np.abs(contrast @ _slices([before.to_numpy(), after.to_numpy()], table)).sum(axis=1)
-    scale = before.abs().sum(axis="columns").mean()
-    return pd.Series(distances / (scale or 1.0), before.columns)
+    return np.abs(contrast @ _slices([before, after], table)).sum(axis=1)
 
 
 def shift_test(

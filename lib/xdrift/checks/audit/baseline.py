@@ -8,16 +8,15 @@ import pandas as pd
 
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.rules import Settings
-from xdrift.checks.audit.scored import ERROR, Measured, Scored, TooFew, outputs_of
+from xdrift.checks.audit.scored import ERROR, Measured, Scored, TooFew, scores_of
 from xdrift.checks.audit.seasons import Pattern, Seasons
-from xdrift.checks.audit.windows import Part, Span, Windows
+from xdrift.checks.audit.windows import Part, Span, Windows, sampled
 from xdrift.checks.audit.wording import number
 from xdrift.errors import InputError
 from xdrift.intervals import BATCHES, Estimate, batch_of
 from xdrift.models.training import quantile_of
 from xdrift.parallel import spread
 from xdrift.stats.estimation import coded, small_model
-from xdrift.stats.samples import evenly
 
 
 class Baseline:
@@ -47,7 +46,7 @@ class Baseline:
         self.reference = reference
         self.approved = settings.baseline
         has_classes = current.metric != ERROR and (reference.has_label.any() or current.has_label.any())
-        if self.approved is not None and has_classes and not 0.5 < self.approved <= 1:
+        if self.approved and has_classes and not 0.5 < self.approved <= 1:
             raise InputError(
                 f"baseline is {self.approved:g}. Give the approved ROC-AUC, above 0.5 and at most 1."
             )
@@ -59,7 +58,7 @@ class Baseline:
         # A detector learns no labels, and without features there is nothing to fit.
         is_detector = reference.model and reference.model.kind == "detector"
         self._can_be_flattered = self._serves and len(columns) > 0 and not is_detector
-        self.table = reference if self.first_window is None else current
+        self.table = current if self.first_window else reference
         rows = reference.typical
         scores = reference.scores[rows]
         y = reference.labels[rows]
@@ -68,9 +67,9 @@ class Baseline:
     @property
     def name(self) -> str | None:
         """What ``about`` calls it."""
-        if self.approved is not None:
+        if self.approved:
             return "approved"
-        if self.first_window is not None:
+        if self.first_window:
             return self.first_window.name
         return "reference" if self._serves else None
 
@@ -112,7 +111,7 @@ class Baseline:
     @cached_property
     def _out_of_fold(self) -> Scored | None:
         """None if the model's own figure is nearer the out-of-fold one than the in-sample one, or worse."""
-        part = Part("the reference", evenly(np.flatnonzero(self.reference.has_label), rules.TYPICAL_ROWS))
+        part = Part("the reference", sampled(np.flatnonzero(self.reference.has_label)))
         fold = batch_of(len(part), rules.FOLDS)
         folds = [(part.rows[fold != each], part.rows[fold == each]) for each in range(rules.FOLDS)]
         try:
@@ -139,7 +138,7 @@ class Baseline:
         if self.has_own_learner:
             for learnt, judged in folds:
                 fitted = model.refit(reference.table.iloc[learnt], reference.taught[learnt], 0)
-                outputs[judged] = outputs_of(fitted, reference.classes, reference, judged)
+                outputs[judged] = scores_of(fitted, reference.table.iloc[judged], reference.classes)
             return replace(reference, outputs=outputs)
         size = (model and model.tree_size) or rules.STAND_IN
 
@@ -182,11 +181,11 @@ class Baseline:
 
     def note(self) -> str:
         """What the baseline was, as a sentence."""
-        if self.approved is not None:
+        if self.approved:
             return (
                 f"The baseline for performance is the approved {self.reference.metric} of {self.approved:g}."
             )
-        if self.first_window is not None:
+        if self.first_window:
             return (
                 f"The baseline for performance is {self.first_window}, the first window with enough labels."
             )

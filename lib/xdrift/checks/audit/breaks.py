@@ -25,13 +25,12 @@ from xdrift.checks.audit.changes import (
     single_precision,
     unit_change,
 )
-from xdrift.checks.audit.windows import Bounded
+from xdrift.checks.audit.windows import Bounded, sampled
 from xdrift.checks.audit.wording import number, quoted
 from xdrift.columns import is_category
 from xdrift.data.times import as_days
 from xdrift.parallel import kernel
 from xdrift.stats import level_counts
-from xdrift.stats.samples import evenly
 
 AROUND = 200
 """The rows beside a run that show what the column does otherwise."""
@@ -335,7 +334,7 @@ class Scan:
 
 def _sample(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """The values of some of `rows`, without gaps."""
-    return values[evenly(rows[~np.isnan(values[rows])], rules.TYPICAL_ROWS)].astype(float)
+    return values[sampled(rows[~np.isnan(values[rows])])].astype(float)
 
 
 def _is_sudden(old: np.ndarray, new: np.ndarray, run: Run) -> bool:

@@ -17,10 +17,10 @@ from xdrift.checks.audit.reasons import Explanations, explained, least_share
 from xdrift.checks.audit.rules import Settings
 from xdrift.checks.audit.scored import ERROR, scored
 from xdrift.checks.audit.seasons import SEARCHED_ROWS, Pattern, Seasons
-from xdrift.checks.audit.windows import Span, Windows
+from xdrift.checks.audit.windows import Span, Windows, sampled
 from xdrift.checks.audit.wording import quoted
 from xdrift.columns import is_category
-from xdrift.explain.shift import explanation_shift
+from xdrift.explain.shift import distances_between
 from xdrift.parallel import spread
 from xdrift.stats.estimation import coded
 from xdrift.stats.samples import evenly
@@ -92,9 +92,8 @@ class Case:
         if new_inputs:
             rows = new_inputs.read(current, "current")
             _, self.new = scored(new_inputs, rows, window_size, settings.cutoff, self.current)
-        self.threshold = (
-            settings.thresholds.error_rise if self.current.metric == ERROR else settings.thresholds.auc_loss
-        )
+        thresholds = settings.thresholds
+        self.threshold = thresholds.error_rise if self.current.metric == ERROR else thresholds.auc_loss
         self.seasons = Seasons(reference, self.current, settings.season)
         self.days = Days(reference.time, current.time, (len(reference), len(current)))
         self.levels = {level.key: level for level in self._levels()}
@@ -107,8 +106,8 @@ class Case:
         self.matters = ~(self.weights < least_share(max(len(features), 1)))
         is_calendar = features.columns.isin(inputs.calendar(current)) | features.calendar
         self.calendar = pd.Series(is_calendar, features.columns)
-        strongest = np.argsort(-self.weights.fillna(0).to_numpy(), kind="stable")[: rules.STRONGEST_COLUMNS]
-        self.strongest = features.columns[np.sort(strongest)]
+        ranks = self.weights.fillna(0).rank(method="first", ascending=False)
+        self.strongest = features.columns[ranks <= rules.STRONGEST_COLUMNS]
         searched = evenly(reference.typical, SEARCHED_ROWS)
         self.column_pattern = Pattern(self.seasons, coded([reference.view.take(searched)])[0], searched)
         self.novelty = self._novelty()
@@ -144,21 +143,20 @@ class Case:
         rate = len(earlier) / max(showing.start, 1) or TRACED_ROWS / len(showing)
         rows = np.r_[earlier, evenly(showing.rows, max(round(rate * len(showing)), 1000))]
         start, low, high, shape = onset(*self._levelled(column, rows), len(earlier))
-        return Onset(int(rows[start]), int(rows[low]), int(rows[high]), shape)
+        return Onset(rows[start], rows[low], rows[high], shape)
 
     def ended(self, column: Any, showing: Span) -> int:
         """The row after the last one of the change that `showing` has. It is an onset, with time running backwards."""
         later = evenly(np.arange(showing.stop, self.windows.whole.stop), TRACED_ROWS)
         rows = np.r_[evenly(showing.rows, TRACED_ROWS), later][::-1]
-        return int(rows[onset(*self._levelled(column, rows), len(later)).start]) + 1
+        return rows[onset(*self._levelled(column, rows), len(later)).start] + 1
 
     def change_in(self, column: Any, rows: np.ndarray) -> Change:
         """How these rows differ from the reference, or from the same part of its cycle."""
         place = self.features.columns.get_loc(column)
         baseline = [part for part, serves in self.column_pattern.baselines(rows) if serves[place]][-1]
         before, after = (
-            table.view[column].iloc[evenly(each, rules.TYPICAL_ROWS)]
-            for table, each in zip(self.tables, (baseline.rows, rows))
+            table.view[column].iloc[sampled(each)] for table, each in zip(self.tables, (baseline.rows, rows))
         )
         told = change(before, after, self.may_quote(column))
         if column in self.inputs.of_kind("text"):
@@ -216,8 +214,10 @@ class Case:
 
         def scan(start: int, stop: int) -> None:
             for before, after in pairs[start:stop]:
-                scan = Scan(before, after, self.days, self.may_quote(after.name))
-                found[after.name] = scan.breaks(self.calendar.get(after.name, False))
+                name = after.name
+                found[name] = Scan(before, after, self.days, self.may_quote(name)).breaks(
+                    self.calendar.get(name)
+                )
                 bar.update()
 
         with self.settings.bar("Looking for breaks", len(pairs)) as bar:
@@ -241,11 +241,8 @@ class Case:
             return True
         place = self.features.columns.get_loc(a_break.column)
         typical = self.explanations.typical
-        before = pd.DataFrame(typical.importance[:, place])
-        after = pd.DataFrame(
-            self.explanations.current.importance[evenly(a_break.rows, rules.TYPICAL_ROWS), place]
-        )
-        shift = explanation_shift(before, after).iloc[0] * (before.abs().mean().iloc[0] or 1.0)
+        after = self.explanations.current.importance[sampled(a_break.rows)]
+        (shift,) = distances_between(typical.importance[:, [place]], after[:, [place]])
         return bool(shift > self.settings.thresholds.shift * typical.total.mean())
 
     def _is_known_to_be_real(self, a_break: Break) -> bool:

@@ -17,6 +17,7 @@ from xdrift.stats import level_counts
 
 Remedy = Literal["mend", "retrain", "look"]
 
+LARGEST = np.finfo(np.float32).max
 QUANTILES = np.linspace(0.02, 0.98, 49)
 NAMED_SHARE = 0.02
 """A level that came or went is named if it has this share of the rows."""
@@ -177,9 +178,8 @@ def novelties(before: pd.Series, after: pd.Series) -> list[np.ndarray]:
 
 def single_precision(column: pd.Series) -> np.ndarray:
     """A column of numbers, rounded so that the same value from two kinds of file stays the same."""
-    largest = np.finfo(np.float32).max
     with np.errstate(invalid="ignore"):  # R writes its gaps as a kind of NaN that signals
-        return column.to_numpy().clip(-largest, largest).astype(np.float32, copy=False)
+        return column.to_numpy().clip(-LARGEST, LARGEST).astype(np.float32, copy=False)
 
 
 def _new_levels(before: pd.Series, after: pd.Series, batch: np.ndarray) -> list[np.ndarray]:

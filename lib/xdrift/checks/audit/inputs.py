@@ -12,6 +12,7 @@ import pandas as pd
 from xdrift import columns
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.changes import single_precision
+from xdrift.checks.audit.windows import sampled
 from xdrift.checks.retraining.rows import hashes
 from xdrift.data import screening
 from xdrift.data.calendar import calendar_columns
@@ -200,7 +201,7 @@ class Inputs:
             None if scores is None else scores[order],
             None if shap is None else shap.take(order),
             segments.take(order),
-            evenly(np.arange(len(order)), rules.TYPICAL_ROWS),
+            sampled(np.arange(len(order))),
         )
 
     def compared(self, source: Any) -> Source:

@@ -54,14 +54,13 @@ def onset(before: pd.Series, after: pd.Series, latest: int) -> Onset:
     shape = np.clip(climbed, 0, 1)
     shape -= shape.mean()
     residuals = signal - shape * (shape @ signal) / (shape @ shape)
-    slack = (
-        NEARLY_AS_WELL * _long_run_variance(residuals[:n_before], residuals[n_before:]) + 1e-9 * fits.max()
-    )
+    noise = max(map(_long_run_variance, np.split(residuals, [n_before])))
+    is_near = fits >= (1 - 1e-9) * fits.max() - NEARLY_AS_WELL * noise
 
-    near = np.flatnonzero(fits.max(axis=1) >= fits.max() - slack)
+    near = np.flatnonzero(is_near.any(axis=1))
     low = int(edges[max(near[0] - 1, 0)])
     high = int(min(edges[near[-1] + 1], len(after) - 1))
-    if np.tril(fits, STEP_CELLS).max() < fits.max() - slack:
+    if not np.tril(is_near, STEP_CELLS).any():
         return Onset(int(edges[first]), low, high, "ramp")
     step = _best_step(signal, n_before)
     return Onset(step, min(low, step), max(high, step), "step")
@@ -97,11 +96,9 @@ def _signal(before: pd.Series, after: pd.Series, latest: int) -> np.ndarray:
     """Of a few plain summaries of each row of both tables, the one that sets the latest rows furthest above."""
     if is_category(before):
         old, new = level_counts.pooled(level_counts.coded([before, after]))
-        counts = level_counts.counts([old, new[latest:]])
-        gained = np.diff(counts / counts.sum(axis=1, keepdims=True), axis=0)[0]
-        size = max(old.max(), new.max()) + 1
-        gained = np.pad(gained, (0, max(size - len(gained), 0)))
         codes = np.r_[old, new]
+        then, now, _ = level_counts.counts([old, new[latest:], codes])
+        gained = now / now.sum() - then / then.sum()
         candidates = [codes == gained.argmax(), codes == gained.argmin(), gained[codes] > 0]
     else:
         values = np.concatenate([single_precision(before), single_precision(after)])
@@ -114,20 +111,15 @@ def _signal(before: pd.Series, after: pd.Series, latest: int) -> np.ndarray:
         rank = np.where(gaps, 0.5, rank / max(len(known), 1))
         candidates = [rank, gaps, np.abs(rank - 0.5)]
 
-    def separation(signal: np.ndarray) -> float:
-        first = signal[: len(before)]
-        last = signal[len(before) + latest :]
-        return abs(first.mean() - last.mean()) / np.sqrt(first.var() + last.var() + 1e-6)
-
+    signals = np.array(candidates, float)
+    first, last = signals[:, : len(before)], signals[:, len(before) + latest :]
+    rises = (last.mean(axis=1) - first.mean(axis=1)) / np.sqrt(first.var(axis=1) + last.var(axis=1) + 1e-6)
     # The last candidate is the vaguest: it cannot tell a rise from a fall. So it must do clearly better.
-    signals = [each.astype(float) for each in candidates]
-    signal = signals[int(np.argmax(np.array(list(map(separation, signals))) * [1, 1, 0.8]))]
-    return signal if signal[len(before) + latest :].mean() >= signal[: len(before)].mean() else -signal
+    best = np.argmax(np.abs(rises) * [1, 1, 0.8])
+    return signals[best] if rises[best] >= 0 else -signals[best]
 
 
-def _long_run_variance(*stretches: np.ndarray) -> float:
-    """The variance of a sum of neighbouring rows, a row, in the noisier stretch. Batches let in dependence."""
-    batches = [batch_of(len(each), NOISE_BATCHES) for each in stretches]
-    return max(
-        float(np.mean(np.bincount(b, each) ** 2 / np.bincount(b))) for b, each in zip(batches, stretches)
-    )
+def _long_run_variance(residuals: np.ndarray) -> float:
+    """The variance of a sum of neighbouring rows, a row. Batches let in dependence."""
+    batch = batch_of(len(residuals), NOISE_BATCHES)
+    return (np.bincount(batch, residuals) ** 2 / np.bincount(batch)).mean()

@@ -1,15 +1,15 @@
 """An audit as HTML: a whole page for a reviewer, and a summary for a notebook. Neither has a script or a link out."""
 
-from functools import cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from xdrift.checks.audit import questions, rules
 from xdrift.checks.audit.result import Audit
-from xdrift.checks.audit.wording import capitalised, shown, visible
+from xdrift.checks.audit.wording import capitalised, number, visible
 from xdrift.data.times import moment
 
 MOST_ROWS = 1000
@@ -18,19 +18,42 @@ FLAGS = ["unfamiliar", "reason_changed", "reason_reversed", "score_differs", "de
 SHOWN = ["score", "incidents", "unfamiliar_columns", "reasons", "new_reasons"]
 
 
+def _shown(value: float, spec: str = "") -> str:
+    """A number for a table, or a dash if it is not defined."""
+    if not np.isfinite(value):
+        return "–"
+    return format(value, spec) if spec else number(value)
+
+
+def _breakable(name: object) -> Markup:
+    """A name that may wrap after its underscores, so that it need not break in the middle of a word."""
+    return Markup("_<wbr>").join(map(escape, visible(name).split("_")))
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("xdrift.checks.audit"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=lambda value: visible(value) if type(value) is str else value,
+)
+TEMPLATES.filters.update(moment=moment, breakable=_breakable, shown=_shown, capitalised=capitalised)
+TEMPLATES.tests["known"] = pd.notna
+
+
 def page(audit: Audit, show_rows: int = 0, title: str | None = None) -> str:
     """The whole of ``audit.html``."""
     windows = audit.windows
     if len(windows) > MOST_WINDOWS:
         is_kept = windows["action"].isin(["act", "watch"]) | (windows.index == audit.about["window"])
         windows = windows[is_kept].tail(MOST_WINDOWS)
-    reference = pd.DataFrame([audit.about["reference"]], ["reference"]).drop(columns=["start", "end"])
     return _render(
         "page.html",
         audit,
         title=title,
         windows=pd.DataFrame(
-            [*reference.to_dict("records"), *windows.to_dict("records")], ["reference", *windows.index]
+            [audit.about["reference"], *windows.to_dict("records")], ["reference", *windows.index]
         ),
         thresholds={
             meaning: getattr(audit.thresholds, name) for name, (_, meaning) in rules.THRESHOLDS.items()
@@ -50,39 +73,14 @@ def _render(template: str, audit: Audit, **parts: Any) -> str:
     findings = audit.findings.set_index("finding").drop(audit.incidents["finding"])
     findings = findings[~findings["sentence"].isin(audit.not_checked)].rename(titles)
     # Of fidelity alone, yes is the good answer.
-    is_quiet = findings["verdict"] == pd.Series({"fidelity": "yes"}).reindex(findings.index, fill_value="no")
+    is_quiet = findings["verdict"] == np.where(findings.index == "fidelity", "yes", "no")
     is_unclear = findings["verdict"] == "unclear"
-    answers = {
+    parts |= {
         "quiet": findings[is_quiet],
         "unclear": findings[is_unclear],
         "others": findings[~is_quiet & ~is_unclear],
     }
-    return _templates().get_template(template).render(audit=audit, about=audit.about, **answers, **parts)
-
-
-@cache
-def _templates() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("xdrift.checks.audit"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: visible(value) if type(value) is str else value,
-    )
-    environment.filters |= {
-        "moment": moment,
-        "breakable": _breakable,
-        "shown": shown,
-        "capitalised": capitalised,
-    }
-    environment.tests["known"] = pd.notna
-    return environment
-
-
-def _breakable(name: object) -> Markup:
-    """A name that may wrap after its underscores, so that it need not break in the middle of a word."""
-    return Markup("_<wbr>").join(map(escape, visible(name).split("_")))
+    return TEMPLATES.get_template(template).render(audit=audit, about=audit.about, **parts)
 
 
 def _flagged_rows(audit: Audit, count: int) -> pd.DataFrame:

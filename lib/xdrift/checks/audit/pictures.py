@@ -9,10 +9,9 @@ from xdrift.checks.audit import rules
 from xdrift.checks.audit.case import Case
 from xdrift.checks.audit.incidents import Incident
 from xdrift.checks.audit.scored import known_mean
-from xdrift.checks.audit.windows import Part
+from xdrift.checks.audit.windows import Part, sampled
 from xdrift.checks.audit.wording import number, quoted
 from xdrift.columns import is_category
-from xdrift.stats.samples import evenly
 
 MOST_PICTURES = 6
 POINTS = (8, 16)
@@ -55,8 +54,7 @@ def picture(case: Case, incident: Incident) -> Picture:
     )
     may_quote = not is_feature or case.may_quote(found.column)
     samples = [
-        each.iloc[evenly(rows, rules.TYPICAL_ROWS)]
-        for each, rows in zip(values, (np.flatnonzero(is_kept[0]), incident.rows))
+        each.iloc[sampled(rows)] for each, rows in zip(values, (np.flatnonzero(is_kept[0]), incident.rows))
     ]
     bars = _bars(samples, may_quote)
 

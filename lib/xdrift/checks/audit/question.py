@@ -68,6 +68,11 @@ class Measurement(NamedTuple):
         return self.action != "none"
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it is beyond its margin with an interval that excludes 0, significant or not."""
+        return self.size.value > self.margin and self.size.low > 0
+
+    @property
     def urgency(self) -> float:
         """Which of two about one thing counts. A loss that is sure enough for a retrain outranks any other."""
         return ACTIONS.index(self.action) + 1.5 * (self.remedy == "retrain")
@@ -84,7 +89,7 @@ class Measurement(NamedTuple):
         action: Action = "act" if is_urgent else "watch" if is_significant else "none"
         is_found = is_urgent or (is_significant and is_beyond)
         verdict: Verdict = "yes" if is_found else "no" if self.size.high <= margin else "unclear"
-        return self._replace(action=action, verdict=verdict, p_value=p_value, margin=margin)
+        return self._replace(action=action, verdict=verdict, p_value=min(p_value, 1.0), margin=margin)
 
     def about(self, level: Level) -> "Measurement":
         """The same, under the name of the level whose rows it is of."""
@@ -133,7 +138,8 @@ class Question:
     def __init__(self, case: Case) -> None:
         self.case = case
 
-    def applies(self) -> bool:
+    @staticmethod
+    def applies(case: Case) -> bool:
         """False leaves the question out altogether, as when it is about an option that was not given."""
         return True
 

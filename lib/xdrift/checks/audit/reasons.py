@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from xdrift.checks.audit import rules
+from xdrift.checks.audit.changes import LARGEST
 from xdrift.checks.audit.declared import Features
 from xdrift.checks.audit.rules import Settings
 from xdrift.checks.audit.scored import Scored, not_finite, scoring
@@ -13,7 +14,6 @@ from xdrift.explain.ranking import top_features
 from xdrift.models import Model, adapt
 from xdrift.models.adapter import EXIFFI
 
-NO_REASON = "(none)"
 STEPS = 10
 LEAST_STEP = 2000
 """A long table is explained in steps, to show progress. In shorter ones a call's fixed cost would tell."""
@@ -52,7 +52,7 @@ class Explained:
 
     def leaders(self) -> np.ndarray:
         """The name of each row's leading reason."""
-        names = np.array([*map(str, self.names), NO_REASON], object)
+        names = np.array([*map(str, self.names), "(none)"], object)
         return names[np.where(self.leading[:, 0] == 0, -1, self.order[:, 0])]
 
     def shares(self, rows: Any = slice(None)) -> np.ndarray:
@@ -118,7 +118,7 @@ def explained(
     cells = table.table.iloc[rows]
     models = [adapt(table.model, name) for name in table.classes] if by_class else [table.model]
     model_of_row = table.predicted_classes[rows] if by_class else np.zeros(len(cells))
-    explain = settings.explainer or (lambda model, piece: model.explain(piece))
+    explain = settings.explainer or (lambda model, part: model.explain(part))
     importance = np.empty(cells.shape, np.float32)
     with settings.bar("Explaining rows", len(cells)) as bar:
         for number, model in enumerate(models):
@@ -127,7 +127,7 @@ def explained(
                 part = cells.iloc[places[piece]]
                 with scoring(model):
                     values = explain(model, part)
-                if not np.abs(values.to_numpy(float)).max() <= np.finfo(np.float32).max:
+                if not np.abs(values.to_numpy(float)).max() <= LARGEST:
                     raise not_finite(part)
                 importance[places[piece]] = values
                 bar.update(len(part))

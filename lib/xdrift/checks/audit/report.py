@@ -28,8 +28,8 @@ SHIP: dict[Action, Verdict] = {"none": "yes", "watch": "unclear", "act": "no"}
 
 def report(case: Case) -> Audit:
     """The whole audit."""
-    asked: dict[str, Any] = {kind.name: kind(case) for kind in questions.QUESTIONS}
-    histories = {name: History(question) for name, question in asked.items() if question.applies()}
+    histories = {kind.name: History(kind(case)) for kind in questions.QUESTIONS if kind.applies(case)}
+    asked: dict[str, Any] = {name: each.question for name, each in histories.items()}
     changes = gathered(case, histories)
     windows = tables.windows(case, histories)
     checksums = _checksums(case)
@@ -63,8 +63,8 @@ def report(case: Case) -> Audit:
         if "segments_decline" in histories
         else None,
         comparison=asked["new_model_worse"].comparison() if ship else None,
-        swaps=asked["explanations_change"].swaps,
-        retraining=asked["explanations_change"].check,
+        swaps=asked["explanations_change"].swaps if ship else None,
+        retraining=asked["explanations_change"].check if ship else None,
         not_checked=[each.sentence for each in histories.values() if not each.answer] + _gaps(case, windows),
         samples=_samples(case),
         notes=_notes(case),

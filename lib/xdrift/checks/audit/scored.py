@@ -1,6 +1,6 @@
 """A table with a model's scores beside its labels: how well they do on any rows, and how two such figures compare."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
@@ -108,6 +108,10 @@ class Predictions:
         y, scores = self.labelled(part)
         return Means(y.mean(), scores.mean(), self._mean(scores - y, part))
 
+    def no_bias(self, part: Part) -> float:
+        """The change in the mean label or prediction of some rows that counts as none."""
+        return rules.NO_BIAS * self.figure(part).value if self.metric == ERROR else rules.NO_RISK
+
     def worsening(self, before: Estimate, after: Estimate) -> Estimate:
         """The relative rise in error, or the fall in ROC-AUC or accuracy."""
         # Over a baseline without any error, every rise is infinite, which no interval could show.
@@ -202,8 +206,8 @@ class Scored(Source):
         self.whole = Part("the reference", np.arange(len(self)))
         self.scores = self.outputs[:, 0]
         self.has_label = ~np.isnan(self.labels)
-        is_open = np.isnan(self.scores) | (self.cutoff is None)
-        self.decisions = np.where(is_open, np.nan, self.scores >= (self.cutoff or 0))
+        is_undecided = np.isnan(self.scores) | (self.cutoff is None)
+        self.decisions = np.where(is_undecided, np.nan, self.scores >= (self.cutoff or 0))
         taught = self.data.classes
         of_class = [
             self.labels if taught is None else np.where(taught.isna(), np.nan, taught == name)
@@ -247,9 +251,8 @@ class Scored(Source):
             y, scores = self.main.labelled(part)
             figures |= {"observed": y.mean(), "predicted": scores.mean() if self.on_scale else np.nan}
         for each in self.predictions if self.classes else ():
-            figures[ACCURACY if each.of_class is None else f"roc_auc_{each.of_class}"] = each.figure(
-                part
-            ).value
+            name = ACCURACY if each.of_class is None else f"roc_auc_{each.of_class}"
+            figures[name] = each.figure(part).value
         return figures
 
 
@@ -263,15 +266,17 @@ def scored(
     # A label of 0 and 1 alone is two classes, whatever the model is.
     are_flags = all(np.isin(np.nan_to_num(each.labels), (0, 1)).all() for each in sources)
     metric = ERROR if any(each.data.numeric_label for each in sources) and not are_flags else ROC_AUC
-    alike = {
-        "model": model,
-        "classes": classes,
-        "metric": metric,
-        "window_size": window_size,
-        "cutoff": cutoff,
-    }
     before, after = (
-        Scored(**vars(each), **alike, outputs=outputs_of(model, classes, each)) for each in sources
+        Scored(
+            **vars(each),
+            model=model,
+            classes=classes,
+            outputs=scores_of(model, each.table, classes) if model else np.c_[each.logged],
+            metric=metric,
+            window_size=window_size,
+            cutoff=cutoff,
+        )
+        for each in sources
     )
     sign = _sign(before, after)
     if like and model.is_probability:
@@ -282,13 +287,6 @@ def scored(
     on_scale = bool(sign > 0 and (metric == ERROR or is_probability))
     _check_markers(before)
     return [replace(each, sign=sign, on_scale=on_scale) for each in (before, after)]
-
-
-def outputs_of(model: Model | None, classes: list[Any], source: Any, rows: Any = slice(None)) -> np.ndarray:
-    """`Scored.outputs` for some rows. Without a model they are the logged scores, which may have gaps."""
-    if model is None:
-        return source.logged[rows, None]
-    return scores_of(model, source.table.iloc[rows], bool(classes))
 
 
 def limits(name: str, interval: Interval) -> dict[str, float]:
@@ -366,16 +364,18 @@ def known_mean(values: np.ndarray) -> float:
     return float(known.mean()) if len(known) >= rules.LEAST_ROWS else np.nan
 
 
-def scores_of(model: Model, table: pd.DataFrame, by_class: bool = False) -> np.ndarray:
-    """Each row's score, and if `by_class` then its score for each class; or one message if a row has none."""
-    step = max(rules.MOST_CELLS // table.shape[1], 1)
-    score = model.all_scores if by_class else model.score
+def scores_of(model: Model, table: pd.DataFrame, classes: Sequence[Any] = ()) -> np.ndarray:
+    """Each row's score, and then its score for each of the model's `classes`; or one message if a row has none."""
+    score = model.all_scores if classes else model.score
+    step = rules.MOST_CELLS // table.shape[1] + 1
     with scoring(model):
-        pieces = [score(table.iloc[start : start + step]) for start in range(0, len(table), step)]
-    scores = np.concatenate(pieces, dtype=float).reshape(len(table), -1)
-    if not np.isfinite(scores).all():
-        raise not_finite(table[~np.isfinite(scores).all(axis=1)])
-    return np.column_stack([scores[:, model.position], scores]) if by_class else scores
+        scores = np.concatenate(
+            [score(table.iloc[start : start + step]) for start in range(0, len(table), step)]
+        )
+    scores = np.column_stack([scores[:, model.position], scores] if classes else [scores]).astype(float)
+    if len(unscored := table[~np.isfinite(scores).all(axis=1)]):
+        raise not_finite(unscored)
+    return scores
 
 
 def scoring(model: Model) -> Any:

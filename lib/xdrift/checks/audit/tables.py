@@ -12,12 +12,11 @@ from xdrift.checks.audit.onset import Onset
 from xdrift.checks.audit.question import History, Measurement, leading, same_subject, strongest
 from xdrift.checks.audit.reasons import Explained, explained, is_signed
 from xdrift.checks.audit.scored import UNKNOWN, Scored, limits
-from xdrift.checks.audit.windows import Part, Span
+from xdrift.checks.audit.windows import Part, Span, sampled
 from xdrift.checks.audit.wording import described
 from xdrift.drift.covariate import distances
 from xdrift.finding import in_words
 from xdrift.intervals import with_limits
-from xdrift.stats.samples import evenly
 
 Histories = dict[str, History]
 SIZES = ["wasserstein", "psi", "unseen", "missing_reference", "missing_current"]
@@ -171,7 +170,7 @@ def columns(case: Case, histories: Histories, unfamiliar: pd.Series) -> pd.DataF
     )
     moved = figures("covariate_drift", ["size", "low", "high", "p_value", "shows"])
     before = case.reference.view.take(case.reference.typical)
-    after = case.current.view.take(evenly(latest.rows, rules.TYPICAL_ROWS))
+    after = case.current.view.take(sampled(latest.rows))
     sizes = distances(before, after)
     # A column with only a few values has no distance between them.
     has_few = np.minimum(before.count(), after.count()).between(1, rules.LEAST_ROWS - 1)

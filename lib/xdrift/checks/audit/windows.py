@@ -158,6 +158,11 @@ def _usual_count(data: Dataset) -> int:
     return int(np.clip(len(data.X) // USUAL_ROWS, 1, USUAL_WINDOWS))
 
 
+def sampled(rows: np.ndarray) -> np.ndarray:
+    """Those of some positions that stand for them all."""
+    return evenly(rows, rules.TYPICAL_ROWS)
+
+
 def compared(before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Of some positions in the reference and some in the current table, those that a permutation test takes.
 

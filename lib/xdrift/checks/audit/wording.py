@@ -43,13 +43,6 @@ def number(value: float, apart: float = np.inf) -> str:
     return f"{rounded:,.12g}" if 1e-4 <= abs(rounded) < 1e12 else f"{rounded:.{digits}g}"
 
 
-def shown(value: float, spec: str = "") -> str:
-    """A number for a table, or a dash if it is not defined."""
-    if not np.isfinite(value):
-        return "–"
-    return format(value, spec) if spec else number(value)
-
-
 def described(kinds: np.ndarray, columns: Iterable[Any], words: Mapping[int, str]) -> pd.Categorical:
     """For each row, its columns whose kind is not 0 as one text, each followed by its kind's `words`.
 

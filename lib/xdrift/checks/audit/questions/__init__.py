@@ -1,5 +1,6 @@
 """The audit's questions. Their order is that of the page, and of the reasons for an action."""
 
+from xdrift.checks.audit.question import Question
 from xdrift.checks.audit.questions.export import Breaks, Logged, WholeTable
 from xdrift.checks.audit.questions.new_model import NewPerformance, NewReasons
 from xdrift.checks.audit.questions.performance import Calibration, Concept, Estimated, Performance, Segments
@@ -11,7 +12,7 @@ from xdrift.checks.audit.questions.shifts import (
     Unfamiliar,
 )
 
-QUESTIONS = [
+QUESTIONS: list[type[Question]] = [
     Logged,
     Breaks,
     WholeTable,

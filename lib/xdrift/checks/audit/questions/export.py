@@ -69,15 +69,19 @@ class Logged(Question):
     measure = "share of rows"
     asked = "once"
 
-    def applies(self) -> bool:
-        return self.case.model is not None and self.case.current.logged is not None
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        own = case.current.scores
+        self.logged = np.asarray(case.current.logged)
+        allowed = _rounding(self.logged) + PRECISION * np.maximum(np.abs(own), own.std())
+        self.differs = np.abs(self.logged - own) > allowed
+
+    @staticmethod
+    def applies(case: Case) -> bool:
+        return case.model is not None and case.current.logged is not None
 
     def ask(self, span: Span) -> Answer:
         """The whole table is judged, and so are the latest rows, which a long table would dilute."""
-        own = self.case.current.scores
-        self.logged = np.asarray(self.case.current.logged)
-        allowed = _rounding(self.logged) + PRECISION * np.maximum(np.abs(own), own.std())
-        self.differs = np.abs(self.logged - own) > allowed
         spans = [each.where(~np.isnan(self.logged)) for each in (self.case.windows.whole, span)]
         answer = [self._measured(each) for each in spans if len(each) >= rules.LEAST_ROWS]
         if not answer:
@@ -155,9 +159,8 @@ class WholeTable(Question):
         self, change: str, cause: str, size: float, detail: str, rows: np.ndarray, is_over: bool
     ) -> Measurement:
         advice = f"Ask whoever makes the export why {cause}, and audit again with the whole table."
-        span = self.case.windows.whole
         return Measurement(
-            span,
+            self.case.windows.whole,
             Interval(size),
             cause,
             detail,
@@ -213,10 +216,8 @@ class WholeTable(Question):
                 earlier.append(rate)
                 yield None
             else:
-                yield (
-                    max(rate / usual, usual / rate),
-                    f"{span} has {rate:,.0f} rows a day, where there were {usual:,.0f}",
-                )
+                detail = f"{span} has {rate:,.0f} rows a day, where there were {usual:,.0f}"
+                yield max(rate / usual, usual / rate), detail
 
     def _repeats(self) -> Iterator[Flaw]:
         """Identifiers, or else whole rows, against the worst run of the reference that is as long as the window."""

@@ -13,7 +13,7 @@ from xdrift.checks.audit.case import Case
 from xdrift.checks.audit.inputs import Source
 from xdrift.checks.audit.question import Answer, Measurement, Question
 from xdrift.checks.audit.reasons import explained, is_signed
-from xdrift.checks.audit.scored import ERROR, UNKNOWN, TooFew
+from xdrift.checks.audit.scored import UNKNOWN, TooFew
 from xdrift.checks.audit.windows import Span
 from xdrift.checks.audit.wording import capitalised, number
 from xdrift.checks.retraining.check import RetrainingCheck, check_retraining
@@ -38,10 +38,12 @@ class AboutNewModel(Question):
 
     def __init__(self, case: Case) -> None:
         super().__init__(case)
-        self.new: Any = case.new
+        assert case.new
+        self.new = case.new
 
-    def applies(self) -> bool:
-        return self.new is not None
+    @staticmethod
+    def applies(case: Case) -> bool:
+        return case.new is not None
 
 
 class NewPerformance(AboutNewModel):
@@ -53,14 +55,17 @@ class NewPerformance(AboutNewModel):
     denial = "the new model is not worse by the threshold"
     measure = "{}"
 
-    def ask(self, span: Span) -> Answer:
-        case = self.case
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
         # A log may lack some scores, and both models are judged on the same rows.
         self.pairs = [
             (old, replace(new, y=np.where(np.isnan(old.scores), np.nan, old.y)))
             for old, new in zip(case.current.predictions[:2], self.new.predictions)
         ]
-        self.span, doubt = self._rows_to_judge()
+        self.span, self.doubt = self._rows_to_judge()
+
+    def ask(self, span: Span) -> Answer:
+        case = self.case
         whole = replace(self.span, level=rules.NEW_MODEL_LEVEL)
         answer = list(self._tests(whole, 1))
         if answer and answer[0].size.high < 0:
@@ -75,18 +80,14 @@ class NewPerformance(AboutNewModel):
         levels = case.levels_in(whole)
         parts = [each.about(level) for level, rows in levels for each in self._tests(rows, len(levels))]
         parts += self._tests(latest, 2) if len(latest) < len(whole) else []
-        answer += [
-            each
-            for each in parts
-            if each.action == "act" or (each.size.low > 0 and each.size.value > each.margin)
-        ]
+        answer += [each for each in parts if each.action == "act" or each.is_plain]
         if any(each.action == "act" for each in answer):
             return [each._replace(advice=WORSE) for each in answer]
         more_rows = "These rows do not rule out a loss beyond the threshold. Judge it on more labelled rows."
         for place, each in enumerate(answer):
-            if doubt or each.verdict != "no":
+            if self.doubt or each.verdict != "no":
                 unjudged = each._replace(cause="the new model is not yet cleared", change="new model")
-                answer[place] = unjudged.doubted(doubt or more_rows)
+                answer[place] = unjudged.doubted(self.doubt or more_rows)
         answer += self._rescaled(whole)
         return [each._replace(advice=f"Do not ship the new model yet. {each.doubt}") for each in answer]
 
@@ -133,9 +134,6 @@ class NewPerformance(AboutNewModel):
         with suppress(TooFew):
             then, later = old.means(span), new.means(span)
             growth = abs(later.bias.estimate) - abs(then.bias.estimate)
-            margin = (
-                rules.NO_BIAS * old.quality(span).estimate.value if old.metric == ERROR else rules.NO_RISK
-            )
             p_value = max(growth.p_above_zero(), abs(later.bias.estimate).p_above_zero())
             detail = (
                 f"in {span}, it predicts {old.shown_mean(later.predicted)} on average and the old model "
@@ -144,7 +142,7 @@ class NewPerformance(AboutNewModel):
             found = Measurement(
                 span, growth.interval(), "the new model is worse calibrated", detail, change="worse model"
             )
-            found = found.judged(p_value * n_tests, margin)
+            found = found.judged(p_value * n_tests, old.no_bias(span))
             if found.action == "act":
                 yield found
 
@@ -199,21 +197,23 @@ class NewReasons(AboutNewModel):
     swaps: pd.DataFrame | None = None
     """The share of the deciding window's rows that go from each leading reason to another."""
 
+    def __init__(self, case: Case) -> None:
+        super().__init__(case)
+        self.reasons = explained(self.new, case.settings).grouped(case.features)
+        told = self.reasons.as_columns(is_signed(self.new.model, case.settings))
+        self.rows = {"new_reasons": told["reasons"], "new_reason_1": told["reason_1"]}
+
     def ask(self, span: Span) -> Answer:
         case = self.case
-        new = explained(self.new, case.settings).grouped(case.features)
-        told = new.as_columns(is_signed(self.new.model, case.settings))
-        self.rows = {"new_reasons": told["reasons"], "new_reason_1": told["reason_1"]}
         if case.explanations is None:
             raise TooFew("the old model's reasons are not known")
-        old = case.explanations.by_reason[1]
+        old, new = case.explanations.by_reason[1], self.reasons
         leaders = pd.DataFrame({"old": old.leaders(), "new": new.leaders()})
         is_changed = (leaders["old"] != leaders["new"]).to_numpy()
         is_reversed = ~is_changed & (np.sign(old.leading[:, 0]) * new.leading[:, 0] < 0)
         self.rows |= {"reason_changed": is_changed, "reason_reversed": is_reversed}
-        self.swaps = (leaders.iloc[span.where(is_changed).rows].value_counts() / len(span)).reset_index(
-            name="share"
-        )
+        n_swaps = leaders.iloc[span.where(is_changed).rows].value_counts()
+        self.swaps = (n_swaps / len(span)).reset_index(name="share")
         detail = (
             f"{is_changed[span.rows].mean():.0%} of the rows of {span} get another leading reason, and "
             f"{is_reversed[span.rows].mean():.0%} the same one with its sign reversed"
@@ -271,10 +271,8 @@ class NewReasons(AboutNewModel):
         if self.check.history is None:
             raise TooFew(obstacle)
         if reason := self.check.history.reason:
-            raise TooFew(
-                reason.rstrip(".")
-                + (TAKEN_FOR_TRAINING if case.trainings[0] is case.inputs.reference else "")
-            )
+            is_assumed = case.trainings[0] is case.inputs.reference
+            raise TooFew(reason.rstrip(".") + TAKEN_FOR_TRAINING * is_assumed)
         return self.check.history
 
     def _obstacle(self) -> str:

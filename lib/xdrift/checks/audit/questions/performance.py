@@ -99,7 +99,7 @@ def losses(case: Case, number: int, span: Span, baselines: list[Part], n_tests: 
         return _least([loss(case, number, span, figure, f"{part}{how}", n_tests) for figure, part in figures])
 
     own = against(case.baseline.table)
-    is_found = own.shows or (span.is_recent and _is_plain(own))
+    is_found = own.shows or (span.is_recent and own.is_plain)
     unflattered = case.baseline.unflattered(is_suspected=is_found)
     if unflattered is None:
         return [own]
@@ -125,7 +125,7 @@ def loss(case: Case, number: int, span: Span, before: Measured, baseline: str, n
     found = Measurement(
         span, size, "performance fell", detail, subject=now.name, change="loss", evidence=now.loss_name
     )
-    found = found.judged(min(now.p_of_loss(before, after) * n_tests, 1.0), case.threshold)
+    found = found.judged(now.p_of_loss(before, after) * n_tests, case.threshold)
     return found._replace(remedy="retrain" if found.action == "act" else "look")
 
 
@@ -134,13 +134,9 @@ def _least(answer: Answer) -> Measurement:
     return min(answer, key=lambda each: each.size.value)
 
 
-def _is_plain(found: Measurement) -> bool:
-    return found.size.value > found.margin and found.size.low > 0
-
-
 def _never_silent(found: Measurement, level: float) -> Measurement:
     """A loss beyond the threshold is watched. At a single window's `level` it is sure enough to retrain for."""
-    if found.shows or not _is_plain(found):
+    if found.shows or not found.is_plain:
         return found
     if found.p_value <= level:
         doubt = (
@@ -202,9 +198,8 @@ def miscalibration(case: Case, number: int, span: Span, baselines: list[Part], n
             margin = rules.NO_BIAS * error
             is_large = abs(change.value) >= rules.FAR_BIAS * error
         else:
-            expected = min(
-                now.predicted * (then.observed / then.predicted if then.observed and then.predicted else 1), 1
-            )
+            ratio = then.observed / then.predicted if then.observed and then.predicted else 1
+            expected = min(now.predicted * ratio, 1)
             if max(expected, now.observed) * now.bias.weight < rules.FEWEST_EVENTS:
                 raise TooFew(f"{span} expects fewer than {rules.FEWEST_EVENTS} events")
             margin = min(rules.NO_RISK, then.observed / rules.FAR_OFF)
@@ -220,7 +215,7 @@ def miscalibration(case: Case, number: int, span: Span, baselines: list[Part], n
             change="calibration",
             estimate=change,
         )
-        return found.judged(min(2 * n_tests * p_value, 1.0), margin, is_large)
+        return found.judged(2 * n_tests * p_value, margin, is_large)
 
     found = _least(where_enough(against, baselines, NO_BASELINE))
     if found.shows and lacks_a_class(case, span):
@@ -241,8 +236,9 @@ class Segments(LabelledQuestion):
     denial = "performance did not fall by the threshold in any segment"
     measure = "largest loss in a segment"
 
-    def applies(self) -> bool:
-        return not self.case.current.segments.empty
+    @staticmethod
+    def applies(case: Case) -> bool:
+        return not case.current.segments.empty
 
     def measured(self, span: Span) -> Answer:
         case = self.case
@@ -270,11 +266,9 @@ class Segments(LabelledQuestion):
             answer += losses(case, int(bool(case.current.classes)), span, baselines, n_tests)
         with suppress(TooFew):
             found = miscalibration(case, 0, span, baselines, n_tests)
-            answer.append(
-                found
-                if found.action == "act"
-                else found._replace(action="none", verdict="no", p_value=np.nan)
-            )
+            if found.action != "act":
+                found = found._replace(action="none", verdict="no", p_value=np.nan)
+            answer.append(found)
         return answer
 
     def _is_like_the_rest(
@@ -306,7 +300,8 @@ class Concept(LabelledQuestion):
             raise TooFew("there is no feature, calendar columns apart")
         baseline = case.baseline.seasonal(span)[-1]
         sides = list(zip(case.tables, (baseline, span)))
-        _, error = (table.main.quality(part).estimate.value for table, part in sides)
+        for table, part in sides:
+            table.main.quality(part)  # each side needs enough labels
         samples = [
             (table, evenly(part.where(table.has_label).rows, rules.RESIDUAL_ROWS)) for table, part in sides
         ]
@@ -319,13 +314,11 @@ class Concept(LabelledQuestion):
         if not test.estimable:
             raise TooFew(NO_OVERLAP)
         size = test.change.interval()
-        is_number = case.current.metric == ERROR
-        amount = number(max(size.value, 0)) if is_number else f"{100 * max(size.value, 0):.0f} points"
+        rise = max(size.value, 0)
+        amount = number(rise) if case.current.metric == ERROR else f"{100 * rise:.0f} points"
         detail = f"where the residual test looked, the expected label differs by {amount} between {span} and {baseline}"
         found = Measurement(span, size, self.claim, detail, change="link")
-        found = found.judged(
-            test.p_value, rules.NO_BIAS * error if is_number else rules.NO_RISK, is_large=False
-        )
+        found = found.judged(test.p_value, case.current.main.no_bias(span), is_large=False)
         if not found.shows:
             return [found if size.high > 0 else found._replace(verdict="unclear")]
         if lacks_a_class(case, span):
@@ -343,9 +336,9 @@ class Estimated(Question):
     measure = "estimated {}"
     n_pooled = 0
 
-    def applies(self) -> bool:
-        model = self.case.model
-        return bool(self.case.reference.has_label.any() or (model and model.is_probability))
+    @staticmethod
+    def applies(case: Case) -> bool:
+        return bool(case.reference.has_label.any() or (case.model and case.model.is_probability))
 
     def ask(self, span: Span) -> Answer:
         case = self.case
@@ -380,30 +373,31 @@ class Estimated(Question):
         return unflattered or case.reference
 
     @cached_property
-    def _expected(self) -> Callable[..., np.ndarray]:
-        """A function from scores to their chances; or for a regressor, from rows and scores to their errors."""
-        reference = self._reference
-        known = reference.main
-        if not self.case.reference.can_judge(reference.whole):
-            if known.metric == ERROR or not known.on_scale:
-                raise TooFew("the reference has too few labels")
-            return np.asarray
+    def _estimator(self) -> Callable[[Scored, np.ndarray, str], Estimate]:
+        """It takes a table, positions in it, and their name."""
+        case = self.case
+        known = self._reference.main
+        has_labels = case.reference.can_judge(case.reference.whole)
+        if not has_labels and (known.metric == ERROR or not known.on_scale):
+            raise TooFew("the reference has too few labels")
         if known.metric == ERROR:
-            self._coded = coded([table.view[self.case.strongest] for table in self.case.tables])
-            return error_model(self._coded[0], known.y, known.scores)
-        return calibrator(known.y, known.scores)
+            X = coded([table.view[case.strongest] for table in case.tables])
+            errors = error_model(X[0], known.y, known.scores)
+            return lambda table, rows, name: Estimate.mean(
+                errors(X[table is case.current][rows], table.scores[rows]), name
+            )
+        chances = calibrator(known.y, known.scores) if has_labels else np.asarray
+
+        def estimate(table: Scored, rows: np.ndarray, name: str) -> Estimate:
+            scores = table.main.scores[rows]
+            return expected_roc_auc(scores, chances(scores), name)
+
+        return estimate
 
     def _measured(self, table: Scored, part: Part) -> Measured:
         rows = evenly(part.where(~np.isnan(table.scores)).rows, rules.ESTIMATED_ROWS)
-        scores = table.main.scores[rows]
         if len(rows) >= rules.FEWEST_LABELS:
-            expected = self._expected
-            if table.metric == ERROR:
-                estimate = Estimate.mean(
-                    expected(self._coded[table is self.case.current][rows], scores), part.name
-                )
-            else:
-                estimate = expected_roc_auc(scores, expected(scores), part.name)
+            estimate = self._estimator(table, rows, part.name)
             if np.isfinite(estimate.standard_error):
                 return Measured(estimate, len(rows))
         raise TooFew(f"too few rows of {part} have a score that leaves any doubt")

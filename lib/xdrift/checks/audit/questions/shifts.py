@@ -15,7 +15,7 @@ from xdrift.checks.audit.question import Answer, Measurement, Question
 from xdrift.checks.audit.reasons import Explained, least_share
 from xdrift.checks.audit.scored import Scored, TooFew, scores_of
 from xdrift.checks.audit.seasons import Pattern, Tests
-from xdrift.checks.audit.windows import Part, Span, blocks_needed, compared
+from xdrift.checks.audit.windows import Part, Span, blocks_needed, compared, sampled
 from xdrift.checks.audit.wording import described, number, quoted
 from xdrift.columns import typical_values
 from xdrift.drift.alarm import alarm_of
@@ -70,7 +70,8 @@ class ExplanationShift(Question):
 
     @cached_property
     def _pattern(self) -> Pattern:
-        case: Any = self.case
+        case = self.case
+        assert case.explanations
         return Pattern(case.seasons, case.explanations.typical.importance, case.reference.typical)
 
     def ask(self, span: Span) -> Answer:
@@ -92,16 +93,9 @@ class ExplanationShift(Question):
                 f"{'beyond' if size.value > threshold else 'within'} the threshold of {threshold:g}"
             )
             found = Measurement(
-                span,
-                size,
-                f"{importance} shifted",
-                detail,
-                subject=str(name),
-                column=name,
+                span, size, f"{importance} shifted", detail, subject=str(name), p_value=np.nan, column=name
             )
-            answer.append(
-                found._replace(p_value=np.nan) if np.isnan(p_value) else found.judged(p_value, threshold)
-            )
+            answer.append(found if np.isnan(p_value) else found.judged(p_value, threshold))
         return answer
 
 
@@ -140,7 +134,7 @@ class ScoreShift(Question):
             table = source.table.copy(deep=False)
             for name, column in held.items():
                 table[name] = column.array[np.full(len(table), len(column) // 2)]
-            outputs.append(scores_of(case.model, table, bool(source.classes)) / self.unit)
+            outputs.append(scores_of(case.model, table, source.classes) / self.unit)
         return outputs
 
     def _measured(self, span: Span, outputs: list[np.ndarray], how: str = "") -> Answer:
@@ -158,7 +152,7 @@ class ScoreShift(Question):
                 f"{threshold:g}; their mean is {number(now, now - then)}, against {number(then, now - then)}"
             )
             found = Measurement(span, size, f"{name} shifted", detail, subject=name, change="score shift")
-            answer.append(found.judged(min(p_value / rules.MINOR_SHARE, 1.0), threshold))
+            answer.append(found.judged(p_value / rules.MINOR_SHARE, threshold))
         return answer
 
 
@@ -182,7 +176,7 @@ class Columns(Question):
         if case.calendar.all():
             raise TooFew("there is no feature, calendar columns apart")
         tests = case.column_pattern.nearest(span.rows, partial(self._alarm, span))
-        novel = (case.novelty[1][evenly(span.rows, rules.TYPICAL_ROWS)] > 0).mean(axis=0) - self.usual_novelty
+        novel = (case.novelty[1][sampled(span.rows)] > 0).mean(axis=0) - self.usual_novelty
         answer = []
         for name, (size, p_value, baseline), more_novel in zip(case.features.columns, tests, novel):
             if np.isnan(p_value):
@@ -193,7 +187,7 @@ class Columns(Question):
                 "overlap"
             )
             found = Measurement(span, size, f"{column} moved", detail, subject=str(name), column=name)
-            found = found.judged(min(p_value / rules.MINOR_SHARE, 1.0), rules.NO_DISTANCE)
+            found = found.judged(p_value / rules.MINOR_SHARE, rules.NO_DISTANCE)
             has_moved = found.shows or more_novel > rules.NOVEL
             answer.append(found._replace(action="watch", verdict="yes") if has_moved else found)
         return answer
@@ -294,11 +288,15 @@ class Faithfulness(Question):
     asked = "latest"
     n_pooled = 0
 
+    @property
+    def _k(self) -> int:
+        k, n_features = self.case.settings.k, len(self.case.features)
+        return k if k < n_features else n_features // 2
+
     def ask(self, span: Span) -> Answer:
         case = self.case
         if case.model is None or len(case.features) < 2:
             raise TooFew("there is no model" if case.model is None else "the model has one feature")
-        self._k = case.settings.k if case.settings.k < len(case.features) else len(case.features) // 2
         current = self._fidelity(case.current, span.rows)
         then = lead(self._of_reference).interval()
         now = lead(current)
@@ -343,11 +341,10 @@ class Faithfulness(Question):
 
     def _fidelity(self, table: Scored, rows: np.ndarray) -> pd.Series:
         case = self.case
-        assert case.explanations
-        rows = evenly(
-            rows, np.clip(SEARCHED_CELLS // len(case.features), rules.FEWEST_ROWS, rules.FIDELITY_ROWS)
-        )
+        most = np.clip(SEARCHED_CELLS // len(case.features), rules.FEWEST_ROWS, rules.FIDELITY_ROWS)
+        rows = evenly(rows, most)
         explanations = case.explanations
+        assert explanations
         importance = (
             explanations.current.importance[rows]
             if table is case.current
@@ -356,6 +353,5 @@ class Faithfulness(Question):
         cells = table.table.iloc[rows]
         reasons = pd.DataFrame(importance, cells.index, cells.columns)
         fill, scale = self._typical
-        return controls(case.model, cells, reasons, fill, self._k, scale=scale, rng=case.settings.seed)[
-            "fidelity"
-        ]
+        methods = controls(case.model, cells, reasons, fill, self._k, scale=scale, rng=case.settings.seed)
+        return methods["fidelity"]
