@@ -47,10 +47,10 @@ def boosted_rows(model: Any, X: pd.DataFrame) -> Iterator[Row]:
     np.testing.assert_allclose(shap_values[:SAMPLED], expected, atol=1e-4)
     peer = f"XGBoost {xgboost.__version__}"
     yield "the same", f"{peer}, scaled from {SAMPLED:,} rows", ours, theirs * ROWS / SAMPLED, 10
-    for few in (X[:1], X[:100]):
+    for few, target in ((X[:1], 1), (X[:100], 3.3)):
         _, ours = timed(partial(xd.shap_values, model, few))
         _, theirs = timed(partial(own, few))
-        yield f"the same model on {len(few)}", peer, ours, theirs, 1
+        yield f"the same model on {len(few)}", peer, ours, theirs, target
 
 
 def shap_rows(work: str, model: Any, X: np.ndarray, sampled: int, target: float) -> Iterator[Row]:
@@ -85,12 +85,21 @@ def rows(model: Any, X: pd.DataFrame) -> Iterator[Row]:
     yield from shap_rows("SHAP: 10 trees of unlimited depth, 500 rows", deep, values[:500], 40, 1)
 
 
+def seconds_for_classes(X: pd.DataFrame, n_classes: int) -> float:
+    """To score and explain every class of a model."""
+    fitted = xgboost.XGBClassifier(n_estimators=30, max_depth=4).fit(X, np.arange(len(X)) % n_classes)
+    model = xd.adapt(fitted, output=0)
+    return timed(lambda: (model.all_scores(X), model.all_explanations(X)))[1]
+
+
 def main() -> None:
     model, X = boosted(np.random.default_rng(0))
     report(rows(model, X))
     _, small = timed(lambda: xd.shap_values(model, X[: ROWS // 10]))
     _, large = timed(lambda: xd.shap_values(model, X))
     print(f"\nTen times the rows take SHAP {large / small:.1f} times as long.")
+    few, many = (seconds_for_classes(X[:3000], n_classes) for n_classes in (4, 40))
+    print(f"Ten times the classes take scores and SHAP {many / few:.1f} times as long.")
 
 
 if __name__ == "__main__":

@@ -37,9 +37,10 @@ def plain_name(name: object) -> str:
     return _spaced(name).casefold()
 
 
-def words_of(name: object) -> list[str]:
+@lru_cache(2**14, typed=True)
+def words_of(name: object) -> tuple[str, ...]:
     """The words in a name such as ``order_date`` or ``MonthClaimed``, in small letters."""
-    return re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold())
+    return tuple(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)).casefold()))
 
 
 def places(names: Iterable[Any], columns: Iterable[Any], what: str = "The table") -> list[int | None]:

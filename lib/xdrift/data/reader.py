@@ -23,6 +23,8 @@ from xdrift.errors import InputError, some, unknown
 if TYPE_CHECKING:
     from xdrift.models import Model
 
+_FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
+
 
 class Reader:
     """Reads every table of one job alike. The first table settles whatever the model and the options do not.
@@ -119,6 +121,12 @@ class Reader:
 
     def inputs(self, source: Any, what: str) -> pd.DataFrame:
         """The features as a model takes them, with every row in its place. Each caution is given as a warning."""
+        has_floats = isinstance(source, pd.DataFrame) and {*source.dtypes.tolist()} <= _FLOATS
+        if has_floats and self.model is None:
+            limits.check_size(what, *source.shape)
+            return columns.as_frame(
+                source, what=what
+            )  # typing it would take longer than growing a forest on it
         cells = self.open(source, what)
         notes: list[str] = [*map(Caution, cells.notes)]  # a row that is skipped has no value in the result
         inputs, _ = self._inputs(cells, None, None, notes)
