@@ -121,12 +121,13 @@ class Reader:
 
     def inputs(self, source: Any, what: str) -> pd.DataFrame:
         """The features as a model takes them, with every row in its place. Each caution is given as a warning."""
-        has_floats = isinstance(source, pd.DataFrame) and {*source.dtypes.tolist()} <= _FLOATS
-        if has_floats and self.model is None:
-            limits.check_size(what, *source.shape)
-            return columns.as_frame(
-                source, what=what
-            )  # typing it would take longer than growing a forest on it
+        if self.model is None and not columns.is_path(source):
+            source = columns.as_pandas(source, what)
+            if {
+                *source.dtypes.tolist()
+            } <= _FLOATS:  # typing it would take longer than growing a forest on it
+                limits.check_size(what, *source.shape)
+                return columns.as_frame(source, what=what)
         cells = self.open(source, what)
         notes: list[str] = [*map(Caution, cells.notes)]  # a row that is skipped has no value in the result
         inputs, _ = self._inputs(cells, None, None, notes)
