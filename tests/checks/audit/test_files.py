@@ -54,6 +54,18 @@ def test_users_words_stay_text(marked_up, tmp_path):
     assert not any(cell.startswith(("=", "@", "+")) for row in rows for cell in row.values())
 
 
+def test_the_rows_read_back_as_they_were_whatever_their_cells_hold(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "CHUNK_ROWS", 7)
+    current = later(60).assign(who=["a,b", 'said "no"', "two\r\nlines", None, "東京"] * 12)
+    current.loc[:20, "date"] = current["date"].dt.floor("D")
+    current.loc[30, "date"] = pd.NaT
+    audit = audited(current, reference=loans(100), identifier="who", windows=1)
+    rows = pd.read_csv(audit.save(tmp_path).with_name("rows.csv"), parse_dates=["date"], index_col="row")
+    assert rows["who"].fillna("").tolist() == current["who"].fillna("").tolist()
+    assert rows["date"].astype(current["date"].dtype).equals(current["date"])
+    assert rows["score"].tolist() == pytest.approx(audit.rows["score"].tolist(), nan_ok=True)
+
+
 def test_everything_in_format_1_is_still_written(marked_up):
     def keys(value, path=()):
         if isinstance(value, list):

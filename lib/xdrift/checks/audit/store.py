@@ -7,7 +7,7 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -141,22 +141,29 @@ def _write_rows(rows: pd.DataFrame, path: Path) -> None:
     table = rows.reset_index(names=names, allow_duplicates=True)
     with path.open("wb") as file:
         # The mark at the start is how a spreadsheet knows UTF-8.
-        file.write(",".join(_cells(table.columns.to_series()).to_pylist()).encode("utf-8-sig"))
-        for start in range(0, len(table), CHUNK_ROWS):
-            cells = [_cells(column) for _, column in table.iloc[start : start + CHUNK_ROWS].items()]
+        file.write(",".join(_as_text(table.columns.to_series()).to_pylist()).encode("utf-8-sig"))
+        for cells in zip(*(_chunks(column) for _, column in table.items())):
             lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
             file.write("\r\n".join(["", *lines.to_pylist()]).encode())
         file.write(b"\r\n")
 
 
-def _cells(column: pd.Series) -> pa.Array:
-    """A column as a CSV file spells it, with no text that a spreadsheet would run."""
+def _chunks(column: pd.Series) -> Iterator[pa.Array]:
+    """A column's cells, some rows at a time. Times are spelt as coarsely as all of them allow."""
+    values = None
     if column.dtype.kind in "iuf":
-        return pa.array(column).cast(pa.string())
-    if pd.api.types.is_datetime64_dtype(column):
+        values = pa.array(column)
+    elif pd.api.types.is_datetime64_dtype(column):
         times = pa.array(column)
-        coarse = (times.cast(unit, safe=False) for unit in (pa.date32(), pa.timestamp("s")))
-        return next((each for each in coarse if each.cast(times.type).equals(times)), times).cast(pa.string())
+        coarse = (times.cast(unit, safe=False) for unit in (pa.date32(), pa.timestamp("s"), times.type))
+        values = next(each for each in coarse if each.cast(times.type).equals(times))
+    for start in range(0, len(column), CHUNK_ROWS):
+        rows = slice(start, start + CHUNK_ROWS)
+        yield _as_text(column.iloc[rows]) if values is None else values[rows].cast(pa.string())
+
+
+def _as_text(column: pd.Series) -> pa.Array:
+    """Quoted where CSV needs it, and never run by a spreadsheet. Each distinct value is looked at once."""
     codes, distinct = pd.factorize(column)
     texts = inert(pd.Series(distinct, dtype=object))
     texts = texts.mask(texts.str.contains('[,"\r\n]'), '"' + texts.str.replace('"', '""') + '"')
