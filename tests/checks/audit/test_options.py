@@ -204,6 +204,20 @@ def test_a_new_model_that_fails_one_segment_is_not_shipped_and_the_table_shows_b
     assert west["new_performance"] == pytest.approx(expected) and west["performance"] > expected
 
 
+def test_a_new_model_that_fails_in_the_latest_labelled_window_is_not_shipped():
+    current = later(3000)
+    current["noise"] = current["noise"].where(current.index.isin(range(2000, 2500)), 0)
+    current.loc[2500:, "bad"] = np.nan
+    audit = retrained(
+        current,
+        loans(500, 8),
+        lambda scores, rows: expit(logit(scores) + 1.5 * rows["noise"]),
+        windows=6,
+        segments=(),
+    )
+    assert audit.ship == "no" and "in W5, its ROC-AUC" in audit.sentences["new_model_worse"]
+
+
 def test_a_new_model_that_is_worse_calibrated_or_doubles_the_decisions_is_not_cleared():
     assert retrained(later(3000), loans(500, 8), lambda scores, rows: scores**2).ship == "no"
     keener = retrained(

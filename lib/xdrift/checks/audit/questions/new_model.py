@@ -75,7 +75,7 @@ class NewPerformance(AboutNewModel):
             answer = [Measurement(whole, UNKNOWN, self.claim, detail, verdict="unclear")]
         # The latest rows and each segment are judged too, since all the rows together would dilute them.
         numbers = case.windows.number_of_row
-        last = numbers[whole.where(case.current.has_label).rows].max(initial=whole.last)
+        last = numbers[whole.where(case.current.has_label).rows].max(initial=whole.first)
         latest = replace(whole.where(numbers == last), name=case.windows.names[last])
         levels = case.levels_in(whole)
         parts = [each.about(level) for level, rows in levels for each in self._tests(rows, len(levels))]
