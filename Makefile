@@ -40,9 +40,23 @@ lint: $(UV)
 pairs: $(UV)
 	$(RUN) python -m xdrift.publish.pairs
 
-# isotree is compiled on first use, which takes several minutes.
-bench: $(UV)
-	for each in peers trees audit retrain adapters; do $(RUN) --extra bench --with isotree python -m benchmarks.$$each || exit 1; done
+# The peers get environments of their own. isotree is compiled, which takes several minutes.
+.uv/peers: | $(UV)
+	$(UV) venv --python 3.13 $@
+	$(UV) pip install --compile-bytecode --python $@ --editable ".[bench]" --group dev isotree
+	$(UV) pip uninstall --python $@ xgboost-cpu
+	$(UV) pip install --compile-bytecode --python $@ --no-deps "xgboost>=3.5"
+
+.uv/nannyml: | $(UV)
+	$(UV) venv --python 3.11 $@
+	$(UV) pip install --compile-bytecode --python $@ nannyml==0.13.1 statsmodels
+
+bench: .uv/peers .uv/nannyml
+	.uv/peers/bin/python -m benchmarks.peers
+	.uv/peers/bin/python -m benchmarks.trees
+	$(RUN) python -m benchmarks.retrain
+	$(RUN) python -m benchmarks.adapters
+	$(RUN) python -m benchmarks.release
 
 # After `make book`.
 readme: $(UV)

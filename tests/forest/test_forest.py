@@ -7,6 +7,7 @@ from sklearn.ensemble import IsolationForest
 
 import xdrift as xd
 from tests import naive
+from xdrift.forest.kernels import MOST_SWEPT
 from xdrift.forest.packed import as_forest
 from xdrift.forest.paths import path_through, path_validity
 
@@ -40,6 +41,17 @@ def test_scores_and_importance_equal_a_plain_walk(settings, gaps_in_fit, gaps_la
         expected = naive.exiffi(forest, X, per_split)
         np.testing.assert_allclose(xd.exiffi(forest, X, per_split=per_split), expected, atol=1e-12)
     np.testing.assert_allclose(xd.diffi(forest, X[:40]), naive.diffi(forest, X[:40]), atol=1e-12)
+
+
+@pytest.mark.parametrize("n_features", [32, 33])
+def test_trees_and_tables_on_both_sides_of_the_kernels_limits_equal_a_plain_walk(n_features):
+    X = np.random.default_rng(0).random((300, n_features))
+    forest = IsolationForest(n_estimators=40, random_state=0).fit(X)
+    sizes = [tree.tree_.node_count for tree in forest.estimators_]
+    assert min(sizes) < MOST_SWEPT < max(sizes)
+    np.testing.assert_allclose(xd.anomaly_score(forest, X), forest.score_samples(X), rtol=0, atol=1e-12)
+    np.testing.assert_allclose(xd.exiffi(forest, X), naive.exiffi(forest, X, False), atol=1e-12)
+    np.testing.assert_array_equal(xd.exiffi(forest, X[:1]), xd.exiffi(forest, X)[:1])
 
 
 @pytest.mark.parametrize("X", [np.arange(9.0)[:, None], np.ones((9, 2)), np.repeat(np.eye(3), 4, axis=0)])

@@ -192,9 +192,9 @@ def test_the_checks_and_the_audit_take_it_unchanged():
 
 
 def test_a_forest_beyond_the_memory_is_refused_before_it_is_grown(monkeypatch):
-    X = np.random.default_rng(0).normal(size=(300, 64))
-    monkeypatch.setattr("xdrift.data.limits._memory", lambda: 2**23)
-    assert xd.grow_forest(X, 60, splits="oblique").trees.directions.nbytes < 2**22
+    X = np.random.default_rng(0).normal(size=(300, 256))
+    monkeypatch.setattr("xdrift.data.limits._memory", lambda: 2**25)
+    assert xd.grow_forest(X, 60, splits="oblique").trees.directions.nbytes < 2**24
     monkeypatch.setattr("xdrift.forest.oblique_growing._grow", None)
-    with pytest.raises(xd.InputError, match="70 oblique trees on 64 features needs up to .* fewer n_trees"):
+    with pytest.raises(xd.InputError, match="70 oblique trees on 256 features needs up to .* fewer n_trees"):
         xd.grow_forest(X, 70, splits="oblique")

@@ -83,7 +83,7 @@ def fit_detector(
     return FittedDetector(model, methods.threshold(model), chosen.resolved(model))
 
 
-def fit_once(detector: methods.Learner, X: Table, n_trees: int, seed: int) -> Model:
+def fit_once(detector: methods.Learner, X: pd.DataFrame, n_trees: int, seed: int) -> Model:
     """A detector with one seed. The Isolation Forest is then scikit-learn's, so that it is paper A's own."""
     if detector.name != ISOLATION_FOREST:
         return detector.fit(X, n_trees, seed)

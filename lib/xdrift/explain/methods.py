@@ -17,7 +17,7 @@ from xdrift import plugins
 from xdrift.columns import Table, as_frame, numbers
 from xdrift.errors import InputError, some
 from xdrift.forest.exiffi import diffi, exiffi
-from xdrift.forest.growing import SPLITS, grow_forest
+from xdrift.forest.growing import SPLITS, forest_of
 from xdrift.forest.packed import is_axis_forest, is_forest
 from xdrift.models import Model, adapt
 from xdrift.models.base import EXIFFI
@@ -76,7 +76,7 @@ class Learner:
         """What the cache knows it by."""
         return self.plugin.fingerprint if self.plugin else (self.name, _checksum(self.learn))
 
-    def fit(self, X: Table, n_trees: int = 300, rng: Any = 0, label: Label | None = None) -> Model:
+    def fit(self, X: pd.DataFrame, n_trees: int = 300, rng: Any = 0, label: Label | None = None) -> Model:
         """A model of these rows. A detector's score is higher for more normal ones."""
         return adapt(self.learn(X, n_trees, rng) if self.is_detector else self.learn(X, n_trees, rng, label))
 
@@ -193,9 +193,9 @@ def _as_blame(model: Model, effect: pd.DataFrame) -> pd.DataFrame:
 DETECTORS = {
     each.name: each
     for each in (
-        Learner(ISOLATION_FOREST, SPLITS["axis"], grow_forest),
-        Learner("eif", SPLITS["oblique"], partial(grow_forest, splits="oblique")),
-        Learner("eif+", SPLITS["oblique+"], partial(grow_forest, splits="oblique+")),
+        Learner(ISOLATION_FOREST, SPLITS["axis"], partial(forest_of, splits="axis")),
+        Learner("eif", SPLITS["oblique"], partial(forest_of, splits="oblique")),
+        Learner("eif+", SPLITS["oblique+"], partial(forest_of, splits="oblique+")),
         Learner("mahalanobis", "Mahalanobis distance", _mahalanobis, uses_seed=False),
     )
 }

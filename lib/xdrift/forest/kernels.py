@@ -12,6 +12,7 @@ from numba import int32, njit, uint8, uint64, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from xdrift.forest.lanes import add_run, copy_run
 from xdrift.forest.strided import Strided
 from xdrift.parallel import kernel
 
@@ -137,25 +138,34 @@ def _lower_sweep(_: Any, keys: Any, splits: Any, leaves: Any, first: Any, end: A
 _sweep: Any = intrinsic(_lower_sweep)
 
 
+@njit(inline="always")
+def _after(trees: Packed, tree: int) -> Any:
+    """The node after a tree's last."""
+    return np.int64(trees.roots[tree + 1]) if tree + 1 < len(trees.roots) else len(trees.left)
+
+
 @_inner
-def _find_leaves(keys: np.ndarray, gaps: bool, rows: int, trees: Packed, leaves: np.ndarray) -> None:
-    """Fill `leaves`, trees by rows of the block. Sweep all the splits of a small tree, and walk down a large one."""
+def _find_leaves(
+    keys: np.ndarray, gaps: bool, start: int, rows: int, trees: Packed, leaves: np.ndarray
+) -> None:
+    """Put a block into `leaves`, trees by rows, from `start` on. Sweep a small tree, and walk down a large one."""
     slot = trees.slot_with_gaps if gaps else trees.slot
     last_bytes = np.empty(BLOCK, np.uint8)
     for tree in range(len(trees.roots)):
         root = np.int64(trees.roots[tree])
-        after = np.int64(trees.roots[tree + 1]) if tree + 1 < len(trees.roots) else len(trees.left)
+        after = _after(trees, tree)
         if 1 < after - root <= MOST_SWEPT:  # each split adds two nodes to a root
             _sweep(keys, trees.splits, last_bytes, (root - tree) >> 1, (after - tree - 1) >> 1, gaps)
             for row in range(rows):
-                leaves[tree, row] = root + uint8(last_bytes[row] - root)
+                leaves[tree, uint64(start + row)] = root + uint8(last_bytes[row] - root)
             continue
-        leaves[tree] = root
+        found = leaves[tree, start : start + rows]
+        found[:] = root
         for _ in range(trees.depths[tree]):
             for row in range(rows):
-                node = leaves[tree, row]
+                node = found[row]
                 key = keys[uint64(slot[node] * (BLOCK // SLOT) + row)]
-                leaves[tree, row] = trees.left[node] + (key > trees.threshold[node])
+                found[row] = trees.left[node] + (key > trees.threshold[node])
 
 
 @kernel
@@ -190,7 +200,7 @@ def path_lengths(
                     keys[feature * BLOCK + row] = _key(value, LOWEST)
                     keys[(p + feature) * BLOCK + row] = _key(value, HIGHEST)
             done = ks[column]
-            _find_leaves(keys, has_gaps, rows, trees, leaves)
+            _find_leaves(keys, has_gaps, np.int64(0), rows, trees, leaves)
             total[:] = 0
             for tree in range(len(leaves)):
                 for row in range(rows):
@@ -200,21 +210,41 @@ def path_lengths(
 
 
 @kernel
-def path_sums(table: Strided, first: int, trees: Packed, weights: Weights, out: np.ndarray) -> None:
-    """For rows from `first` on and each feature, add to `out` the `weights` of its splits on the row's paths."""
+def find_leaves(table: Strided, first: int, trees: Packed, leaves: np.ndarray) -> None:
+    """Fill `leaves`, trees by rows, for the rows from `first` on."""
     keys = _aligned(np.zeros(2 * table.columns * BLOCK + CACHE_LINE, np.int32))
-    leaves = np.empty((len(trees.roots), BLOCK), np.uint32)
-    for start in range(0, len(out), BLOCK):
-        rows = min(BLOCK, len(out) - start)
+    for start in range(0, leaves.shape[1], BLOCK):
+        rows = min(BLOCK, leaves.shape[1] - start)
         gaps = _load(table, first + start, rows, keys, np.bool_(False))
-        _find_leaves(keys, gaps, rows, trees, leaves)
+        _find_leaves(keys, gaps, start, rows, trees, leaves)
+
+
+@kernel
+def climb(leaves: np.ndarray, trees: Packed, weights: Weights, out: np.ndarray) -> None:
+    """Add to each row of `out` the `weights` of the splits on its paths, by feature, from its `leaves` up."""
+    for start in range(0, len(out), BLOCK):
         for tree in range(len(leaves)):
-            for row in range(rows):
+            for row in range(uint64(start), uint64(min(start + BLOCK, len(out)))):
                 node = leaves[tree, row]
                 factor = weights.leaf[node] if len(weights.leaf) else 1.0
                 for _ in range(trees.depths[tree]):
-                    out[uint64(start + row), trees.parent_slot[node] // SLOT] += weights.step[node] * factor
+                    out[row, trees.parent_slot[node] // SLOT] += weights.step[node] * factor
                     node = trees.parent[node]
+
+
+@kernel
+def add_leaf_sums(leaves: np.ndarray, trees: Packed, step: np.ndarray, out: np.ndarray) -> None:
+    """As `climb`, and sooner for few features: each path is summed once, and a row adds its leaf's."""
+    width = out.shape[1]
+    by_node = np.zeros((2 << trees.depths.max()) * width)
+    for tree in range(len(leaves)):
+        root = np.int64(trees.roots[tree])
+        for node in range(uint64(root + 1), uint64(_after(trees, tree))):
+            start = uint64((np.int64(node) - root) * width)
+            copy_run(by_node, start, (trees.parent[node] - root) * width, width)
+            by_node[start + uint64(trees.parent_slot[node] // SLOT)] += step[node]
+        for row in range(len(out)):
+            add_run(out, row * width, by_node, (leaves[tree, row] - root) * width, width)
 
 
 @njit(inline="always")

@@ -21,8 +21,13 @@ from xdrift.forest import kernels
 from xdrift.forest.base import BaseForest, as_shares, average_path_length, divided
 from xdrift.forest.encoding import Frequencies, encoded
 from xdrift.forest.kernels import BLOCK, HIGHEST, SLOT, Packed
+from xdrift.forest.lanes import padded
 from xdrift.forest.strided import frozen, strided
 from xdrift.parallel import kernel, spread
+
+NARROW = 32
+FEW_SAMPLES = 256
+"""With no more features than the first, and no more rows a tree than the second, paths are summed leaf by leaf."""
 
 PIECE = 400_000
 """Walks of one row through one tree that a thread takes on at a time: about a millisecond's worth."""
@@ -106,13 +111,20 @@ class Forest(BaseForest):
         """
         table = strided(values.astype(np.float32, copy=False))
         weights = kernels.Weights(frozen(weight), frozen([] if leaf_weight is None else leaf_weight, float))
-        sums = np.zeros(values.shape)
+        n_features = values.shape[1]
+        by_leaf = n_features <= NARROW and self.max_samples_ <= FEW_SAMPLES and leaf_weight is None
+        sums = np.zeros((len(values), padded(n_features) if by_leaf else n_features))
 
         def add_up(start: int, stop: int) -> None:
-            kernels.path_sums(table, start, self.trees, weights, sums[start:stop])
+            leaves = np.empty((self.n_estimators, stop - start), np.uint32)
+            kernels.find_leaves(table, start, self.trees, leaves)
+            if by_leaf:
+                kernels.add_leaf_sums(leaves, self.trees, weights.step, sums[start:stop])
+            else:
+                kernels.climb(leaves, self.trees, weights, sums[start:stop])
 
         spread(add_up, len(values), self._piece(1))
-        return sums
+        return np.ascontiguousarray(sums[:, :n_features])
 
     def _first_trees(self, n_trees: int, n_nodes: int) -> Self:
         ends = {"splits": (n_nodes - n_trees) // 2, "roots": n_trees, "depths": n_trees}
