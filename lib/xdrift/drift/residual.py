@@ -15,6 +15,7 @@ from xdrift.errors import InputError, checked_count, some
 from xdrift.intervals import Estimate, batch_of
 from xdrift.parallel import spread
 from xdrift.stats import level_counts
+from xdrift.stats.estimation import boosted
 
 BLOCKS = 20
 MIN_ROWS = 2 * BLOCKS
@@ -227,16 +228,10 @@ def _boosted(
     import xgboost
 
     data = xgboost.DMatrix(X, nthread=1, feature_types=types, enable_categorical=True)
-    settings = effort | {"nthread": 1}
-    predictions = []
+    settings = effort.copy()
     rounds = settings.pop("rounds")
-    for target in targets:
-        if np.ptp(target) == 0:
-            predictions.append(np.full(len(new), target[0]))
-            continue
-        data.set_label(target)
-        loss = (
-            {"objective": "binary:logistic", "min_child_weight": 1} if np.isin(target, (0, 1)).all() else {}
-        )
-        predictions.append(xgboost.train(settings | loss, data, rounds).inplace_predict(new))
-    return predictions
+    for_classes = settings | {"min_child_weight": 1}
+    return [
+        boosted(data, each, rounds, for_classes if np.isin(each, (0, 1)).all() else settings)(new)
+        for each in targets
+    ]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import fft, stats
+from scipy import fft
 
 from xdrift.columns import Table, is_frame
 from xdrift.data.kinds import in_one_precision
@@ -103,6 +103,8 @@ def _of_numbers(arrays: list[np.ndarray], history: int, smooth: bool) -> np.ndar
 
 
 def _empirical(a: np.ndarray, b: np.ndarray) -> float:
+    from scipy import stats  # slow to import
+
     a = a[np.isfinite(a)]
     b = b[np.isfinite(b)]
     return stats.wasserstein_distance(a, b) if len(a) and len(b) else np.nan

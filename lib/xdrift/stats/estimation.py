@@ -74,17 +74,25 @@ def small_model(X: np.ndarray, y: np.ndarray, size: tuple[int, int], **settings:
 
     is_known = np.isfinite(y)
     target = y[is_known]
+    n_trees, depth = size
+    centre, unit = (0.0, 1.0) if np.isin(target, (0, 1)).all() else (target.mean(), target.std() or 1.0)
+    data = xgboost.DMatrix(_finite(X[is_known]), nthread=1)
+    predict = boosted(data, (target - centre) / unit, n_trees, {"max_depth": depth, "eta": 0.1} | settings)
+    return lambda new: centre + unit * predict(_finite(new)).astype(float)
+
+
+def boosted(data: Any, target: np.ndarray, n_trees: int, settings: dict[str, Any]) -> Predictor:
+    """XGBoost's trees on one thread. `data` is its matrix of the rows, which can serve one target after another."""
+    import xgboost
+
     if np.ptp(target) == 0:
         return lambda new: np.full(len(new), target[0])
-    n_trees, depth = size
-    settings = {"max_depth": depth, "eta": 0.1, "nthread": 1} | settings
-    centre, unit = target.mean(), target.std()
-    if np.isin(target, (0, 1)).all():
-        settings["objective"] = "binary:logistic"
-        centre, unit = 0.0, 1.0
-    data = xgboost.DMatrix(_finite(X[is_known]), (target - centre) / unit, nthread=1)
-    trees = xgboost.train(settings, data, n_trees)
-    return lambda new: centre + unit * trees.inplace_predict(_finite(new)).astype(float)
+    objective = "binary:logistic" if np.isin(target, (0, 1)).all() else "reg:squarederror"
+    data.set_label(target)
+    trees = xgboost.Booster(settings | {"objective": objective, "nthread": 1}, [data])
+    for number in range(n_trees):  # xgboost.train spends a quarter of a small fit on its callbacks
+        trees.update(data, number)
+    return trees.inplace_predict
 
 
 def coded(tables: list[pd.DataFrame]) -> list[np.ndarray]:

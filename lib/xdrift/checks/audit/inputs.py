@@ -188,8 +188,8 @@ class Inputs:
         order = data.positions
         shap = self._shap(cells, needs_log, notes)
         segments = pd.DataFrame(self._segment_levels(cells) if is_compared else {}, cells.table.index)
-        others = data.X.select_dtypes(exclude=["float32", "float64"])
-        view = replace(data, X=data.X.astype(dict.fromkeys(others, float))).table
+        is_single = (data.X.dtypes == np.float32).all()
+        view = (data if is_single else replace(data, X=data.X.astype(float))).table
         return Source(
             cells,
             clock._replace(order=order),

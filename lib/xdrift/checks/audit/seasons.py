@@ -134,12 +134,12 @@ class Pattern:
     def nearest(self, rows: np.ndarray, test: Callable[[Part, np.ndarray], Any]) -> Tests:
         """Each column's test against the baseline from which it lies least far.
 
-        `test` takes a baseline and its columns' flags, and gives a row a column: a size, its limits and a p-value.
+        `test` takes a baseline and its columns' flags, and gives a row for each: a size, its limits and a p-value.
         """
-        tests: dict[int, Any] = {}
+        tests: dict[Any, Any] = {}
         for part, serves in self.baselines(rows):
-            for column, (*size, p_value) in enumerate(np.asarray(test(part, serves)).tolist()):
-                if serves[column] and (column not in tests or size[0] < tests[column][0].value):
+            for column, (*size, p_value) in zip(np.flatnonzero(serves), test(part, serves).tolist()):
+                if column not in tests or size[0] < tests[column][0].value:
                     tests[column] = Interval(*size), p_value, part.name
         return [tests[column] for column in sorted(tests)]
 

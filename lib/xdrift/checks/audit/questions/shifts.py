@@ -50,13 +50,17 @@ def _shifts(
     `before` gives them at positions in the reference, and `after` has those of every current row.
     """
 
-    def test(baseline: Part, serves: np.ndarray) -> Any:
+    def test(baseline: Part, serves: np.ndarray) -> np.ndarray:
         old_rows, new_rows = compared(baseline.rows, span.rows)
         old, new = (each[~np.isnan(each).any(axis=1)] for each in (before(old_rows), after[new_rows]))
         if min(len(old), len(new)) < 2 * rules.LEAST_ROWS:
             raise TooFew(f"too few rows of {span} or of {baseline} have a score")
         n_blocks = blocks_needed(len(old), len(new), span.level)
-        return shift_test(old, new, scale, tested & serves, n_blocks, rules.PERMUTATIONS, _seed(case, span))
+        sides = old[:, serves], new[:, serves]
+        table = shift_test(
+            *sides, scale, (tested & serves)[serves], n_blocks, rules.PERMUTATIONS, _seed(case, span)
+        )
+        return table.to_numpy()
 
     return pattern.nearest(span.rows, test)
 
@@ -197,7 +201,7 @@ class Columns(Question):
         table = np.full((len(serves), 4), np.nan)
         tested = serves & ~case.calendar.to_numpy()
         if not tested.any():
-            return table
+            return table[serves]
         rows = compared(baseline.rows, span.rows)
         old, new = (source.view.take(each).loc[:, tested] for source, each in zip(case.tables, rows))
         n_blocks = blocks_needed(len(old), len(new), span.level * rules.MINOR_SHARE)
@@ -209,7 +213,7 @@ class Columns(Question):
         limits = np.clip([ks - noise, ks + noise], 0, 1)
         least = blocks.real_share(all_blocks, n_blocks)
         table[tested] = np.column_stack([ks, *limits, np.maximum(p_values, least)])
-        return table
+        return table[serves]
 
 
 class Unfamiliar(Question):
