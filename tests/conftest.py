@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,10 +8,21 @@ import xdrift as xd
 from xdrift.datasets import catalog
 from xdrift.errors import MissingData
 
+_BEGUN = set()
+
 
 def pytest_configure():
     # The tests run side by side, and OpenMP's threads spin while they wait for a core.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    gc.set_threshold(20_000)
+
+
+def pytest_runtest_setup(item):
+    """What is alive at a file's first test is mostly libraries, which no search for garbage need visit again."""
+    if item.path not in _BEGUN:
+        _BEGUN.add(item.path)
+        gc.collect()
+        gc.freeze()
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -22,6 +34,12 @@ def isolated(tmp_path_factory):
         patch.setenv("MPLBACKEND", "agg")
         patch.delenv("XDRIFT_SCHEDULER", raising=False)
         yield
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    """For small work, which takes less time than workers would take to start."""
+    monkeypatch.setenv("XDRIFT_JOBS", "1")
 
 
 @pytest.fixture(scope="session")

@@ -3,12 +3,11 @@
 import contextlib
 import re
 import shlex
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from papermill.cli import papermill
 
 import xdrift as xd
 from xdrift.publish import cli
@@ -26,7 +25,7 @@ def test_a_pyod_detector_goes_through_a_chapter_and_into_a_paper(tmp_path, monke
     copy, run = (shlex.split(line) for line in commands.replace("\\\n", "").splitlines())
 
     assert cli.main(copy[1:]) == 0
-    subprocess.run([sys.executable, "-m", *run], check=True, capture_output=True)
+    papermill(run[1:], standalone_mode=False)
 
     findings = xd.load_results("mine.ipynb")
     assert set(findings["detector"]) == {"mine.py:make"} and set(findings["explainer"]) == {"mine.py:blame"}

@@ -1,5 +1,7 @@
 """The chapters' own code, on every kind of table. One shell runs them all, which is quicker than a kernel each."""
 
+import copy
+import functools
 import json
 import re
 import sys
@@ -15,6 +17,7 @@ from xdrift.errors import MissingData
 from xdrift.publish import exercises, sources
 from xdrift.publish.parameters import written_in
 
+pytestmark = pytest.mark.usefixtures("one_core")
 PART_ONE = ["01_data", "02_drift", "03_detection", "04_structure", "05_fidelity", "06_transfer"]
 SMALL = sources.profile("quick") | {
     "n_trees": 10,
@@ -23,6 +26,7 @@ SMALL = sources.profile("quick") | {
     "tree_counts": "5,10",
     "control_rows": 20,
 }
+read = functools.cache(sources.read_notebook)
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -36,7 +40,7 @@ def main_module_put_back():
 
 def run(chapter, skip=(), **parameters):
     """The chapter's prose and tables as text, and the pieces that it stored."""
-    notebook = sources.read_notebook(f"notebooks/{chapter}" if chapter[0].isdigit() else f"book/{chapter}")
+    notebook = copy.deepcopy(read(f"notebooks/{chapter}" if chapter[0].isdigit() else f"book/{chapter}"))
     shell = InteractiveShell.instance()
     shell.reset()
     with capture_output() as captured:

@@ -1,13 +1,12 @@
 import json
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
 from markdown_it import MarkdownIt
+from papermill.cli import papermill
 
 import xdrift as xd
 from xdrift import text
@@ -33,31 +32,17 @@ def test_names_stay_text_in_markdown(protect):
         assert token.content == name.strip()
 
 
-def test_the_students_notebooks_run_in_a_papermill_sweep_that_loads_as_one_table(tmp_path, inputs):
+def test_the_students_notebooks_run_in_a_papermill_sweep_that_loads_as_one_table(tmp_path, inputs, one_core):
     assert main(["notebooks", str(tmp_path / "chapters")]) == 0
     chapter = tmp_path / "chapters/05_fidelity.ipynb"
     assert "# Your answer" in chapter.read_text() and not any(
         x in chapter.read_text() for x in ("olution", "{term}")
     )
     for seed in "12":
-        options = ["-r", "dataset", inputs / "clean.csv", "-r", "time_column", "date", "-p", "seed", seed]
-        options += [
-            "-p",
-            "ks",
-            "1,3",
-            "-p",
-            "strict",
-            "false",
-            "-p",
-            "n_trees",
-            "5",
-            "-p",
-            "k",
-            f"{int(seed) + 1}",
-        ]
-        subprocess.run(
-            [sys.executable, "-m", "papermill", chapter, tmp_path / f"run-{seed}.ipynb", *options], check=True
-        )
+        options = f"-r time_column date -p seed {seed} -p k {int(seed) + 1} -p ks 1,3 -p strict false"
+        options += " -p n_trees 5 -p n_seeds 2 -p window_counts 3"
+        files = [chapter, tmp_path / f"run-{seed}.ipynb", "-r", "dataset", inputs / "clean.csv"]
+        papermill([*map(str, files), *options.split()], standalone_mode=False)
     table = xd.load_results(tmp_path / "run-*.ipynb", "advantage")
     assert table[["seed", "run_k", "k"]].to_numpy().tolist() == [
         [1, 2, 1],
