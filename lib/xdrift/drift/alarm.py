@@ -229,8 +229,8 @@ def _number_codes(tables: list[pd.DataFrame], places: np.ndarray) -> np.ndarray:
 @kernel
 def _binned(values: np.ndarray, cuts: np.ndarray) -> np.ndarray:
     codes = np.empty(values.shape[::-1], np.uint8)
-    for row in range(len(values)):
-        for column in range(values.shape[1]):
+    for column in range(values.shape[1]):
+        for row in range(len(values)):
             place = uint64(0)
             value = values[row, column]
             for half in (64, 32, 16, 8, 4, 2, 1):

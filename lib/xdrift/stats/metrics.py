@@ -14,6 +14,19 @@ def log_losses(probability_of_label: np.ndarray) -> np.ndarray:
     return -np.log(np.maximum(probability_of_label, SMALLEST_PROBABILITY))
 
 
+def ranks_among(known: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """How many of the `known` values lie below each of `values`. A tie counts half.
+
+    >>> ranks_among(np.array([3, 1, 2, 2]), np.array([9, 2])).tolist()
+    [4.0, 2.0]
+    """
+    known = np.sort(known)
+    order = values.argsort()  # a search for sorted values is much faster
+    ranks = np.empty(len(values))
+    ranks[order] = sum(known.searchsorted(values[order], side) for side in ("left", "right")) / 2
+    return ranks
+
+
 def roc_auc(y: np.ndarray, scores: np.ndarray) -> float:
     """The share of pairs of a positive and a negative that the scores put in order. A tie counts half.
 

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from xdrift import text
 from xdrift.checks.audit import rules
@@ -82,7 +81,7 @@ def unit_change(old: np.ndarray, new: np.ndarray) -> Change | None:
         or np.ptp(sizes[0]) > np.ptp(sizes[1]) == 0
     ):
         return None
-    before, after = (np.quantile(np.log(each), QUANTILES) for each in sizes)
+    before, after = (np.quantile(np.log(np.sort(each)), QUANTILES) for each in sizes)
     step = np.median(after - before)
     misfit = np.abs(after - before - step).mean()
     noise = np.sqrt(1 / len(sizes[0]) + 1 / len(sizes[1]))
@@ -102,8 +101,9 @@ def unit_change(old: np.ndarray, new: np.ndarray) -> Change | None:
 
 def ks_distance(first: np.ndarray, second: np.ndarray) -> float:
     """The Kolmogorov-Smirnov statistic."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        return float(stats.ks_2samp(first, second, method="asymp").statistic)
+    samples = np.sort(first), np.sort(second)
+    below = [each.searchsorted(np.concatenate(samples), "right") / len(each) for each in samples]
+    return np.abs(below[0] - below[1]).max()
 
 
 def _number_change(old: np.ndarray, new: np.ndarray) -> Change:

@@ -15,6 +15,7 @@ from xdrift.checks.audit.changes import single_precision
 from xdrift.columns import is_category
 from xdrift.intervals import batch_of
 from xdrift.stats import level_counts
+from xdrift.stats.metrics import ranks_among
 
 CELLS = 200
 NOISE_BATCHES = 25
@@ -102,13 +103,10 @@ def _signal(before: pd.Series, after: pd.Series, latest: int) -> np.ndarray:
         candidates = [codes == gained.argmax(), codes == gained.argmin(), gained[codes] > 0]
     else:
         values = np.concatenate([single_precision(before), single_precision(after)])
-        known = np.sort(single_precision(before.dropna()))
+        known = single_precision(before.dropna())
         gaps = np.isnan(values)
         # A rank in the reference stops growing at the reference's edge, so the first departure counts most.
-        order = values.argsort()  # a search for sorted values is much faster
-        rank = np.empty(len(values))
-        rank[order] = sum(known.searchsorted(values[order], side) for side in ("left", "right")) / 2
-        rank = np.where(gaps, 0.5, rank / max(len(known), 1))
+        rank = np.where(gaps, 0.5, ranks_among(known, values) / max(len(known), 1))
         candidates = [rank, gaps, np.abs(rank - 0.5)]
 
     signals = np.array(candidates, float)

@@ -14,6 +14,7 @@ from xdrift.checks.audit.windows import Part
 from xdrift.data.times import local_clock
 from xdrift.errors import InputError, unknown
 from xdrift.intervals import Interval
+from xdrift.stats.metrics import ranks_among
 from xdrift.stats.samples import evenly
 
 
@@ -157,7 +158,8 @@ class Pattern:
 
     @cached_property
     def _ranks(self) -> np.ndarray:
-        return stats.rankdata(np.nan_to_num(self._values, nan=-np.inf), axis=0)
+        columns = np.nan_to_num(self._values.T, nan=-np.inf)
+        return np.reshape([ranks_among(each, each) for each in columns], columns.shape).T
 
     def _follows(self, cycle: str) -> np.ndarray:
         """A flag for each column, by an analysis of variance: do the parts differ more than each from its repeats?"""
