@@ -129,7 +129,7 @@ def test_output_names_a_target(estimator):
         lightgbm.LGBMRegressor(n_estimators=4, verbose=-1, n_jobs=1, linear_tree=True),
         catboost.CatBoostRegressor(4, loss_function="Poisson", **QUIET),
         ensemble.HistGradientBoostingRegressor(loss="poisson", max_iter=4),
-        GridSearchCV(ensemble.ExtraTreesRegressor(3), {"max_depth": [2, 3]}, cv=2),
+        GridSearchCV(ensemble.ExtraTreesRegressor(3, random_state=0), {"max_depth": [2, 3]}, cv=2),
     ],
 )
 def test_other_objectives_and_boosters(estimator):

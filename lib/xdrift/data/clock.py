@@ -11,7 +11,15 @@ from xdrift.data.cells import Caution, rows_named
 from xdrift.data.kinds import FEW_LEVELS
 from xdrift.data.options import Options
 from xdrift.data.sources import Cells
-from xdrift.data.times import DATE_NAMES, DATE_WORDS, as_days, holds_dates, is_named_as_date, read_times
+from xdrift.data.times import (
+    DATE_NAMES,
+    DATE_WORDS,
+    as_days,
+    holds_dates,
+    is_named_as_date,
+    read_times,
+    with_format,
+)
 from xdrift.errors import InputError, some
 from xdrift.stats.samples import evenly
 
@@ -53,18 +61,18 @@ def read_clock(
         notes.append(NO_CLOCK)
         return Clock(None, None, np.arange(len(table)))
 
-    times = read_times(cells.column(column), options.date_format, cells.decimal, notes)
-    _check_not_year_last(times, column)
+    times = read_times(cells.column(column), options.date_format, cells.decimal, notes).rename(column)
+    _check_not_year_last(times)
     is_placeholder = _placeholders(times)
     n_empty = table[times.isna()].isna().all(axis="columns").sum()  # such rows may only set groups apart
     if (times.isna() | is_placeholder).sum() - n_empty > MOST_ROWS_WITHOUT_TIME * len(table):
-        raise _too_many_lost(column, table.index[times.isna()], times[is_placeholder], len(table))
+        raise _too_many_lost(times, times[is_placeholder])
     causes = {"cannot be read": times.isna(), "is a placeholder, far from all the others": is_placeholder}
     for cause, is_lost in causes.items():
         if len(rows := table.index[is_lost]):
             notes.append(Caution(f"Left out {len(rows):,} row(s) whose time {cause}: {rows_named(rows)}."))
     times = times[~is_placeholder].dropna().sort_values(kind="stable")
-    return Clock(column, times.reset_index(drop=True).rename(column), table.index.get_indexer(times.index))
+    return Clock(column, times.reset_index(drop=True), table.index.get_indexer(times.index))
 
 
 def holds_any_dates(column: pd.Series) -> bool:
@@ -74,26 +82,27 @@ def holds_any_dates(column: pd.Series) -> bool:
     return holds_dates(column)
 
 
-def _check_not_year_last(times: pd.Series, column: Any) -> None:
+def _check_not_year_last(times: pd.Series) -> None:
     """Refuse dates such as 31012024, which as numbers would be sorted by their days."""
     if times.dtype.kind != "f":
         return
     first = times.dropna().head(SAMPLE_ROWS).map("{:08.0f}".format)
     if first.size and first.str.fullmatch(r"([0-3]\d){2}(19|20)\d\d").all() and first.str[:4].nunique() > 1:
         raise InputError(
-            f"The time column {column!r} seems to hold dates with the year last. Give the format with "
+            f"The time column {times.name!r} seems to hold dates with the year last. Give the format with "
             "--date-format (date_format in Python), such as %d%m%Y or %m%d%Y."
         )
 
 
-def _too_many_lost(column: str, unread: pd.Index, placeholders: pd.Series, n_rows: int) -> InputError:
+def _too_many_lost(times: pd.Series, placeholders: pd.Series) -> InputError:
+    unread = times.index[times.isna()]
     if len(unread) >= len(placeholders):
         return InputError(
-            f"{len(unread):,} of {n_rows:,} cells in the time column {column!r} are not dates or numbers: "
+            f"{len(unread):,} of {len(times):,} cells in the time column {times.name!r} are not dates or numbers: "
             f"{rows_named(unread)}. Check --time, or give --date-format, such as %d/%m/%Y."
         )
     return InputError(
-        f"{len(placeholders):,} of {n_rows:,} times in {column!r} are placeholders, such as "
+        f"{len(placeholders):,} of {len(times):,} times in {times.name!r} are placeholders, such as "
         f"{placeholders.iloc[0].date()}: {rows_named(placeholders.index)}. Correct or remove those rows."
     )
 
@@ -124,15 +133,11 @@ def _own_clock(
     cells: Cells, date_format: str | None, taken: Collection[Any], features: Collection[Any]
 ) -> Any:
     """The column that says when each row happened. None if there is none, or the rows' order serves as well."""
-    table = cells.table
-    sample = table.iloc[evenly(np.arange(len(table)), SAMPLE_ROWS)].dropna(how="all")
+    sample = cells.table.iloc[evenly(np.arange(len(cells.table)), SAMPLE_ROWS)].dropna(how="all")
     trends = {}
-    for place, (name, dtype) in enumerate(table.dtypes.items()):
+    for name, column in sample.items():
         may_be_numbers = name not in features and _may_number_dates(name)
-        if name in taken or (dtype.kind in "biufmc" and not may_be_numbers):
-            continue
-        column = sample.iloc[:, place]
-        if not (may_be_numbers or holds_dates(column)):
+        if name in taken or not (may_be_numbers or holds_dates(column)):
             continue
         # A few dates that a model reads may be mere levels, unless they run with the rows or against them.
         may_be_levels = name in features and column.astype(str).nunique() <= FEW_LEVELS
@@ -204,9 +209,4 @@ def _trend(column: pd.Series, date_format: str | None, decimal: str | None) -> f
 
 def _may_rise(column: pd.Series) -> bool:
     text = column.dropna().astype(str)
-    return any(
-        pd.to_datetime(
-            text, format="mixed", dayfirst=dayfirst, errors="coerce", utc=True
-        ).is_monotonic_increasing
-        for dayfirst in (False, True)
-    )
+    return any(with_format(text, "mixed", dayfirst).is_monotonic_increasing for dayfirst in (False, True))

@@ -57,9 +57,8 @@ class Cells:
 
     def among(self, names: Collection[Any]) -> list[Any]:
         """What the table calls those of `names` that it has."""
-        found = columns.places(
-            {name: None for name in names if name is not None}, self.table.columns, self.name
-        )
+        distinct = {name: None for name in names if name is not None}
+        found = columns.places(distinct, self.table.columns, self.name)
         return [self.table.columns[place] for place in found if place is not None]
 
     @property

@@ -69,7 +69,7 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
     if not date_format:
         text = _spelt_out(text, str(cells.name))
     distinct = text.drop_duplicates()
-    instants = _with_format(distinct, date_format) if date_format else _guessed(distinct, str(cells.name))
+    instants = with_format(distinct, date_format) if date_format else _guessed(distinct, str(cells.name))
     if len(distinct) < len(text):
         instants = instants.take(text.factorize()[0]).set_axis(text.index)
     return _on_local_clock(instants, text, notes).reindex(cells.index)
@@ -192,7 +192,8 @@ def _zone_with(offsets: pd.Series, instants: pd.Series) -> tzinfo | None:
     return None
 
 
-def _with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> pd.Series:
+def with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> pd.Series:
+    """Instants in UTC, with a gap for each `text` that does not fit."""
     try:
         return pd.to_datetime(text, format=date_format, dayfirst=dayfirst, utc=True, errors="coerce")
     except ValueError as error:
@@ -200,7 +201,7 @@ def _with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> p
 
 
 def _guessed(text: pd.Series, name: str) -> pd.Series:
-    dates = _with_format(text.where(text.str.match(r"\d{4}")), "ISO8601")
+    dates = with_format(text.where(text.str.match(r"\d{4}")), "ISO8601")
     rest = text[dates.isna()]
     rest = rest[rest.str.contains(r"\d")]
     if rest.empty:
@@ -219,7 +220,7 @@ def _guessed(text: pd.Series, name: str) -> pd.Series:
         common = guess_datetime_format(rest.iloc[0], dayfirst=dayfirst)
     # One format is fast; the cells that it misses are then read one by one.
     for date_format in filter(None, [common, "mixed"]):
-        parsed = _with_format(rest, date_format, dayfirst)
+        parsed = with_format(rest, date_format, dayfirst)
         dates = dates.fillna(parsed.dt.as_unit("us").where(parsed.dt.year > 1))  # 24-Jan has no year
         rest = rest[parsed.isna()]
     return dates

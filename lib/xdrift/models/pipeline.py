@@ -46,6 +46,7 @@ class Piped(Wrapper):
     def __init__(self, estimator: Any, last: Model, lineage: Lineage) -> None:
         super().__init__(estimator)
         self._steps = estimator[:-1]
+        self._last_name, _ = estimator.steps[-1]
         self._last = last
         self._lineage = lineage
         self.kind = last.kind
@@ -126,13 +127,13 @@ class Piped(Wrapper):
         for name, part in parts_of(fresh).items():
             _allow_new_levels(part)
             _keep_columns(part, fitted_parts[name])
-        last_name, _ = self.estimator.steps[-1]
-        fresh.steps.append((last_name, self._last.unfitted(seed)))
+        fresh.steps.append((self._last_name, self._last.unfitted(seed)))
         return fresh
 
     def _fit_arguments(self, weights: Weights) -> dict[str, Any]:
-        last_name, _ = self.estimator.steps[-1]
-        return {f"{last_name}__{name}": value for name, value in self._last._fit_arguments(weights).items()}
+        return {
+            f"{self._last_name}__{name}": value for name, value in self._last._fit_arguments(weights).items()
+        }
 
     def _fit(self, table: pd.DataFrame, labels: np.ndarray | None, seed: int, weights: Weights) -> Any:
         fresh = self.unfitted(seed)

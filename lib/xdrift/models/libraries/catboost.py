@@ -136,9 +136,7 @@ class CatBoost(Boosted):
             else:
                 values = np.resize([_as_learnt(cell) for cell in beside.iloc[:PROBE_ROWS, place]], PROBE_ROWS)
             rows[name] = np.repeat(tried, PROBE_ROWS) if place == j else np.tile(values, len(tried))
-        scores = self.estimator.predict(pd.DataFrame(rows), prediction_type="RawFormulaVal").reshape(
-            len(tried), -1
-        )
+        scores = self._predict(pd.DataFrame(rows), raw=True).reshape(len(tried), -1)
         return bool((scores[1:] != scores[0]).any())
 
     @cached_property
@@ -187,11 +185,8 @@ class CatBoost(Boosted):
 
     def _content(self) -> bytes:
         fitted = self.estimator
-        parts = (fitted.get_leaf_values(), fitted.get_tree_leaf_counts())
-        return (
-            b"".join(part.tobytes() for part in parts)
-            + repr((fitted.feature_names_, fitted.get_borders())).encode()
-        )
+        leaves = fitted.get_leaf_values().tobytes() + fitted.get_tree_leaf_counts().tobytes()
+        return leaves + repr((fitted.feature_names_, fitted.get_borders())).encode()
 
     # Refits and further trees.
 
@@ -215,8 +210,9 @@ class CatBoost(Boosted):
             "iterations": fitted.tree_count_,
             "learning_rate": fitted.learning_rate_,
             "random_seed": seed,
+            "logging_level": "Silent",
+            "allow_writing_files": False,
         }
-        settings |= {"logging_level": "Silent", "allow_writing_files": False}
         return catboost.CatBoost(settings) if type(fitted) is catboost.CatBoost else type(fitted)(**settings)
 
     def _fit(self, table: pd.DataFrame, labels: Any, seed: int, weights: Weights) -> Any:
