@@ -182,6 +182,12 @@ def test_a_kernel_that_dies_is_one_message(small_book, tmp_path, capsys):
     assert "01_one was killed" in capsys.readouterr().err
 
 
+def test_a_warning_of_sphinx_fails_the_build_and_is_shown(small_book, tmp_path, capsys):
+    small_book("# %% [markdown]\n# {term}`no such term`")
+    assert main(["build", "--only", "1", "--out", str(tmp_path / "out")]) == 1
+    assert "no such term" in capsys.readouterr().err and not (tmp_path / "out/html").exists()
+
+
 def pages_without_sphinx(stage, processes):
     (stage / "html/_sources/notebooks").mkdir(parents=True)
     return stage / "html"

@@ -4,6 +4,7 @@ On Linux each is forked from a server that has imported `xdrift.publish.warm`, a
 fork is not safe, and each starts a Python of its own.
 """
 
+import gc
 import math
 import multiprocessing
 import os
@@ -65,7 +66,7 @@ class Processes:
             from multiprocessing import forkserver
 
             forkserver.set_forkserver_preload(["xdrift.publish.warm"])
-            with environment(**self._share):
+            with environment(PYTHONSAFEPATH="1", **self._share):  # a user's random.py must hide no library
                 forkserver.ensure_running()
 
     def start(self, work: Callable[[], object], log: Path) -> Any:
@@ -88,6 +89,7 @@ def _serve(work: Callable[[], object], log: Path, variables: Mapping[str, str], 
             with suppress(psutil.Error):
                 each.terminate()
 
+    gc.enable()  # the server has it off
     threading.Thread(target=end_with_the_build, daemon=True).start()
     with log.open("wb") as file:
         os.dup2(file.fileno(), 1)

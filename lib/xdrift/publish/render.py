@@ -105,7 +105,11 @@ def _config(title: str | None) -> dict[str, Any]:
 def _run_jupyter_book(stage: Path, processes: Processes) -> Path:
     log = stage / "sphinx.log"
     process = processes.start(partial(_build_html, stage, processes.cores), log)
-    process.join()
+    try:
+        process.join()
+    finally:  # after Ctrl-C, it must have stopped writing before its folder goes
+        processes.close()
+        process.join()
     if process.exitcode:
         said = log.read_text(errors="replace").strip()
         raise InputError(f"Jupyter Book could not build the pages:\n{said}")

@@ -32,4 +32,3 @@ pd.set_option("display.max_columns", 20)  # pandas saw no kernel, and took this 
 grow_forest(pd.DataFrame({"a": [0.0, 1.0, 2.0]}))  # numba is slow to load its first kernel
 
 gc.freeze()
-gc.enable()
