@@ -31,7 +31,7 @@ RETRAIN = """
 import pandas as pd, xdrift as xd
 old, new = (pd.read_parquet(f"{name}.parquet") for name in ("train", "current"))
 tables = new.filter(like="x"), new["y"], old.filter(like="x"), old["y"]
-xd.retrain(pd.read_pickle("model.pickle"), *tables, rng=0)
+xd.retrain(pd.read_pickle("model.pickle"), *tables, rng=0, progress=False)
 """
 NANNYML = """
 import nannyml, pandas as pd

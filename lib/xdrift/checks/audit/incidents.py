@@ -1,5 +1,6 @@
 """From the changes that each question found to incidents, one for each thing that happened, and what to do."""
 
+from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -62,23 +63,12 @@ class Incident(Bounded):
         self.id = identity(self.finding, found.column, found.segment)
         self.is_open = not episode.is_over
 
-        rows = found.rows
-        change = Change(found.change, f"{found.cause}: {found.detail}", found.remedy)
-        figures = ""
-        if self.column is not None:
-            if rows is None:
-                rows, change = self._dated(case)
-                figures = f"{capitalised(found.detail)}."
-            else:
-                change = found.evidence
-            change = change._replace(detail=f"{case.features.quoted(self.column)} {change.detail}")
-        elif rows is None:
-            span = windows.span(episode.first, windows.whole.last if self.is_open else episode.last)
-            rows = (span.where(case.levels[found.segment].flags[1]) if found.segment else span).rows
-        self.rows = rows
+        self.rows, change = self._described(case)
         self.kind, self.detail, self.remedy, _ = change
+        if self.column is not None:
+            self.detail = f"{case.features.quoted(self.column)} {change.detail}"
         self.status = (
-            "over" if episode.is_over else "new" if rows[0] >= windows.latest.start else "continuing"
+            "over" if episode.is_over else "new" if self.start >= windows.latest.start else "continuing"
         )
 
         self.accepted_until = None
@@ -92,8 +82,9 @@ class Incident(Bounded):
         self.action: Action = found.action if self.is_open and not self.accepted_until else "watch"
 
         has_time = found.change not in ("no rows", "new model", "worse model", "new scale")
-        during = f"{windows.during(rows, self.is_open)} ({len(rows):,} rows), " if has_time else ""
+        during = f"{windows.during(self.rows, self.is_open)} ({len(self.rows):,} rows), " if has_time else ""
         opening = capitalised(f"{'' if self.is_open else 'earlier, '}{during}{self.detail}.")
+        figures = f"{capitalised(found.detail)}." if self.column is not None and found.rows is None else ""
         self.sentences = " ".join(filter(None, [opening, figures, found.doubt, terms]))
 
     def covers(self, episode: Episode, windows: Windows) -> bool:
@@ -107,9 +98,8 @@ class Incident(Bounded):
             return False
         overlaps = self.overlaps(windows.span(episode.first, episode.last))
         if other.column is None:
-            return self.id == identity(episode.finding, None, other.segment) and (
-                overlaps or not episode.is_over
-            )
+            is_the_same = self.id == identity(episode.finding, None, other.segment)
+            return is_the_same and (overlaps or not episode.is_over)
         is_no_later = windows.number_of_row[self.start] <= max(episode.first, episode.found.span.last)
         return self.column == other.column and is_no_later and overlaps
 
@@ -125,10 +115,18 @@ class Incident(Bounded):
             each.finding == "breaks" and each.is_open and each.overlaps(first_shown) for each in causes
         )
 
-    def _dated(self, case: Case) -> tuple[np.ndarray, Change]:
-        """The rows of a column's change, and what it is. With calendar windows it begins in the first that shows it."""
+    def _described(self, case: Case) -> tuple[np.ndarray, Change]:
+        """Its rows, and what happened in them. With calendar windows it begins in the first that shows it."""
         episode = self.episode
+        found = self.found
         windows = case.windows
+        change = Change(found.change, f"{found.cause}: {found.detail}", found.remedy)
+        if found.rows is not None:
+            return found.rows, found.evidence or change
+        if self.column is None:
+            span = windows.span(episode.first, windows.whole.last if self.is_open else episode.last)
+            return (span.where(case.levels[found.segment].flags[1]) if found.segment else span).rows, change
+
         first = next(span for span in windows.tested if span.last >= episode.first)
         start = min(case.began(self.column, first).start, first.stop - 2 * rules.LEAST_ROWS)
         if windows.period:
@@ -146,9 +144,8 @@ class Incident(Bounded):
 def gathered(case: Case, histories: dict[str, History]) -> list[Incident]:
     """One for each change, the weightiest first. `histories` are in the order of the questions."""
     found: list[Incident] = []
-    for episode in sorted(
-        (episode for each in histories.values() for episode in each.episodes), key=_precedence
-    ):
+    episodes = [episode for each in histories.values() for episode in each.episodes]
+    for episode in sorted(episodes, key=_precedence):
         if not any(each.covers(episode, case.windows) for each in found):
             found.append(Incident(case, episode))
     kept = [each for each in found if not each.is_side_effect(found)]
@@ -208,21 +205,20 @@ def incident_table(case: Case, incidents: list[Incident]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=HEADINGS).astype(kinds)
 
 
-def why(case: Case, incidents: list[Incident]) -> list[str]:
+def why(case: Case, incidents: list[Incident]) -> Iterator[str]:
     """The sentences behind the action, the weightiest first."""
     windows = case.windows
-    sentences = [each.sentences for each in incidents[:MOST_TOLD]]
+    yield from (each.sentences for each in incidents[:MOST_TOLD])
     if len(incidents) > MOST_TOLD:
-        sentences.append(f"The incidents list {text.counted(len(incidents) - MOST_TOLD, 'more change')}.")
+        yield f"The incidents list {text.counted(len(incidents) - MOST_TOLD, 'more change')}."
     if not incidents:
         or_before = " or before it" if windows.latest.first else ""
-        sentences.append(f"No test finds a significant change in {windows.latest}{or_before}.")
+        yield f"No test finds a significant change in {windows.latest}{or_before}."
     if later := windows.names[windows.latest.last + 1 :]:
-        sentences.append(
+        yield (
             f"{capitalised(windows.latest.name)} decides, since {text.listed(later, 2)} "
             f"{'has' if len(later) == 1 else 'have'} fewer than {rules.FEWEST_ROWS} rows, which is not enough evidence."
         )
-    return sentences
 
 
 def advice(case: Case, incidents: list[Incident], ship: str | None) -> list[str]:

@@ -151,6 +151,10 @@ class Question:
         """Columns of ``audit.rows``, with a value for each current row in time order."""
         return {}
 
+    def results(self, answer: Answer) -> dict[str, Any]:
+        """Any attributes of the `Audit` that it alone fills, given the answer that its finding rests on."""
+        return {}
+
 
 def strongest(actions: Iterable[Action]) -> Action:
     """The action that asks the most."""

@@ -1,5 +1,6 @@
 """Ask every question of a case, and gather the answers into an `Audit`, with all that they rest on."""
 
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -13,41 +14,35 @@ from xdrift.checks.audit.case import Case
 from xdrift.checks.audit.incidents import advice, gathered, incident_table, why
 from xdrift.checks.audit.inputs import Source
 from xdrift.checks.audit.pictures import MOST_PICTURES, picture
-from xdrift.checks.audit.question import Action, History, leading, strongest
+from xdrift.checks.audit.question import History, leading, strongest
 from xdrift.checks.audit.reasons import is_signed
 from xdrift.checks.audit.result import Audit
 from xdrift.checks.audit.scored import UNKNOWN
 from xdrift.checks.audit.windows import compared
 from xdrift.checks.audit.wording import quoted
 from xdrift.explain.history import MOST_EXPLAINED, MOST_FITTED
-from xdrift.intervals import Verdict, with_limits
-
-SHIP: dict[Action, Verdict] = {"none": "yes", "watch": "unclear", "act": "no"}
-"""From the action of ``new_model_worse``, whatever has been accepted."""
+from xdrift.intervals import with_limits
 
 
 def report(case: Case) -> Audit:
     """The whole audit."""
     histories = {kind.name: History(kind(case)) for kind in questions.QUESTIONS if kind.applies(case)}
-    asked: dict[str, Any] = {name: each.question for name, each in histories.items()}
     changes = gathered(case, histories)
     windows = tables.windows(case, histories)
     checksums = _checksums(case)
-    ship = None
-    if case.new:
-        ship = SHIP[strongest(each.action for each in histories["new_model_worse"].answer)]
-    unfamiliar = asked["unfamiliar_rows"]
-    fidelity = [
-        (*key, value)
-        for each in histories["explanations_faithful"].answer
-        for key, value in each.evidence.stack().items()
-    ]
+    results: dict[str, Any] = {}
+    for history in histories.values():
+        results |= history.question.results(history.answer)
+    if "segments_decline" in histories:
+        results["segments"] = tables.segments(case, histories["segments_decline"])
+    if case.explanations:
+        results["_explained"] = case.explanations.current, case.current.table, case.current.positions
+    unfamiliar: Any = histories["unfamiliar_rows"].question
     return Audit(
         action=strongest(each.action for each in changes),
-        ship=ship,
-        why=why(case, changes),
-        advice=advice(case, changes, ship),
-        warnings=_warnings(case, checksums) + case.accepted.unmatched([each.id for each in changes]),
+        why=list(why(case, changes)),
+        advice=advice(case, changes, results.get("ship")),
+        warnings=_once(_warnings(case, checksums)) + case.accepted.unmatched([each.id for each in changes]),
         incidents=incident_table(case, changes),
         findings=_findings(case, histories),
         sentences={name: each.sentence for name, each in histories.items()},
@@ -58,25 +53,24 @@ def report(case: Case) -> Audit:
         shifts=tables.by_feature(case, histories["explanations_shift"]),
         distances=tables.by_feature(case, histories["covariate_drift"]),
         reason_shares=tables.reason_shares(case),
-        fidelity=with_limits(pd.DataFrame(fidelity, columns=["method", "period", "estimate"])),
-        segments=tables.segments(case, histories["segments_decline"])
-        if "segments_decline" in histories
-        else None,
-        comparison=asked["new_model_worse"].comparison() if ship else None,
-        swaps=asked["explanations_change"].swaps if ship else None,
-        retraining=asked["explanations_change"].check if ship else None,
-        not_checked=[each.sentence for each in histories.values() if not each.answer] + _gaps(case, windows),
-        samples=_samples(case),
-        notes=_notes(case),
+        not_checked=[
+            *(each.sentence for each in histories.values() if not each.answer),
+            *_gaps(case, windows),
+        ],
+        samples=list(_samples(case)),
+        notes=_once(_notes(case)),
         thresholds=case.settings.thresholds,
         checksums=checksums,
         about=_about(case, unfamiliar.own_share.value),
         _stories=[each.sentences for each in changes],
         _pictures=[picture(case, each) for each in changes[:MOST_PICTURES]],
-        _explained=case.explanations
-        and (case.explanations.current, case.current.table, case.current.positions),
         _logged_scores=(case.reference.scores, case.current.scores) if case.model is None else (),
+        **results,
     )
+
+
+def _once(sentences: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(sentences))
 
 
 def _findings(case: Case, histories: tables.Histories) -> pd.DataFrame:
@@ -152,89 +146,78 @@ def _reading(case: Case, are_cautions: bool) -> list[str]:
     return [note for source in (*case.tables, *case.trainings) for note in source.notes(are_cautions)]
 
 
-def _warnings(case: Case, checksums: dict[str, str]) -> list[str]:
+def _warnings(case: Case, checksums: dict[str, str]) -> Iterator[str]:
     """What could make the action wrong, and so stands beside it."""
-    sentences = _reading(case, are_cautions=True)
+    yield from _reading(case, are_cautions=True)
     before, after = case.days.before, case.days.after
     if checksums["reference"] == checksums["current"]:
-        sentences.append("The reference and the current table are the same rows, so no change could show.")
+        yield "The reference and the current table are the same rows, so no change could show."
     elif case.days.are_times and after[-1] < before[0]:
-        sentences.append(
-            "The current table ends before the reference starts. Check that they are not swapped."
-        )
+        yield "The current table ends before the reference starts. Check that they are not swapped."
     elif case.days.are_times and after[0] < before[-1]:
-        sentences.append("The two tables overlap in time. Rows that are in both would hide a change.")
+        yield "The two tables overlap in time. Rows that are in both would hide a change."
     scores = np.r_[case.reference.scores, case.current.scores]
     cutoff = case.settings.cutoff
     if cutoff is not None and not np.nanmin(scores) < cutoff <= np.nanmax(scores):
-        sentences.append(
+        yield (
             f"The cutoff of {cutoff:g} lies outside all the scores, so every row gets the same decision. Give it on "
             "the scale of the scores: for a probability, from 0 to 1."
         )
-    return list(dict.fromkeys(filter(None, [*sentences, case.baseline.offset[1]])))
+    if warning := case.baseline.offset[1]:
+        yield warning
 
 
-def _notes(case: Case) -> list[str]:
+def _notes(case: Case) -> Iterator[str]:
     """What was assumed, and what the reader decided about each table."""
-    sentences = []
     if case.current.has_label.any() and case.baseline.name:
-        sentences.append(case.baseline.note())
+        yield case.baseline.note()
         if (case.current.sign < 0) != (case.model is not None and case.model.kind == "detector"):
-            sentences.append(
+            yield (
                 f"The labels show that a {'lower' if case.current.sign < 0 else 'higher'} score means a positive."
             )
     for cycle in sorted(case.seasons.used):
         once = (
             "" if case.seasons.covers_twice(cycle) else ", or with the whole reference where that is nearer"
         )
-        sentences.append(
-            f"What follows the cycle of the {cycle} was compared with the same part of the {cycle}{once}."
-        )
+        yield f"What follows the cycle of the {cycle} was compared with the same part of the {cycle}{once}."
     if case.calendar.any():
-        sentences.append(
+        yield (
             "Columns that only restate the calendar must move, so they decide nothing unless they stick, change "
             f"units or have new gaps: {case.features.listed(case.features.columns[case.calendar], 8)}."
         )
     if not case.explanations and len(case.features):
-        sentences.append(
-            "Without a model or SHAP values, every column was taken to matter. --drop leaves one out."
-        )
+        yield "Without a model or SHAP values, every column was taken to matter. --drop leaves one out."
     if case.model is not None and case.current.shap is not None:
-        sentences.append("The explanations are the model's own, and not the logged ones.")
-    return list(dict.fromkeys(sentences + _reading(case, are_cautions=False)))
+        yield "The explanations are the model's own, and not the logged ones."
+    yield from _reading(case, are_cautions=False)
 
 
-def _gaps(case: Case, windows: pd.DataFrame) -> list[str]:
+def _gaps(case: Case, windows: pd.DataFrame) -> Iterator[str]:
     """What could not be checked, beside whole questions."""
-    sentences = []
     model = case.model
     if case.current.has_label.any():
         lacking = windows.index[windows["performance"].isna() & (windows["rows"] > 0)]
         if len(lacking):
-            sentences.append(
-                f"There are too few labels for {case.current.metric} in {text.listed(lacking, 6)}."
-            )
+            yield f"There are too few labels for {case.current.metric} in {text.listed(lacking, 6)}."
         if unseen := [name for name in case.current.classes if windows[f"roc_auc_{name}"].isna().all()]:
-            sentences.append(f"No window has enough rows of the class {text.listed(map(quoted, unseen), 6)}.")
+            yield f"No window has enough rows of the class {text.listed(map(quoted, unseen), 6)}."
         if model and model.kind == "classifier" and len(model.outputs) > max(len(case.current.classes), 2):
-            sentences.append(
+            yield (
                 f"Of {len(model.outputs)} classes only {quoted(model.output)} was checked, as --positive asked."
             )
     if len(thin := windows.index.delete([span.last for span in case.windows.tested])):
-        sentences.append(
+        yield (
             f"There is not enough evidence in {text.listed(thin, 8)}: a test needs {rules.FEWEST_ROWS} rows."
         )
-    return sentences
 
 
-def _samples(case: Case) -> list[str]:
+def _samples(case: Case) -> Iterator[str]:
     """Where a test took fewer rows than there are."""
     reference = case.reference
     latest = case.windows.latest
     before, after = map(len, compared(reference.whole.rows, latest.rows))
-    sentences = []
     if before < len(reference) or after < len(latest):
-        sentences.append(
+        yield (
             f"The tests of explanations, scores and columns took up to {before:,} of the reference's "
             f"{len(reference):,} rows and {after:,} of the {len(latest):,} in {latest}, and likewise elsewhere."
         )
@@ -247,15 +230,10 @@ def _samples(case: Case) -> list[str]:
     if limited := [
         f"{most:,} for {what}" for what, most in most_rows.items() if most < max(map(len, case.tables))
     ]:
-        sentences.append(
-            f"Where they could be had, the rows taken of each table were at most {'; '.join(limited)}."
-        )
+        yield f"Where they could be had, the rows taken of each table were at most {'; '.join(limited)}."
     if len(case.strongest) < len(case.features):
-        sentences.append(
-            f"The audit's own small models took the {len(case.strongest)} most important columns."
-        )
+        yield f"The audit's own small models took the {len(case.strongest)} most important columns."
     if case.trainings:
-        sentences.append(
+        yield (
             f"The shuffled history explains up to {MOST_EXPLAINED:,} rows, and fits up to {MOST_FITTED:,}."
         )
-    return sentences

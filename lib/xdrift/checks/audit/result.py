@@ -18,7 +18,7 @@ from xdrift.errors import InputError
 from xdrift.intervals import Verdict
 
 
-@dataclass(frozen=True, repr=False, eq=False)
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Audit:
     """The result of `xdrift.audit`. It shows as the action, its reasons, and what to do.
 
@@ -79,7 +79,7 @@ class Audit:
     """
 
     action: Action
-    ship: Verdict | None
+    ship: Verdict | None = None
     why: list[str]
     advice: list[str]
     warnings: list[str]
@@ -94,10 +94,10 @@ class Audit:
     distances: pd.DataFrame
     reason_shares: pd.DataFrame
     fidelity: pd.DataFrame
-    segments: pd.DataFrame | None
-    comparison: pd.DataFrame | None
-    swaps: pd.DataFrame | None
-    retraining: RetrainingCheck | None
+    segments: pd.DataFrame | None = None
+    comparison: pd.DataFrame | None = None
+    swaps: pd.DataFrame | None = None
+    retraining: RetrainingCheck | None = None
     not_checked: list[str]
     samples: list[str]
     notes: list[str]
@@ -106,7 +106,7 @@ class Audit:
     about: dict[str, Any]
     _stories: list[str]  # all that is known of each incident
     _pictures: list[Picture]  # of the first few
-    _explained: Any  # the current rows' importance, values and positions, if they were explained
+    _explained: Any = None  # the current rows' importance, values and positions, if they were explained
     _logged_scores: tuple[np.ndarray, ...]  # of both tables, where there is no model
 
     def save(self, folder: str | PathLike[str], *, show_rows: int = 0, title: str | None = None) -> Path:

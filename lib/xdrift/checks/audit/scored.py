@@ -25,7 +25,7 @@ ACCURACY = "accuracy"
 Result = TypeVar("Result")
 UNKNOWN = Interval(np.nan)
 MOST_CLASSES = 100
-"""Each class is scored, explained and tested by itself, unless one is named as the positive one."""
+"""Each class is explained and tested by itself, unless one is named as the positive one."""
 
 
 class TooFew(Exception):

@@ -1,6 +1,6 @@
 """A retrain from end to end: read the rows, try the candidates, choose one, and fit it on all the new rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from numbers import Real
 from typing import Any
 
@@ -262,25 +262,21 @@ def _tables(trials: Trials, candidates: list[Recipe], choice: Recipe) -> tuple[p
     return tried.loc[shown].set_index("candidate"), extensions
 
 
-def _notes(trials: Trials, ladder: list[Recipe], refused: list[Any], why_no_extension: str) -> list[str]:
+def _notes(trials: Trials, ladder: list[Recipe], refused: list[Any], why_no_extension: str) -> Iterator[str]:
     """Why a candidate is missing, and what else bears on the choice."""
     old = trials.old
-    notes = []
     if refused:
-        notes.append(
-            f"The model cannot be kept, since it refuses the new levels of {some(map(repr, refused))}."
-        )
+        yield f"The model cannot be kept, since it refuses the new levels of {some(map(repr, refused))}."
     if why_no_extension:
-        notes.append(
+        yield (
             f"The model cannot be extended, since {why_no_extension}. So a change reaches every feature's reasons."
         )
     elif old.extension_caveat:
-        notes.append(old.extension_caveat)
+        yield old.extension_caveat
     if not old.can_refit:
-        notes.append(f"The model cannot be fitted afresh: {old.why_no_refit}")
+        yield f"The model cannot be fitted afresh: {old.why_no_refit}"
     failures = {recipe.kind: failure for recipe, failure in trials.failures.items()}
     for kind in sorted(failures.keys() - {recipe.kind for recipe in ladder}):
-        notes.append(f"There is no candidate {kind!r}. {failures[kind]}")
+        yield f"There is no candidate {kind!r}. {failures[kind]}"
     if not trials.can_compare:
-        notes.append("The third quarter has too few rows outside its commonest class to show a lead.")
-    return notes
+        yield "The third quarter has too few rows outside its commonest class to show a lead."

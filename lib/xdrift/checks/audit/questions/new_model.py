@@ -11,7 +11,7 @@ import pandas as pd
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.case import Case
 from xdrift.checks.audit.inputs import Source
-from xdrift.checks.audit.question import Answer, Measurement, Question
+from xdrift.checks.audit.question import Answer, Measurement, Question, strongest
 from xdrift.checks.audit.reasons import explained, is_signed
 from xdrift.checks.audit.scored import UNKNOWN, TooFew
 from xdrift.checks.audit.windows import Span
@@ -23,6 +23,8 @@ from xdrift.intervals import Estimate
 from xdrift.stats.samples import evenly
 
 WORSE = "Do not ship the new model. Check its labels, its features and the rows that it learnt from."
+SHIP = {"none": "yes", "watch": "unclear", "act": "no"}
+"""From the action of ``new_model_worse``, whatever has been accepted."""
 MEASURES = ["performance", "calibration", "decision_rate"]
 TAKEN_FOR_TRAINING = ". The reference was taken for the old model's training rows; --old-train gives others"
 ADVICE = (
@@ -162,8 +164,8 @@ class NewPerformance(AboutNewModel):
                 return [Measurement(span, UNKNOWN, cause, detail, "watch", change="new scale", doubt=doubt)]
         return []
 
-    def comparison(self) -> pd.DataFrame:
-        """Both models on the rows that judge them. Their differences have paired intervals."""
+    def results(self, answer: Answer) -> dict[str, Any]:
+        """``comparison`` has both models on the rows that judge them. Their differences have paired intervals."""
         span = self.span
         measures: dict[str, list[Estimate]] = {}
         for name, pair in zip(["performance", "accuracy"], self.pairs):
@@ -178,7 +180,8 @@ class NewPerformance(AboutNewModel):
             (old.value, new.value, *vars((new - old).interval()).values()) for old, new in measures.values()
         ]
         table = pd.DataFrame(rows, list(measures), ["old", "new", "difference", "low", "high"], float)
-        return table.reindex(list(dict.fromkeys([*MEASURES, *measures]))).rename_axis("measure")
+        table = table.reindex(list(dict.fromkeys([*MEASURES, *measures]))).rename_axis("measure")
+        return {"ship": SHIP[strongest(each.action for each in answer)], "comparison": table}
 
     def row_figures(self) -> dict[str, Any]:
         columns = {"new_score": self.new.scores}
@@ -298,3 +301,6 @@ class NewReasons(AboutNewModel):
 
     def row_figures(self) -> dict[str, Any]:
         return self.rows
+
+    def results(self, answer: Answer) -> dict[str, Any]:
+        return {"swaps": self.swaps, "retraining": self.check}

@@ -21,7 +21,7 @@ from xdrift.columns import typical_values
 from xdrift.drift.alarm import alarm_of
 from xdrift.explain.controls import FARTHEST, OFF_MEDIAN, controls
 from xdrift.explain.shift import shift_test
-from xdrift.intervals import BATCHES, Estimate
+from xdrift.intervals import BATCHES, Estimate, with_limits
 from xdrift.stats import blocks, permutations
 from xdrift.stats.samples import evenly
 
@@ -330,6 +330,10 @@ class Faithfulness(Question):
                 evidence=pd.DataFrame({"reference": self._of_reference, "current": current}),
             )
         ]
+
+    def results(self, answer: Answer) -> dict[str, Any]:
+        rows = [(*key, value) for each in answer for key, value in each.evidence.stack().items()]
+        return {"fidelity": with_limits(pd.DataFrame(rows, columns=["method", "period", "estimate"]))}
 
     @cached_property
     def _of_reference(self) -> pd.Series:
