@@ -15,7 +15,6 @@ import xdrift as xd
 from tests.data import ieee_cis
 from xdrift.errors import MissingData
 from xdrift.publish import exercises, sources
-from xdrift.publish.parameters import written_in
 
 pytestmark = pytest.mark.usefixtures("one_core")
 PART_ONE = ["01_data", "02_drift", "03_detection", "04_structure", "05_fidelity", "06_transfer"]
@@ -44,7 +43,9 @@ def run(chapter, skip=(), **parameters):
     shell = InteractiveShell.instance()
     shell.reset()
     with capture_output() as captured:
-        for cell in written_in(sources.without(notebook, skip), SMALL | {"n_rounds": 2} | parameters).cells:
+        for cell in sources.written_in(
+            sources.without(notebook, skip), SMALL | {"n_rounds": 2} | parameters
+        ).cells:
             if cell.cell_type == "code":
                 shell.run_cell(cell.source).raise_error()
     assert not captured.stderr

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import papermill
 import pytest
+from nbformat.v4 import new_code_cell, new_notebook
 
 from xdrift import studies
 from xdrift.errors import InputError
@@ -17,6 +18,10 @@ from xdrift.studies.setup import Setup
 
 SUMMARIES = [sources.FRONT, "book/conclusions"]
 PAGES = [*sources.chapters(), *SUMMARIES]
+MANUAL = re.findall(
+    r"(?m)^\| `(\w+)` \| `(.+?)` \| (.*) \|$", sources.read_text("book/reference/parameters.md")
+)
+MEANINGS = {name: meaning.replace("`", "") for name, _, meaning in MANUAL}
 CARDS = {"source": "cards.csv", "time": "Time", "label": "Class"}
 OTHERWISE_NAMED = {("retrain_in_turn", "n_rows"): "boosted_rows"}
 """A study's keyword that stands for another parameter than its namesake."""
@@ -83,13 +88,19 @@ def test_all_that_the_quick_profile_cuts_is_named_as_less_effort():
     assert not parameters.saving_effort({"datasets": ["flights", CARDS], "planned_runs": 0})
 
 
-def test_the_manual_has_each_default_and_meaning():
-    manual = (sources.root() / "book/reference/parameters.md").read_text(encoding="utf-8")
-    rows = re.findall(r"(?m)^\| `(\w+)` \| `(.+?)` \| (.*) \|$", manual)
-    assert sorted(name for name, _, _ in rows) == sorted(PARAMETERS)
-    for name, default, meaning in rows:
+def test_the_manual_has_each_default():
+    assert sorted(name for name, _, _ in MANUAL) == sorted(PARAMETERS)
+    for name, default, _ in MANUAL:
         assert ast.literal_eval(default) == PARAMETERS[name].default
-        assert meaning.replace("`", "").startswith(PARAMETERS[name].meaning), name
+    for name, option in parameters.READER_OPTIONS.items():
+        assert MEANINGS[name].startswith(option.metadata["meaning"])
+
+
+def test_a_runs_values_take_the_place_of_the_defaults_and_keep_their_meanings():
+    code = "# Parameters\nk = 1  # one\nks = [\n    1,\n]  # several\nseed = 42"
+    notebook = new_notebook(cells=[new_code_cell(code, metadata={"tags": [sources.PARAMETERS]})])
+    (cell,) = sources.written_in(notebook, {"k": "a\nb", "ks": [2, 3], "decay": 1}).cells
+    assert cell.source == "# Parameters\nk = 'a\\nb'  # one\nks = [2, 3]  # several\nseed = 42"
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -99,7 +110,8 @@ def test_a_page_declares_each_parameter_as_the_table_has_it(page):
     assert declared == sources.declared_by(Path(page).name)
     assert declared.items() <= parameters.defaults(Path(page).name).items()
     (cell,) = (cell.source for cell in notebook.cells if sources.PARAMETERS in sources.tags(cell))
-    assert re.findall("  # (.*)", cell) == [PARAMETERS[name].meaning for name in declared]
+    for name, meaning in zip(declared, re.findall("  # (.*)", cell), strict=True):
+        assert MEANINGS[name].startswith(meaning), name
     assert "dataset" not in declared or declared.keys() >= parameters.ONE_TABLE
     if page not in SUMMARIES:
         assert papermill.inspect_notebook(sources.root() / f"{page}.ipynb").keys() == declared.keys()

@@ -40,20 +40,48 @@ def parser() -> ArgumentParser:
     """The commands and their options."""
     top = ArgumentParser(prog="xdrift", description="Do a model's explanations survive data drift?")
     commands = top.add_subparsers(required=True, metavar="COMMAND")
-    for run, add_arguments in {
-        audit: _audit_arguments,
-        build: _build_arguments,
-        inspect: _inspect_arguments,
-        notebooks: _notebooks_arguments,
-        assignment: _assignment_arguments,
-    }.items():
+
+    def command_for(run: Callable[..., Any]) -> ArgumentParser:
         command = commands.add_parser(
             run.__name__, help=run.__doc__, description=run.__doc__, argument_default=argparse.SUPPRESS
         )
         command.set_defaults(run=run)
-        add_arguments(command)
-    auditing = commands.choices["audit"]
-    auditing.set_defaults(refuse=auditing.error)
+        return command
+
+    command = command_for(audit)
+    command.set_defaults(refuse=command.error)
+    _audit_arguments(command)
+
+    command = command_for(build)
+    add = _adder(command)
+    add("--data", "NAME|FILE", "a built-in dataset (default: flights), or yours", dest="dataset")
+    add("--profile", "NAME", "quick, or paper for paper A's own settings")
+    add("-p", ("NAME", "VALUE"), "set a parameter", nargs=2, action="append", default=[])
+    add("--only", "NAME", "run only this chapter; repeatable", action="append")
+    add("--out", "DIR", "where to write (default: _build)", default="_build")
+    add("--jobs", "N", "how many cores to use (default: all)")
+    add("--scheduler", "ADDRESS", "run the studies on a Dask cluster")
+    add("--strict", None, "fail if a dataset is missing")
+    add("--student", None, "leave out the solutions and the instructor's page")
+    _table_arguments(command, as_parameters=True)
+
+    command = command_for(inspect)
+    add = _adder(command)
+    add("dataset", "NAME|FILE")
+    add("--json", None, "print JSON", dest="as_json")
+    _table_arguments(command, as_parameters=True)
+
+    add = _adder(command_for(notebooks))
+    add("folder", "DIR")
+    add("--lesson", "N", "write only this lesson's short lab")
+    add("--solutions", None, "keep the solutions")
+
+    add = _adder(command_for(assignment))
+    add("seeds", "SEED", "one for each student", nargs="+")
+    add("--secret", "PHRASE", "a phrase without which the key cannot be worked out", default="")
+    add("--out", "DIR", "the folder of the tables (default: here)", default=".")
+    add("--key", None, "print the answer key, and write nothing")
+
     return top
 
 
@@ -208,20 +236,6 @@ def _as_flag(name: str, action: argparse.Action, value: Any, folder: Path) -> li
     return [f"--{name}={each}" for each in values]
 
 
-def _build_arguments(command: ArgumentParser) -> None:
-    add = _adder(command)
-    add("--data", "NAME|FILE", "a built-in dataset (default: flights), or yours", dest="dataset")
-    add("--profile", "NAME", "quick, or paper for paper A's own settings")
-    add("-p", ("NAME", "VALUE"), "set a parameter", nargs=2, action="append", default=[])
-    add("--only", "NAME", "run only this chapter; repeatable", action="append")
-    add("--out", "DIR", "where to write (default: _build)", default="_build")
-    add("--jobs", "N", "how many cores to use (default: all)")
-    add("--scheduler", "ADDRESS", "run the studies on a Dask cluster")
-    add("--strict", None, "fail if a dataset is missing")
-    add("--student", None, "leave out the solutions and the instructor's page")
-    _table_arguments(command, as_parameters=True)
-
-
 def build(p: list[Any], jobs: int | None = None, **options: Any) -> None:
     """Run the notebooks and build the book."""
     from xdrift.publish.processes import Processes
@@ -232,13 +246,6 @@ def build(p: list[Any], jobs: int | None = None, **options: Any) -> None:
 
         given = dict(p) | {name: options.pop(name) for name in PARAMETERS if name in options}
         print(f"The book is at {build(given, processes, **options)}")
-
-
-def _inspect_arguments(command: ArgumentParser) -> None:
-    add = _adder(command)
-    add("dataset", "NAME|FILE")
-    add("--json", None, "print JSON", dest="as_json")
-    _table_arguments(command, as_parameters=True)
 
 
 def inspect(as_json: bool = False, **options: Any) -> None:
@@ -274,13 +281,6 @@ def inspect(as_json: bool = False, **options: Any) -> None:
             print(f"\n{heading}:", *lines, sep="\n  ")
 
 
-def _notebooks_arguments(command: ArgumentParser) -> None:
-    add = _adder(command)
-    add("folder", "DIR")
-    add("--lesson", "N", "write only this lesson's short lab")
-    add("--solutions", None, "keep the solutions")
-
-
 def notebooks(folder: Path, lesson: int | None = None, solutions: bool = False) -> None:
     """Copy the chapters, or one lesson's lab, into a folder, ready for JupyterLab."""
     from xdrift.publish import labs
@@ -293,14 +293,6 @@ def notebooks(folder: Path, lesson: int | None = None, solutions: bool = False) 
     else:
         print(f"The lab of lesson {lesson} was there already, and is as you left it.")
     print(f"Next: jupyter lab {folder}")
-
-
-def _assignment_arguments(command: ArgumentParser) -> None:
-    add = _adder(command)
-    add("seeds", "SEED", "one for each student", nargs="+")
-    add("--secret", "PHRASE", "a phrase without which the key cannot be worked out", default="")
-    add("--out", "DIR", "the folder of the tables (default: here)", default=".")
-    add("--key", None, "print the answer key, and write nothing")
 
 
 def assignment(seeds: list[int], secret: str, out: Path, key: bool = False) -> None:

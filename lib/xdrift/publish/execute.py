@@ -19,7 +19,7 @@ from jupyter_client import AsyncKernelManager
 
 from xdrift import text
 from xdrift.errors import InputError
-from xdrift.publish import pairs, parameters, results
+from xdrift.publish import pairs, parameters, results, sources
 from xdrift.publish.processes import Processes
 from xdrift.studies.cache import library_digest, remember
 
@@ -124,4 +124,4 @@ def _execute(notebook: Any, values: dict[str, Any], processes: Processes, log: P
         ) from None
     log.unlink()
     del done.metadata["papermill"]
-    return parameters.written_in(done, values)
+    return sources.written_in(done, values)

@@ -1,7 +1,7 @@
-"""The notebooks' parameters: one table of their defaults, meanings and checks.
+"""The notebooks' parameters: one table of their defaults and checks. The manual's page on them has their meanings.
 
-A value may arrive as itself, or as text from a command line. The notebooks and the manual repeat each default and
-meaning, since papermill and readers need them there, and a test holds both to this table.
+A value may arrive as itself, or as text from a command line. The notebooks and the manual repeat each default,
+since papermill and readers need it there, and a test holds both to this table.
 """
 
 import math
@@ -156,7 +156,6 @@ class Parameter(NamedTuple):
     """A row of the table. `is_less` takes a value and the default, and says whether that value saves effort."""
 
     default: Any
-    meaning: str
     check: Check = _count(1)
     is_less: Callable[[Any, Any], object] | None = None
 
@@ -176,72 +175,58 @@ LOAD_OPTIONS = {
 
 PARAMETERS = {
     # The tables
-    "dataset": Parameter("flights", "a built-in name, or the path of a table", _name),
+    "dataset": Parameter("flights", _name),
     **{
-        name: Parameter([], option.metadata["meaning"], _list_of(_text))
-        if option.default == ()
-        else Parameter(None, option.metadata["meaning"], _text)
+        name: Parameter([], _list_of(_text)) if option.default == () else Parameter(None, _text)
         for name, option in READER_OPTIONS.items()
     },
-    "datasets": Parameter(
-        [*PANEL, *_LAST_DATASETS],
-        "names, paths, or mappings of a source and its options",
-        _datasets,
-        _part_of_the_panel,
-    ),
-    "n_rows": Parameter(50_000, "the size of a simulated table", _count(1000)),
-    "train_share": Parameter(0.6, "the share of rows in the training period", _share),
-    "n_windows": Parameter(4, "a number, or a calendar period such as month", _windows),
+    "datasets": Parameter([*PANEL, *_LAST_DATASETS], _datasets, _part_of_the_panel),
+    "n_rows": Parameter(50_000, _count(1000)),
+    "train_share": Parameter(0.6, _share),
+    "n_windows": Parameter(4, _windows),
     # Detectors and explanations
-    "detector": Parameter(methods.ISOLATION_FOREST, "a built-in name, or FILE.py:FUNCTION", _name),
-    "explainer": Parameter(methods.AUTO, "the detector's own, a name, or FILE.py:FUNCTION", _name),
-    "n_trees": _effort(300, "in each forest"),
-    "n_seeds": _effort(20, "sets of detectors that a result is the mean of", _count(2)),
-    "forests": Parameter("seeds", "or paper, for paper A's one set", _one_of("seeds", "paper")),
-    "k": Parameter(None, "features that an explanation names: 5, or half if that is fewer", _count_or_none),
-    "ks": Parameter([1, 3, 5, 10, 20], "the values of k on the response curve", _list_of(_count(1))),
-    "sample_rows": Parameter(0, "rows to explain in each window; 0 is all", _count(0), _unless_zero),
-    "random_draws": Parameter(1, "for each row, in the random control"),
-    "window_counts": Parameter(
-        [3, 4, 8, 12], "other numbers of windows, to try a verdict on", _list_of(_count(2)), _in_sum
-    ),
-    "test_effort": Parameter(
-        "default",
-        "of paper A's two tests: quick, default or paper",
-        _one_of(*EFFORTS),
-        lambda value, _: value == "quick",
-    ),
+    "detector": Parameter(methods.ISOLATION_FOREST, _name),
+    "explainer": Parameter(methods.AUTO, _name),
+    "n_trees": _effort(300),
+    "n_seeds": _effort(20, _count(2)),
+    "forests": Parameter("seeds", _one_of("seeds", "paper")),
+    "k": Parameter(None, _count_or_none),
+    "ks": Parameter([1, 3, 5, 10, 20], _list_of(_count(1))),
+    "sample_rows": Parameter(0, _count(0), _unless_zero),
+    "random_draws": Parameter(1),
+    "window_counts": Parameter([3, 4, 8, 12], _list_of(_count(2)), _in_sum),
+    "test_effort": Parameter("default", _one_of(*EFFORTS), lambda value, _: value == "quick"),
     # Stability
-    "model": Parameter("xgboost", "or random-forest, linear or FILE.py:FUNCTION", _name),
-    "stability_windows": Parameter(10, "for a dataset without a schedule of its own", _count(2)),
-    "thin_rows": Parameter(True, "use only evenly spaced rows of a large table", _flag),
-    "positive_shots": Parameter([], "kinds of shot; none means all but the negatives", _list_of(_text)),
-    "negative_shots": Parameter(["noise"], "none means all but the positives", _list_of(_text)),
-    "prior_shots": Parameter(4, "of each kind, in the prior set"),
-    "shot_windows": Parameter(10, "windows of whole shots", _count(2)),
-    "shot_order": Parameter("file", "or shuffled", _one_of("file", "shuffled")),
-    "decay": Parameter(0.7, "the share of the old trend that each step keeps", _share),
-    "history": Parameter(3, "windows pooled as the recent past"),
-    "n_rounds": _effort(100, "XGBoost's boosting rounds"),
-    "sliding": Parameter(0, "learn from only this many recent labelled rows; 0 is all", _count(0)),
-    "n_reruns": _effort(39, "for the no-drift band", _count(MIN_RERUNS)),
+    "model": Parameter("xgboost", _name),
+    "stability_windows": Parameter(10, _count(2)),
+    "thin_rows": Parameter(True, _flag),
+    "positive_shots": Parameter([], _list_of(_text)),
+    "negative_shots": Parameter(["noise"], _list_of(_text)),
+    "prior_shots": Parameter(4),
+    "shot_windows": Parameter(10, _count(2)),
+    "shot_order": Parameter("file", _one_of("file", "shuffled")),
+    "decay": Parameter(0.7, _share),
+    "history": Parameter(3),
+    "n_rounds": _effort(100),
+    "sliding": Parameter(0, _count(0)),
+    "n_reruns": _effort(39, _count(MIN_RERUNS)),
     # Controls, scenarios and many datasets
-    "n_shuffles": _effort(39, "shuffled histories of a forest"),
-    "tree_counts": Parameter([100, 300, 1200], "the sizes of forest to try", _list_of(_count(1)), _in_sum),
-    "control_rows": _effort(500, "rows a window for the slow explainers", _count(20)),
-    "n_runs": _effort(6, "tables for each scenario"),
-    "scenario_rows": _effort(6000, "rows in each of those tables", _count(1000)),
-    "drift_size": Parameter(1.0, "of the planted drift, from 0 to 1", _share),
-    "slow_tests": _effort(True, "run paper A's two concept tests too", _flag),
-    "n_origins": _effort(6, "end dates at which each table is tested", _count(2)),
-    "planned_runs": Parameter(10, "runs of the crossed experiment on each table", _count(0), _unless_zero),
-    "boosted_rows": _effort(10_000, "the most rows that a boosted model is fitted on", _count(100)),
-    "boosted_samples": _effort(4, "draws of those rows that a result is the mean of"),
-    "boosted_shuffles": _effort(19, "shuffled histories of a boosted model"),
+    "n_shuffles": _effort(39),
+    "tree_counts": Parameter([100, 300, 1200], _list_of(_count(1)), _in_sum),
+    "control_rows": _effort(500, _count(20)),
+    "n_runs": _effort(6),
+    "scenario_rows": _effort(6000, _count(1000)),
+    "drift_size": Parameter(1.0, _share),
+    "slow_tests": _effort(True, _flag),
+    "n_origins": _effort(6, _count(2)),
+    "planned_runs": Parameter(10, _count(0), _unless_zero),
+    "boosted_rows": _effort(10_000, _count(100)),
+    "boosted_samples": _effort(4),
+    "boosted_shuffles": _effort(19),
     # The run
-    "seed": Parameter(42, "of every forest, sample and simulation", _count(0)),
-    "strict": Parameter(False, "fail if a dataset is missing", _flag),
-    "export_dir": Parameter(None, "a folder for the figures and tables", _text),
+    "seed": Parameter(42, _count(0)),
+    "strict": Parameter(False, _flag),
+    "export_dir": Parameter(None, _text),
 }
 OWN_DATASET = {"07_stability": "bipolar"}
 """The chapters whose `dataset` has another default."""
@@ -277,7 +262,7 @@ def saving_effort(values: Mapping[str, Any]) -> list[str]:
     """The parameters whose values ask for less work than their defaults."""
     return [
         name
-        for name, (default, _, _, is_less) in PARAMETERS.items()
+        for name, (default, _, is_less) in PARAMETERS.items()
         if is_less and name in values and is_less(values[name], default)
     ]
 
@@ -309,18 +294,6 @@ def plugin_checksums(values: Mapping[str, Any]) -> dict[str, list[str]]:
     """For each ``FILE.py:FUNCTION``, the SHA-256 of its file and then of the user's files that it imports."""
     loaded = {value: METHODS[name](value) for name, value in values.items() if name in METHODS}
     return {value: [plugin.checksum, *plugin.neighbours] for value, plugin in loaded.items() if plugin}
-
-
-def written_in(notebook: Any, values: Mapping[str, Any]) -> Any:
-    """`notebook` with `values` as the defaults in its parameters cell, and papermill's extra cell gone."""
-    lines = [sources.PARAMETERS_HEADING]
-    for name, default in sources.declared(notebook).items():
-        meaning = f"  # {PARAMETERS[name].meaning}" if name in PARAMETERS else ""
-        lines.append(f"{name} = {values.get(name, default)!r}{meaning}")
-    for cell in notebook.cells:
-        if sources.PARAMETERS in sources.tags(cell):
-            cell.source = "\n".join(lines)
-    return sources.without(notebook, [sources.INJECTED])
 
 
 def table_options(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -27,6 +27,10 @@ LANES = 2
 _FORKS = sys.platform == "linux"
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
 
+# A kernel and nbformat spend a second on importing these if they can, and a build has no use for either.
+for _name in ("debugpy", "rfc3987_syntax"):
+    sys.modules.setdefault(_name, None)  # type: ignore[arg-type]
+
 
 @contextmanager
 def environment(**variables: str) -> Iterator[None]:

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,16 @@ def declared(notebook: Any) -> dict[str, Any]:
     return _assigned("\n".join(cell.source for cell in notebook.cells if PARAMETERS in tags(cell)))
 
 
+def written_in(notebook: Any, values: Mapping[str, Any]) -> Any:
+    """`notebook` with `values` as the defaults in its parameters cell, and papermill's extra cell gone."""
+    for cell in notebook.cells:
+        if PARAMETERS in tags(cell):
+            for name in values.keys() & declared(notebook):
+                old = ast.get_source_segment(cell.source, _assignments(cell.source)[name])
+                cell.source = cell.source.replace(f"\n{old}", f"\n{name} = {values[name]!r}")
+    return without(notebook, [INJECTED])
+
+
 def declared_by(chapter: str) -> dict[str, Any] | None:
     """The same from a chapter's text, so that a kernel need not load jupytext. None if there is no such chapter."""
     for path in (root() / "notebooks" / f"{chapter}.py", root() / "book" / f"{chapter}.md"):
@@ -96,8 +106,13 @@ def declared_by(chapter: str) -> dict[str, Any] | None:
 
 
 def _assigned(code: str) -> dict[str, Any]:
-    assignments = [each for each in ast.parse(code).body if isinstance(each, ast.Assign)]
-    return {ast.unparse(each.targets[0]): ast.literal_eval(each.value) for each in assignments}
+    return {name: ast.literal_eval(each.value) for name, each in _assignments(code).items()}
+
+
+def _assignments(code: str) -> dict[str, ast.Assign]:
+    return {
+        ast.unparse(each.targets[0]): each for each in ast.parse(code).body if isinstance(each, ast.Assign)
+    }
 
 
 def profiles() -> dict[str, Path]:

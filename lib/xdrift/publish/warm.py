@@ -7,14 +7,14 @@ Only that server may import this file, since it changes the process.
 import gc
 import os
 import signal
-import sys
 
 signal.signal(signal.SIGINT, signal.SIG_IGN)  # the build answers Ctrl-C, and its processes then end
 gc.disable()  # these modules live to the end, so no fork should search them for garbage
-for slow_and_of_no_use in ("debugpy", "rfc3987_syntax"):  # the kernel and nbformat load these if they can
-    sys.modules[slow_and_of_no_use] = None  # type: ignore[assignment]
 os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")  # as a kernel sets it
 
+import xdrift.publish.processes  # first, since it rules out some imports
+
+# isort: split
 import ipykernel.kernelapp
 import jupyter_book.sphinx
 import myst_nb.sphinx_ext
