@@ -109,7 +109,11 @@ def learner(library, aim, is_constrained):
             "HistGradientBoosting",
             {"max_iter": 25, "max_depth": 3, "learning_rate": 0.2},
         ),
-        "boosting": (ensemble, "GradientBoosting", {"n_estimators": 20, "learning_rate": 0.25}),
+        "boosting": (
+            ensemble,
+            "GradientBoosting",
+            {"n_estimators": 20, "learning_rate": 0.25, "random_state": 0},
+        ),
     }[library]
     if library == "catboost":
         settings |= {"cat_features": ["shop"], "verbose": 0, "allow_writing_files": False, "thread_count": 1}

@@ -53,7 +53,9 @@ LEARNERS = {
     "histogram": lambda: ensemble.HistGradientBoostingClassifier(max_iter=30),
     "histogram three": lambda: ensemble.HistGradientBoostingClassifier(max_iter=20),
     "histogram number": lambda: ensemble.HistGradientBoostingRegressor(max_iter=30),
-    "piped exact": lambda: piped(ensemble.GradientBoostingClassifier(n_estimators=30, subsample=0.8)),
+    "piped exact": lambda: piped(
+        ensemble.GradientBoostingClassifier(n_estimators=30, subsample=0.8, random_state=0)
+    ),
     "piped xgboost number": lambda: piped(xgboost.XGBRegressor(n_estimators=30)),
     "piped lightgbm": lambda: piped(lightgbm.LGBMClassifier(**LGB)),
 }
