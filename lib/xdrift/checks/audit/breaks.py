@@ -223,9 +223,8 @@ class Scan:
             inside = self.after.iloc[run.spanned].dropna()
             change = level_change(self.before.dropna(), inside, self.name_levels)
             if change.kind == "mix":
-                change = Change(
-                    "new levels", f"has levels that the reference lacks in {run.share:.0%} of rows"
-                )
+                detail = f"has levels that the reference lacks in {run.share:.0%} of rows"
+                change = Change("new levels", detail)
             if not self.days.is_a_clump(run.rows):
                 yield change, run.rows, run.is_over
 
@@ -292,14 +291,12 @@ class Scan:
         others = _sample(self.new, np.setdiff1d(run.spanned, run.rows))
         if len(others) < rules.LEAST_ROWS:
             return run.rows
-        if ks_distance(self.known[self.known != value], others) < min(excess, 0.2) + 1.4 / np.sqrt(
-            len(others)
-        ):
+        allowed = min(excess, 0.2) + 1.4 / np.sqrt(len(others))
+        if ks_distance(self.known[self.known != value], others) < allowed:
             return run.rows
         # The whole column has moved. That is a break only if the pile lies where no value ever did.
-        return (
-            no_rows if self.low <= value <= self.high or (value and not self._is_far(value)) else run.spanned
-        )
+        could_be_real = self.low <= value <= self.high or (value and not self._is_far(value))
+        return no_rows if could_be_real else run.spanned
 
     def _worst_pile(self, run: Run) -> float:
         """The most by which any value's share of a run of the reference, as long as this one, passes its usual."""

@@ -94,12 +94,8 @@ def windows(case: Case, histories: Histories) -> pd.DataFrame:
             "pooled_from": names[span.first] if span.first < number else "",
             "labelled": len(own.where(case.current.has_label)),
         }
-        rows.append(
-            row
-            | case.current.label_figures(span)
-            | case.current.score_figures(own)
-            | _measured(case, histories, span)
-        )
+        figures = case.current.label_figures(span) | case.current.score_figures(own)
+        rows.append(row | figures | _measured(case, histories, span))
     return pd.DataFrame(rows, pd.Index(names, name="window"))
 
 
