@@ -242,13 +242,17 @@ def compile_times() -> None:
     print(f"Compiling these kernels takes {cold:.0f} s, once; loading them from disk takes {warm:.1f} s.")
 
 
-def report(rows: Iterable[Row]) -> None:
+def report(rows: Iterable[Row]) -> bool:
+    """Print a table, and say whether any of its targets is missed."""
+    has_missed = False
     print("| work | against | xdrift | peer | times faster | target |\n|---|---|---|---|---|---|")
     for work, peer, ours, theirs, target in rows:
+        has_missed |= theirs / ours < target
         aim = f"{target} (missed)" if theirs / ours < target else target
         print(
             f"| {work} | {peer} | {ours:.3g} s | {theirs:.3g} s | {theirs / ours:,.1f} | {aim} |", flush=True
         )
+    return has_missed
 
 
 def grown_forests() -> Iterator[Row]:
@@ -258,18 +262,19 @@ def grown_forests() -> Iterator[Row]:
     yield from oblique_rows(related)
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=590_540)
     n_rows = parser.parse_args().rows
     print(f"{THREADS} threads, {platform.platform()}\n")
-    report(grown_forests())
+    has_missed = report(grown_forests())
     periods = xd.split(xd.load("transactions", n_rows=n_rows))
     print(f"\n{periods}\n")
-    report(itertools.chain(forest_rows(periods), drift_rows(periods)))
+    has_missed |= report(itertools.chain(forest_rows(periods), drift_rows(periods)))
     scaling(periods)
     compile_times()
+    return int(has_missed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -4,6 +4,7 @@ Run with ``make bench``. It prints the first table of ``book/reference/performan
 that should agree do not. The newest XGBoost needs Python 3.12 or later.
 """
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -92,15 +93,16 @@ def seconds_for_classes(X: pd.DataFrame, n_classes: int) -> float:
     return timed(lambda: (model.all_scores(X), model.all_explanations(X)))[1]
 
 
-def main() -> None:
+def main() -> int:
     model, X = boosted(np.random.default_rng(0))
-    report(rows(model, X))
+    has_missed = report(rows(model, X))
     _, small = timed(lambda: xd.shap_values(model, X[: ROWS // 10]))
     _, large = timed(lambda: xd.shap_values(model, X))
     print(f"\nTen times the rows take SHAP {large / small:.1f} times as long.")
     few, many = (seconds_for_classes(X[:3000], n_classes) for n_classes in (4, 40))
     print(f"Ten times the classes take scores and SHAP {many / few:.1f} times as long.")
+    return int(has_missed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
