@@ -24,7 +24,7 @@ def shap_values(model: Any, X: Table, *, background: Table | None = None) -> Any
 
     A linear model gets its exact points: each coefficient times the feature's distance from its mean in
     `background`. They add up to a classifier's log-odds. Any other model gets sampled SHAP values of its
-    score, against 16 evenly spaced rows of `background`. Those take 32 calls of the model for each feature.
+    score, against 16 evenly spaced rows of `background`. Those score 32 altered copies of a row for each feature.
 
     In a pipeline, a column's one-hot parts are summed back into it. A row's values never depend on the other
     rows of `X`.

@@ -26,7 +26,7 @@ BLOCK = 128
 SCRATCH = 512 * 2**20
 """Bytes of working memory for all threads together. Blocks shrink to stay within it."""
 
-PIECE = 2_000_000
+PIECE = 500_000
 """Visits of one row to one split that a thread takes on at a time."""
 
 
