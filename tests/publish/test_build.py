@@ -20,6 +20,7 @@ import pytest
 
 import xdrift as xd
 from tests.publish import latex
+from xdrift import parallel
 from xdrift.publish import deliver, execute, processes, render, sources
 from xdrift.publish.cli import main
 
@@ -174,6 +175,24 @@ def test_a_page_shows_what_a_kernel_of_its_own_would(small_book, tmp_path, monke
     monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
     small_book("import pandas as pd\nassert pd.get_option('display.max_columns') == 20")
     assert main(["build", "--only", "1", "--out", str(tmp_path / "out")]) == 0
+
+
+def test_a_pages_tasks_go_to_the_scheduler(small_book, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
+    small_book(
+        f"import os\nfrom xdrift import parallel\nassert parallel.run(os.getpid, [(), ()]) == [{os.getpid()}] * 2"
+    )
+    in_this_process = {
+        "processes": False,
+        "protocol": "tcp://",
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
+    with distributed.LocalCluster(n_workers=1, **in_this_process) as cluster:
+        address = cluster.scheduler_address
+        assert main(["build", "--only", "1", "--out", str(tmp_path / "out"), "--scheduler", address]) == 0
+        parallel.connect(address).close()
 
 
 def test_a_kernel_that_dies_is_one_message(small_book, tmp_path, capsys):
