@@ -19,6 +19,7 @@ SHUFFLED = np.random.default_rng(0).permutation(400)
         TABLE.assign(date=DAYS, loaded=DAYS[SHUFFLED]).iloc[SHUFFLED],
         TABLE.set_axis(DAYS)[::-1],
         TABLE.assign(timestamp=1.7e9 + np.arange(400))[::-1],
+        TABLE.assign(date=DAYS, billed=DAYS.strftime("01/%m/%Y")).iloc[SHUFFLED],
         TABLE.assign(birth_date=DAYS[SHUFFLED]),
         TABLE.assign(extracted=DAYS[0]),
         TABLE.assign(time=SHUFFLED, month=DAYS.month),
@@ -33,6 +34,13 @@ def test_a_clock_in_doubt_is_refused(dates):
     with pytest.raises(xd.InputError, match="'placed'.*--time"):
         xd.load(TABLE.assign(**dates))
     assert xd.load(TABLE.assign(**dates), drop=list(dates)).time is None
+
+
+def test_a_tables_own_clock_needs_its_format_as_a_named_one_does():
+    table = TABLE.assign(date=DAYS.strftime("01/%m/%Y"))
+    with pytest.raises(xd.InputError, match="Day and month cannot be told apart.*row 32.*--date-format"):
+        xd.load(table)
+    assert xd.load(table, date_format="%d/%m/%Y").time.tolist() == [day.replace(day=1) for day in DAYS]
 
 
 @pytest.mark.parametrize(

@@ -14,11 +14,11 @@ from xdrift.data.sources import Cells
 from xdrift.data.times import (
     DATE_NAMES,
     DATE_WORDS,
+    GIVE_FORMAT,
     as_days,
     holds_dates,
     is_named_as_date,
     read_times,
-    with_format,
 )
 from xdrift.errors import InputError, some
 from xdrift.stats.samples import evenly
@@ -89,8 +89,7 @@ def _check_not_year_last(times: pd.Series) -> None:
     first = times.dropna().head(SAMPLE_ROWS).map("{:08.0f}".format)
     if first.size and first.str.fullmatch(r"([0-3]\d){2}(19|20)\d\d").all() and first.str[:4].nunique() > 1:
         raise InputError(
-            f"The time column {times.name!r} seems to hold dates with the year last. Give the format with "
-            "--date-format (date_format in Python), such as %d%m%Y or %m%d%Y."
+            f"The time column {times.name!r} seems to hold dates with the year last. {GIVE_FORMAT} %d%m%Y or %m%d%Y."
         )
 
 
@@ -136,35 +135,22 @@ def _own_clock(
     sample = cells.table.iloc[evenly(np.arange(len(cells.table)), SAMPLE_ROWS)].dropna(how="all")
     trends = {}
     for name, column in sample.items():
-        may_be_numbers = name not in features and _may_number_dates(name)
-        if name in taken or not (may_be_numbers or holds_dates(column)):
+        trend = None if name in taken else _trend(column, name in features, date_format, cells.decimal)
+        if trend is None:
             continue
         # A few dates that a model reads may be mere levels, unless they run with the rows or against them.
-        may_be_levels = name in features and column.astype(str).nunique() <= FEW_LEVELS
-        try:
-            trend = _trend(column, date_format, cells.decimal)
-        except InputError:  # such as 01/02/2024, where day and month cannot be told apart
-            if holds_dates(column) and _is_event(name) and not may_be_levels and not _may_rise(column):
-                raise
-            continue
-        if trend is not None and (abs(trend) > IN_ORDER or not may_be_levels):
+        if abs(trend) > IN_ORDER or name not in features or column.astype(str).nunique() > FEW_LEVELS:
             trends[name] = trend
 
     plain = [name for name in trends if _is_plain_clock(name)]
-    rising = [name for name, trend in trends.items() if trend > IN_ORDER]
-    falling = [name for name, trend in trends.items() if trend < -IN_ORDER]
     if len(plain) == 1:
-        chosen = plain[0]
-    elif bool(rising) != bool(falling):
-        chosen = max(rising + falling, key=lambda name: abs(trends[name]))
-    else:
-        return _among_unordered([name for name in trends if name not in features])
-    already_in_order = trends[chosen] > IN_ORDER and not plain
-    return None if already_in_order and cells.column(chosen).hasnans else chosen
-
-
-def _among_unordered(names: list[Any]) -> Any:
-    events = [name for name in names if _is_event(name)]
+        return plain[0]
+    directions = {trend > 0 for trend in trends.values() if abs(trend) > IN_ORDER}
+    if len(directions) == 1:
+        chosen = max(trends, key=lambda name: abs(trends[name]))
+        would_only_lose_rows = trends[chosen] > 0 and not plain and cells.column(chosen).hasnans
+        return None if would_only_lose_rows else chosen
+    events = [name for name in trends if _is_event(name) and name not in features]
     if not events:
         return None
     if len(events) == 1 and not _CLOCK_WORDS.isdisjoint(columns.words_of(events[0])):
@@ -173,6 +159,26 @@ def _among_unordered(names: list[Any]) -> Any:
         f"The table has dates in {some(map(repr, events))}, and it is not clear whether they or the order of the "
         "rows stand for time. Name the time column with --time (time in Python), or leave the dates out with --drop."
     )
+
+
+def _trend(column: pd.Series, is_feature: bool, date_format: str | None, decimal: str | None) -> float | None:
+    """The rank correlation of a column's times with the row number. None if the column is no clock."""
+    is_dated = holds_dates(column)
+    if not is_dated and (is_feature or not _may_number_dates(column.name)):
+        return None
+    try:
+        times = read_times(column, date_format if is_dated else None, decimal, [])
+    except InputError:  # such as 01/02/2024. Its order is unknown, and it is refused only if it is chosen
+        return 0 if is_dated else None
+    if times.isna().mean() > MOST_ROWS_WITHOUT_TIME or times.nunique() < 2:
+        return None
+    ranks = times.dropna().rank()
+    trend = ranks.is_monotonic_increasing - ranks.is_monotonic_decreasing
+    trend = trend or np.corrcoef(ranks, np.arange(len(ranks)))[0, 1]
+    are_dates = times.dtype.kind == "M" and (is_dated or is_named_as_date(column.name))
+    # Plain numbers may be a duration or a month's number. They count only where they show the newest rows first.
+    is_countdown = trend == -1 and _is_plain_clock(column.name) and times.nunique() > 12
+    return trend if are_dates or is_countdown else None
 
 
 def _is_event(name: object) -> bool:
@@ -187,26 +193,3 @@ def _is_plain_clock(name: object) -> bool:
     """Whether a name says no more than `date`, `timestamp` or the like."""
     words = columns.words_of(name)
     return bool(words) and _CLOCK_WORDS.issuperset(words)
-
-
-def _trend(column: pd.Series, date_format: str | None, decimal: str | None) -> float | None:
-    """The rank correlation of a column's times with the row number. None if the column is no clock."""
-    is_dated = holds_dates(column)
-    times = read_times(column, date_format if is_dated else None, decimal, [])
-    if times.isna().mean() > MOST_ROWS_WITHOUT_TIME or times.nunique() < 2:
-        return None
-    codes = pd.Series(pd.factorize(times.dropna(), sort=True)[0])
-    if codes.is_monotonic_increasing or codes.is_monotonic_decreasing:
-        trend = 1.0 if codes.is_monotonic_increasing else -1.0
-    else:
-        trend = float(np.corrcoef(codes.rank(), codes.index)[0, 1])
-    if times.dtype.kind == "M" and (is_dated or is_named_as_date(column.name)):
-        return trend
-    # Plain numbers may be a duration or a month's number. They count only where they show the newest rows first.
-    is_countdown = trend == -1 and _is_plain_clock(column.name) and times.nunique() > 12
-    return trend if is_countdown else None
-
-
-def _may_rise(column: pd.Series) -> bool:
-    text = column.dropna().astype(str)
-    return any(with_format(text, "mixed", dayfirst).is_monotonic_increasing for dayfirst in (False, True))

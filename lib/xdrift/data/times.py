@@ -5,7 +5,6 @@ import warnings
 from collections import Counter
 from datetime import datetime, timezone, tzinfo
 from functools import cache
-from itertools import islice
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -16,17 +15,22 @@ from xdrift.columns import words_of
 from xdrift.data.cells import BLANKS, Caution, read_numbers
 from xdrift.errors import InputError
 
-DATE = re.compile(r"\d{4}-\d\d-\d\d|\d{1,4}([-/. ])(\d\d?|[^\W\d]{3,9})\1\d{2,4}\b|\w{3,9} \d\d?, \d{4}")
 DATE_NAMES = {"date", "datetime", "timestamp", "dt", "ts", "created", "datum", "fecha"}
 DATE_WORDS = DATE_NAMES | {"day", "week", "month", "period", "at", "when", "jour", "tag"}
 """Words in the name of a column of dates. The last may also name an amount, such as ``pay_per_month``."""
 SERIAL_DATES = 25_569, 73_051
 """A spreadsheet's numbers for 1970 and 2100. It counts days from `SERIAL_ORIGIN`."""
 SERIAL_ORIGIN = "1899-12-30"
+GIVE_FORMAT = "Give the format with --date-format (date_format in Python), such as"
 
+_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d"  # 2024-01-31
+    r"|(19|20)\d\d-[01]\d$"  # 2024-01
+    r"|\d{1,4}(?P<mark>[-/. ])(\d\d?|[^\W\d]{3,9})(?P=mark)\d{2,4}\b"  # 31/01/24, 31 Jan 2024
+    r"|\w{3,9} \d\d?, \d{4}"  # Jan 31, 2024
+)
 _DAY_AND_MONTH = r"^(?:[^\W\d]+,?\s)?(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d{2})(?!\d)"
 _QUARTER = re.compile(r"^(?=.*(?P<year>\d{4}))(?=.*Q(?P<quarter>[1-4]))(?:\d{4}[-/ ]?Q\d|Q\d[-/ ]\d{4})$")
-_MONTH = re.compile(r"(19|20)\d\d-[01]\d$")
 _MONTH_WITH_POINT = re.compile(r"[01]?\d\.(19|20)\d\d")
 _NAMED_MONTH = re.compile(r"(?i)^((?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)[-/ ']+(\d\d)$")
 _ABBREVIATION = re.compile(r"(?<=[\dM] )[A-Z]{3,5}$")
@@ -39,9 +43,8 @@ def holds_dates(cells: pd.Series) -> bool:
         return True
     if cells.dtype.kind in "biufmc":
         return False
-    filled = (cell for cell in map(str, cells.head(1000).dropna().tolist()) if cell not in BLANKS)
-    first = [cell.strip() for cell in islice(filled, 50)]
-    dates = sum(any(form.match(cell) for form in (DATE, _QUARTER, _MONTH, _NAMED_MONTH)) for cell in first)
+    first = [cell.strip() for cell in map(str, cells.head(1000).dropna().tolist()) if cell not in BLANKS][:50]
+    dates = sum(any(form.match(cell) for form in (_DATE, _QUARTER, _NAMED_MONTH)) for cell in first)
     return 2 * dates > len(first)
 
 
@@ -54,25 +57,28 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
     if pd.api.types.infer_dtype(cells) in {"date", "datetime"}:
         date_format = None  # already dates: a format for text does not apply
     whole = (cells.convert_dtypes() if cells.dtype.kind == "f" else cells).dropna()
-    text = pd.Series([str(cell).strip() for cell in whole.tolist()], whole.index, object)
+    text = pd.Series([str(cell).strip() for cell in whole.tolist()], whole.index, object, cells.name)
     text = text[~text.isin(BLANKS)]
-    if date_format and re.fullmatch("(%[dmyY])+", date_format):  # as a number, 01022024 has lost its zero
-        text = text.str.zfill(len(datetime(2024, 1, 1).strftime(date_format)))
     head = text.head(1000)
     if not date_format and len(head) and all(map(_MONTH_WITH_POINT.fullmatch, head)):
         date_format = "%m.%Y"  # 03.2024 would pass for a number, and sort wrongly
     if not date_format and not holds_dates(cells):
         numbers, unread, unit = read_numbers(cells.loc[head.index], decimal or ".")
         if 2 * len(unread) <= len(numbers) and (not unit or cells.dtype.kind == "m"):
-            numbers = read_numbers(cells, decimal or ".").values
-            return _dates_or_numbers(numbers.where(np.isfinite(numbers)), str(cells.name), notes)
-    if not date_format:
-        text = _spelt_out(text, str(cells.name))
+            return _dates_or_numbers(read_numbers(cells, decimal or ".").values, notes)
+
     distinct = text.drop_duplicates()
-    instants = with_format(distinct, date_format) if date_format else _guessed(distinct, str(cells.name))
+    if date_format:
+        if re.fullmatch("(%[dmyY])+", date_format):  # as a number, 01022024 has lost its zero
+            distinct = distinct.str.zfill(len(datetime(2024, 1, 1).strftime(date_format)))
+        instants = _with_format(distinct, date_format)
+    else:
+        distinct = _spelt_out(distinct)
+        instants = _guessed(distinct)
+    times = _on_local_clock(instants, distinct, notes)
     if len(distinct) < len(text):
-        instants = instants.take(text.factorize()[0]).set_axis(text.index)
-    return _on_local_clock(instants, text, notes).reindex(cells.index)
+        times = times.take(text.factorize()[0]).set_axis(text.index)
+    return times.reindex(cells.index)
 
 
 def local_clock(time: pd.Series) -> pd.Series:
@@ -95,21 +101,20 @@ def moment(time: object) -> str:
     return "" if pd.isna(time) else f"{time:,.12g}"
 
 
-def _spelt_out(text: pd.Series, name: str) -> pd.Series:
+def _spelt_out(text: pd.Series) -> pd.Series:
     """Quarters, months such as Jan-24 and zones such as CEST, as pandas can read them."""
     head = text.head(1000).tolist()
-    if "Q" in "".join(head):
-        text = text.str.replace(_QUARTER, _first_day, regex=True)
-    if any(map(_NAMED_MONTH.match, head)):
-        numbers = text.str.extract(_NAMED_MONTH)[1].dropna().astype(int)
-        if numbers.nunique() > 12 and numbers.between(1, 31).all():
-            raise InputError(
-                f"Day and year cannot be told apart in column {name!r}: see {text[numbers.index[0]]!r}. Give the "
-                "format with --date-format (date_format in Python), such as %b-%y or %b-%d."
-            )
-        text = text.str.replace(_NAMED_MONTH, r"\1 1, \2", regex=True)
-    if any(map(_ABBREVIATION.search, head)):
-        text = text.str.replace(_ABBREVIATION, lambda zone: _offsets().get(zone[0], zone[0]), regex=True)
+    years = {int(month[2]) for month in map(_NAMED_MONTH.match, head) if month}
+    if len(years) > 12 and years.issubset(range(1, 32)):
+        raise _in_doubt("Day and year", text, "%b-%y or %b-%d")
+    spellings = {
+        _QUARTER: lambda found: f"{found['year']}-{3 * int(found['quarter']) - 2:02}-01",
+        _NAMED_MONTH: r"\1 1, \2",
+        _ABBREVIATION: lambda found: _offsets().get(found[0], found[0]),
+    }
+    for form, spelling in spellings.items():
+        if any(map(form.search, head)):
+            text = text.str.replace(form, spelling, regex=True)
     return text
 
 
@@ -126,24 +131,22 @@ def _zones() -> list[ZoneInfo]:
     return [ZoneInfo(name) for name in sorted(available_timezones())]
 
 
-def _first_day(quarter: re.Match[str]) -> str:
-    return f"{quarter['year']}-{3 * int(quarter['quarter']) - 2:02}-01"
-
-
-def _dates_or_numbers(numbers: pd.Series, name: str, notes: list[str]) -> pd.Series:
+def _dates_or_numbers(numbers: pd.Series, notes: list[str]) -> pd.Series:
     """Numbers as dates, if they are spelt like 20240131, or are a spreadsheet's days under a date's name."""
-    filled = numbers.dropna()
-    if filled.between(19000101, 21001231).mean() >= 0.9 and (filled % 1 == 0).all():
+    name = numbers.name
+    filled = numbers[np.isfinite(numbers)]
+    are_whole = (filled % 1 == 0).all()
+    if are_whole and filled.between(19000101, 21001231).mean() >= 0.9:
         dates = pd.to_datetime(filled.map("{:.0f}".format), format="%Y%m%d", errors="coerce")
-        if dates.notna().mean() >= 0.9 and (len(filled) == dates.count() or is_named_as_date(name)):
+        if dates.notna().mean() >= (0.9 if is_named_as_date(name) else 1):
             return dates.reindex(numbers.index)
-    has_time_of_day = "time" in words_of(name) and (filled % 1 != 0).any() and filled.min() > 36_526  # 2000
+    has_time_of_day = "time" in words_of(name) and not are_whole and filled.min() > 36_526  # the year 2000
     if filled.between(*SERIAL_DATES).mean() >= 0.9 and (is_named_as_date(name) or has_time_of_day):
         notes.append(
             Caution(f"Column {name!r} was read as a spreadsheet's dates, in which 45292 is 1 January 2024.")
         )
         return _from_serial(numbers)
-    return numbers
+    return filled.reindex(numbers.index)
 
 
 def is_named_as_date(name: object) -> bool:
@@ -160,39 +163,31 @@ def _on_local_clock(instants: pd.Series, text: pd.Series, notes: list[str]) -> p
     """Times in the zone that their `text` shows. `instants` are in UTC, as is any text without a zone so far."""
     if not any(map(_ZONE.search, text.head(1000))):
         return instants.dt.tz_localize(None)
-    spelt = text.str.extract(_ZONE)[0].where(instants.notna())
-    offsets = pd.to_timedelta(spelt.map({each: _minutes(each) for each in spelt.dropna().unique()}), "min")
-    if not offsets.dropna().any():
+    spelt = text.str.extract(_ZONE)[0][instants.notna()].dropna()
+    offsets = spelt.map(
+        {each: pd.Timestamp(f"2024-01-01 00:00{each}").utcoffset() for each in spelt.unique()}
+    )
+    if not offsets.any():
         return instants.dt.tz_localize(None)
     usual = offsets.mode()[0]
-    zone = _zone_with(offsets.dropna(), instants) if offsets.nunique() > 1 else timezone(usual)
+    zone = _zone_with(offsets, instants) if offsets.nunique() > 1 else timezone(usual)
     if zone is None:
         zone = timezone(usual)
         notes.append(Caution(f"The times are from several zones. All are shown in the commonest, {zone}."))
-    return instants.mask(offsets.isna(), instants - usual).dt.tz_convert(zone)
-
-
-def _minutes(offset: str) -> int:
-    """How far ahead of UTC an offset such as +05:30, -08 or Z is."""
-    digits = re.sub(r"\D", "", offset).ljust(4, "0")
-    minutes = 60 * int(digits[:2]) + int(digits[2:])
-    return -minutes if offset.startswith("-") else minutes
+    return instants.where(text.index.isin(spelt.index), instants - usual).dt.tz_convert(zone)
 
 
 def _zone_with(offsets: pd.Series, instants: pd.Series) -> tzinfo | None:
     """A zone whose clocks go forward and back just as these offsets do, if there is one."""
     times = pd.DatetimeIndex(instants[offsets.index])
     on_the_wall = times.tz_localize(None) + offsets.to_numpy()
-    for zone in _zones():
-        fits_first = (
-            times[0].tz_convert(zone).utcoffset() == offsets.iloc[0]
-        )  # which spares most zones the rest
-        if fits_first and (times.tz_convert(zone).tz_localize(None) == on_the_wall).all():
-            return zone
-    return None
+    likely = (zone for zone in _zones() if times[0].tz_convert(zone).utcoffset() == offsets.iloc[0])
+    return next(
+        (zone for zone in likely if (times.tz_convert(zone).tz_localize(None) == on_the_wall).all()), None
+    )
 
 
-def with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> pd.Series:
+def _with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> pd.Series:
     """Instants in UTC, with a gap for each `text` that does not fit."""
     try:
         return pd.to_datetime(text, format=date_format, dayfirst=dayfirst, utc=True, errors="coerce")
@@ -200,60 +195,56 @@ def with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> pd
         raise InputError(f"--date-format {date_format!r} is not a format: {error}. Try %d/%m/%Y.") from None
 
 
-def _guessed(text: pd.Series, name: str) -> pd.Series:
-    dates = with_format(text.where(text.str.match(r"\d{4}")), "ISO8601")
+def _guessed(text: pd.Series) -> pd.Series:
+    """`_with_format`, for text of any format. Each way of reading gets the cells that the earlier ones left."""
+    dates = _with_format(text.where(text.str.match(r"\d{4}")), "ISO8601")
     rest = text[dates.isna()]
     rest = rest[rest.str.contains(r"\d")]
     if rest.empty:
         return dates
     # A spreadsheet shows a date as its number in any cell that has lost its format.
-    is_serial = rest.str.fullmatch(r"\d{5}(\.\d+)?").astype(bool)
-    serial = _from_serial(rest[is_serial].astype(float)).dt.tz_localize("UTC")
-    dates = dates.dt.as_unit("us").fillna(serial.dt.as_unit("us"))
-    rest = rest[~is_serial]
-    if rest.empty:
-        return dates
-    fields = rest.str.extract(_DAY_AND_MONTH).dropna().astype(int)
-    _check_not_half_converted(dates.dropna(), fields, name)
-    dayfirst = _day_comes_first(rest, fields, name)
+    serial = rest[rest.str.fullmatch(r"\d{5}(\.\d+)?")].astype(float)
+    dates = dates.dt.as_unit("us").fillna(_from_serial(serial).dt.tz_localize("UTC").dt.as_unit("us"))
+    rest = rest.drop(serial.index)
+    dayfirst = _day_comes_first(rest, dates.dropna())
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # it warns of the order just settled
-        common = guess_datetime_format(rest.iloc[0], dayfirst=dayfirst)
-    # One format is fast; the cells that it misses are then read one by one.
-    for date_format in filter(None, [common, "mixed"]):
-        parsed = with_format(rest, date_format, dayfirst)
+        common = [guess_datetime_format(first, dayfirst=dayfirst) for first in rest.head(1)]
+    for date_format in filter(None, [*common, "mixed"]):  # one format is fast, and "mixed" goes cell by cell
+        parsed = _with_format(rest, date_format, dayfirst)
         dates = dates.fillna(parsed.dt.as_unit("us").where(parsed.dt.year > 1))  # 24-Jan has no year
         rest = rest[parsed.isna()]
     return dates
 
 
-def _check_not_half_converted(dates: pd.Series, fields: pd.DataFrame, name: str) -> None:
-    """Refuse what a spreadsheet makes of dates in another order: it swaps those it can, and leaves the rest as text."""
-    none_could_be_swapped = len(fields) > 1 and (fields[[0, 1]].max(axis="columns") > 12).all()
-    if none_could_be_swapped and (dates.dt.day <= 12).all() and (dates.dt.day != dates.dt.month).any():
-        raise InputError(
-            f"In column {name!r}, days 1 to 12 are dates, as in row {dates.index[0]}, and the later days are text, "
-            f"as in row {fields.index[0]}. A spreadsheet does that when it mistakes day and month. Give the file "
-            "as it was before a spreadsheet opened it."
-        )
-
-
-def _day_comes_first(text: pd.Series, fields: pd.DataFrame, name: str) -> bool:
-    first, second, last = (fields[i] for i in range(3))
+def _day_comes_first(text: pd.Series, dates: pd.Series) -> bool:
+    """What cells such as 13/02/2024 show. Where they leave a doubt, alone or beside other `dates`, they are refused."""
+    fields = text.str.extract(_DAY_AND_MONTH).dropna().astype(int)
+    first, second, last = fields[0], fields[1], fields[2]
     day_first = first > 12
     month_first = second > 12
-    remedy = "Give the format with --date-format (date_format in Python), such as %d/%m/%Y or %m/%d/%Y."
+    is_certain = day_first | month_first
+    could_be_swapped = (dates.dt.day <= 12).all() and (dates.dt.day != dates.dt.month).any()
+    if could_be_swapped and len(fields) > 1 and is_certain.all():
+        raise InputError(
+            f"In column {text.name!r}, days 1 to 12 are dates, as in row {dates.index[0]}, and the later days are "
+            f"text, as in row {fields.index[0]}. A spreadsheet does that when it mistakes day and month. Give the "
+            "file as it was before a spreadsheet opened it."
+        )
     if day_first.any() and month_first.any():
         raise InputError(
-            f"Column {name!r} has the day first in row {day_first.idxmax()} ({text[day_first.idxmax()]!r}) and "
-            f"the month first in row {month_first.idxmax()} ({text[month_first.idxmax()]!r}). {remedy}"
+            f"Column {text.name!r} has the day first in row {day_first.idxmax()} ({text[day_first.idxmax()]!r}) "
+            f"and the month first in row {month_first.idxmax()} ({text[month_first.idxmax()]!r}). {GIVE_FORMAT} "
+            "%d/%m/%Y or %m/%d/%Y."
         )
-    if not (day_first | month_first).any() and (differ := first != second).any():
-        raise InputError(
-            f"Day and month cannot be told apart in column {name!r}: see {text[differ.idxmax()]!r} in row "
-            f"{differ.idxmax()}. {remedy}"
-        )
+    if not is_certain.any() and len(differing := fields.index[first != second]):
+        raise _in_doubt("Day and month", text[differing], "%d/%m/%Y or %m/%d/%Y")
     if day_first.any() and last.max() <= 31 and last.nunique() > first.nunique():
-        raise InputError(
-            f"Day and year cannot be told apart in column {name!r}: see {text.iloc[0]!r}. {remedy}"
-        )
+        raise _in_doubt("Day and year", text, "%d/%m/%y or %y/%m/%d")
     return bool(day_first.any())
+
+
+def _in_doubt(parts: str, text: pd.Series, formats: str) -> InputError:
+    return InputError(
+        f"{parts} cannot be told apart in column {text.name!r}: see {text.iloc[0]!r} in row {text.index[0]}. "
+        f"{GIVE_FORMAT} {formats}."
+    )
