@@ -151,16 +151,12 @@ def is_frame(table: Any) -> bool:
 
 def as_frame(table: Table, names: Sequence[Any] | None = None, *, what: str = "X") -> pd.DataFrame:
     """`table` as a DataFrame, with just the columns `names` and under those. Values and types stay as they are."""
-    frame = as_pandas(table, what)
     if names is None:
+        frame = as_pandas(table, what)
         check_unique(frame.columns, what)
         return frame
-    if list(names) == frame.columns.tolist():
-        return frame
-    if _has_names(table) and not share_no_names(names, frame.columns):
-        frame = frame.iloc[:, locate(names, frame.columns, what)]
-    check_width(len(names), frame.shape[1], what)
-    return frame.set_axis(names, axis="columns")
+    frame = for_model(table, names, None, what)
+    return frame if frame.columns.tolist() == list(names) else frame.set_axis(names, axis="columns")
 
 
 def for_model(
@@ -174,13 +170,8 @@ def for_model(
     columns = table.columns.tolist()
     if features is None:
         check_width(n_features or len(columns), len(columns), what)
-        # A reference is taken to be in the order of training.
-        if (
-            n_features
-            and what != "reference"
-            and not unnamed(columns)
-            and set(columns) == set(range(n_features))
-        ):
+        is_shuffled = n_features and set(columns) == set(range(n_features)) and not unnamed(columns)
+        if is_shuffled and what != "reference":  # which is taken to be in the order of training
             raise InputError(
                 f"{what} has the columns {some(columns)}, in that order, and the model kept no names to match "
                 "them by. Put them in the order of training, and pass them as an array."
@@ -334,7 +325,7 @@ def plain_type(column: pd.Series) -> pd.Series:
     if _is_odd_number(column):
         with suppress(OverflowError):  # a whole number beyond any float stays as it is
             return pd.Series(column.to_numpy(float, na_value=np.nan), column.index, name=column.name)
-    if _arrow_name(column).startswith("dictionary"):
+    if column.dtype.name.startswith("dictionary"):
         return column.astype(object).where(column.notna()).astype("category")
     if pd.api.types.infer_dtype(column) == "boolean":
         return column.astype("boolean" if column.hasnans else bool)
@@ -386,11 +377,7 @@ def median(values: np.ndarray) -> Any:
 def _is_odd_number(column: pd.Series) -> bool:
     if column.dtype == object:
         return pd.api.types.infer_dtype(column) in _NUMBERS
-    return column.dtype.kind in "iuf" or _arrow_name(column).startswith(("decimal", "null"))
-
-
-def _arrow_name(column: pd.Series) -> str:
-    return str(column.dtype) if isinstance(column.dtype, pd.ArrowDtype) else ""
+    return column.dtype.kind in "iuf" or column.dtype.name.startswith(("decimal", "null"))
 
 
 def _typical(column: pd.Series) -> Any:

@@ -39,9 +39,10 @@ def test_a_list_of_files_is_one_table(tmp_path):
     pd.testing.assert_frame_equal(xd.load(paths).table, xd.load(TABLE).table)
     TABLE[["x"]].to_csv(paths[1], index=False)
     for source, message in (
-        (paths, "different columns: 'shop'"),
+        (paths, "b.csv lacks the column 'shop'"),
         (paths[:1] * 2, "twice"),
-        (tmp_path, "different columns"),
+        (paths[::-1], "b.csv lacks the column 'shop'"),
+        (tmp_path, "b.csv lacks"),
     ):
         with pytest.raises(xd.InputError, match=message):
             xd.load(source)
@@ -125,6 +126,7 @@ def test_every_part_of_a_folder_is_read_or_named(tmp_path, ending):
         (lambda folder: (folder / "latest.parquet").symlink_to("a.parquet"), "one file twice"),
         (lambda folder: (folder / "again").symlink_to("."), "one file twice"),
         (lambda folder: TABLE.to_csv(folder / "late.csv"), "one of a.parquet and late.csv"),
+        (lambda folder: TABLE.assign(month=3).to_parquet(folder, partition_cols=["month"]), "folder month="),
         (lambda folder: (folder / "_delta_log").mkdir(), "Delta"),
         (lambda folder: (folder / "v2.metadata.json").touch(), "Iceberg"),
         (lambda folder: (folder / "a.parquet").unlink(), "holds no table"),

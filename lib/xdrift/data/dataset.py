@@ -111,7 +111,7 @@ class Dataset:
         numbers = self.X.drop(columns=self.categories, errors="ignore")
         return pd.concat([numbers, self.levels.set_axis(self.X.index)], axis="columns")[self.columns]
 
-    def take(self, rows: np.ndarray | None) -> "Dataset":
+    def take(self, rows: np.ndarray | slice | None) -> "Dataset":
         """The rows at these positions, or all for None. What is tied to positions, such as ``incidents``, stays."""
         if rows is None:
             return self

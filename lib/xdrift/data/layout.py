@@ -115,20 +115,17 @@ def without_footer(
     """
     is_filled = cells.notna().to_numpy()
     is_column = is_filled.any(axis=0) | [not name.startswith(UNNAMED) for name in names]
-    cells = cells.set_axis(names, axis="columns")
-    cells = cells if is_column.all() else cells.loc[:, is_column]
-    counts = pd.Series(is_filled.sum(axis=1), cells.index)
-    only_cells = cells[counts == 1].to_numpy(object, na_value="")
-    is_space = [not "".join(map(str, row)).strip() for row in only_cells]
-    spaces = counts.index[counts == 1][is_space]
-    rows = counts.index[(counts > 0) | counts.index.isin(written)].difference(spaces)
+    cells = cells.set_axis(names, axis="columns").loc[:, is_column]
+    counts = is_filled.sum(axis=1)
+    lone = cells[counts == 1]
+    spaces = lone.index[["".join(map(str, row)).isspace() for row in lone.to_numpy(object, na_value="")]]
+    rows = cells.index[counts > 0].union(written).difference(spaces)
     if len(rows) and rows[-1] != cells.index[-1]:
         notes.append(f"Skipped the empty rows after row {rows[-1]}.")
     while len(rows) > 1 and _is_footer(cells, rows[-1]):
         notes.append(f"Skipped row {rows[-1]}, a total or remark below the table.")
         rows = rows[:-1]
-    is_row = (cells.index <= rows.max()) & ~cells.index.isin(spaces)
-    return cells if is_row.all() else cells[is_row]
+    return cells[(cells.index <= rows.max()) & ~cells.index.isin(spaces)]
 
 
 def _is_footer(cells: pd.DataFrame, row: int) -> bool:

@@ -83,16 +83,13 @@ class Reader:
         classes = None
         if labels is not None:
             labels, classes = self.labels.read(labels.take(clock.order), cells.decimal, notes)
-        parts: dict[str, Any] = {
-            "X": numbers,
-            "levels": levels,
-            "inputs": inputs,
-            "y": labels,
-            "classes": classes,
-        }
-        return Dataset(
+        data = Dataset(
             cells.name,
-            **{name: part.reset_index(drop=True) for name, part in parts.items() if part is not None},
+            X=numbers,
+            levels=levels,
+            inputs=inputs,
+            y=labels,
+            classes=classes,
             time=clock.times,
             dropped=dict.fromkeys(cells.among(self.options.drop), "left out on request") | dropped,
             notes=notes,
@@ -102,6 +99,7 @@ class Reader:
             positions=clock.order,
             checksums=cells.checksums,
         )
+        return data.take(slice(None))  # the notes have the file's row numbers, and a dataset counts from 0
 
     def dealt(self, source: Any, what: str, y: Any = None) -> Dataset:
         """`read`, with the rows that share a time shuffled, and with each caution given as a warning."""
@@ -123,9 +121,8 @@ class Reader:
         """The features as a model takes them, with every row in its place. Each caution is given as a warning."""
         if self.model is None and not columns.is_path(source):
             source = columns.as_pandas(source, what)
-            if {
-                *source.dtypes.tolist()
-            } <= _FLOATS:  # typing it would take longer than growing a forest on it
+            # Typing a table of floats would take longer than growing a forest on it.
+            if _FLOATS.issuperset(source.dtypes.tolist()):
                 limits.check_size(what, *source.shape)
                 return columns.as_frame(source, what=what)
         cells = self.open(source, what)
@@ -244,7 +241,7 @@ def read(source: Any, options: Options) -> Dataset:
         guessed = [name for name in data.categories if not columns.has(options.categories, name)]
         readings = {name: read_numbers(data.table[name], cells.decimal or ".") for name in guessed}
         X = data.X.assign(**{name: each.values for name, each in readings.items() if each.unread.empty})
-        X = X[[name for name in data.order if name in X]].astype(float)
+        X = X.filter(data.order).astype(float)
         data = replace(data, X=X, inputs=None, keep=kept)
         return replace(data, calendar=calendar_columns(data.table, data.time))
 

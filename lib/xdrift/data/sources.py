@@ -1,10 +1,10 @@
 """A user's file, folder, list of files or table in memory, as one frame of cells."""
 
-import json
+import hashlib
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +21,6 @@ from xdrift.data.kinds import in_one_precision
 from xdrift.data.options import Options
 from xdrift.errors import InputError, some
 
-_PINNED = "XDRIFT_PINNED"
 _TABLE_ENDINGS = {".csv", ".tsv", *PARQUET, *EXCEL, *PACKED}
 _KEEPS_OLD_FILES = {"Delta": "_delta_log", "Iceberg": ".metadata.json", "Hudi": ".hoodie"}
 
@@ -98,12 +97,10 @@ class Files:
         sources = source if isinstance(source, list | tuple) else [source]
         left_out: list[str] = []
         paths = [locate(each) for each in sources]
-        found = [
-            each
-            for path in paths
-            for each in (_parts(path, left_out) if path.is_dir() else [(path, path.name)])
-        ]
-        name = paths[0].resolve().name if paths[0].is_dir() else paths[0].name
+        found = []
+        for path in paths:
+            found += _parts(path, left_out) if path.is_dir() else [(path, path.name)]
+        name = os.path.basename(os.path.abspath(paths[0]))
         name += f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
         seen: dict[str, str] = {}
         for path, part_name in found:
@@ -123,14 +120,19 @@ class Files:
     def cells(self, options: Options, as_text: Collection[Any]) -> Cells:
         """One table from files with the same columns. The rows of several are numbered from 1."""
         first = self.parts[0]
-        if odd := [part.name for part in self.parts if part.is_parquet != first.is_parquet]:
-            raise InputError(f"Only one of {first.name} and {odd[0]} is Parquet. Give files of one kind.")
+        for part in self.parts:
+            if part.is_parquet != first.is_parquet:
+                raise InputError(
+                    f"Only one of {first.name} and {part.name} is Parquet. Give files of one kind."
+                )
+            if odd := part.partition.keys() ^ first.partition.keys():
+                raise InputError(
+                    f"Only one of {first.name} and {part.name} lies in a folder {min(odd)}=…, so they have "
+                    "different columns. Give every file the same ones."
+                )
         notes: list[str] = []
         if self.left_out:
             notes.append(Caution(f"Left out {some(self.left_out)}, as hidden or of another kind."))
-        partitions = pd.DataFrame([part.partition for part in self.parts], dtype=object)
-        if odd := [part.name for part in self.parts if part.partition.keys() != first.partition.keys()]:
-            raise _different_columns([first.name, odd[0]], partitions)
         read = (
             parquet_cells(self.name, self.parts) if first.is_parquet else self._texts(options, as_text, notes)
         )
@@ -139,7 +141,7 @@ class Files:
         for name, table, decimal in read:
             saved_index = [each for each in table.columns[:1] if str(each).startswith(columns.UNNAMED)]
             table, from_index = _numbered(table) if first.is_parquet else (table, saved_index)
-            tables.append(_like(table, tables[0], first.name, name) if tables else table)
+            tables.append(_like(table, name, tables[0], first.name) if tables else table)
             marks.append(options.decimal or decimal)
         settled = set(marks) - {None}
         if len(settled) > 1:
@@ -148,8 +150,9 @@ class Files:
         heights = (
             [part.parquet.num_rows for part in self.parts] if first.is_parquet else list(map(len, tables))
         )
-        for key, values in partitions.items():
-            table[key] = read_levels(table.get(key, values.repeat(heights)).astype(object)).tolist()
+        for key in first.partition:
+            values = pd.Series([part.partition[key] for part in self.parts], dtype=object).repeat(heights)
+            table[key] = read_levels(table.get(key, values).astype(object)).tolist()
         decimal = settled.pop() if len(settled) == 1 else None
         return Cells(
             self.name, table, table.index, decimal, first.is_parquet, False, from_index, notes, self.checksums
@@ -188,7 +191,7 @@ def cells_of(source: Any, options: Options, name: str, as_text: Collection[Any] 
 
 def locate(source: str | os.PathLike[str]) -> Path:
     """The file or folder to read for a path: itself, or its copy while it is `pinned`."""
-    path = Path(_pins().get(_pin_name(source)) or os.path.expanduser(source))
+    path = Path(os.environ.get(_pin(source)) or os.path.expanduser(source))
     if not os.path.exists(path):
         raise InputError(
             f"There is no file {str(source)!r}. Give the path of a CSV, TSV, Parquet or Excel file, or of a folder."
@@ -202,14 +205,19 @@ def pinned(source: str | os.PathLike[str], folder: Path | None = None) -> Iterat
 
     The copy lies in a temporary folder, inside `folder` if one is given.
     """
-    before = _pins()
     with tempfile.TemporaryDirectory(prefix="xdrift-", dir=folder) as temporary:
-        copy = _copy(source, Path(temporary).absolute())
-        os.environ[_PINNED] = json.dumps(before | {_pin_name(source): copy})
+        pin = _pin(source)
+        os.environ[pin] = _copy(source, Path(temporary).absolute())
         try:
             yield
         finally:
-            os.environ[_PINNED] = json.dumps(before)
+            os.environ.pop(pin, None)
+
+
+def _pin(source: str | os.PathLike[str]) -> str:
+    """The environment variable that holds the path of a source's copy."""
+    path = os.path.abspath(os.path.expanduser(source))
+    return f"XDRIFT_PINNED_{hashlib.sha256(os.fsencode(path)).hexdigest()}"
 
 
 def _copy(source: Any, folder: Path) -> str:
@@ -273,20 +281,11 @@ def _numbered(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Any]]:
     return table, table.columns[: len(levels)].tolist()
 
 
-def _like(table: pd.DataFrame, first: pd.DataFrame, *files: str) -> pd.DataFrame:
-    """`table` with the names and the order of the columns of `first`. They are of the two `files`."""
-    if table.columns.equals(first.columns):
-        return table
-    odd = [name for name in [*first, *table] if not (columns.has(first, name) and columns.has(table, name))]
-    if odd or table.shape[1] != first.shape[1]:
-        raise _different_columns(files, odd)
-    return columns.as_frame(table, first.columns, what=" and ".join(files))
-
-
-def _different_columns(files: Iterable[str], odd: Iterable[Any]) -> InputError:
-    return InputError(
-        f"{' and '.join(files)} have different columns: {some(map(repr, odd))}. Give every file the same ones."
-    )
+def _like(table: pd.DataFrame, name: str, first: pd.DataFrame, first_name: str) -> pd.DataFrame:
+    """`table` with the names and the order of the columns of `first`. Neither may lack a column of the other."""
+    if not table.columns.equals(first.columns):
+        columns.locate(table.columns, first.columns, first_name)
+    return columns.as_frame(table, first.columns, what=name)
 
 
 def _without_marks(table: pd.DataFrame, decimal: str | None) -> pd.DataFrame:
@@ -307,11 +306,3 @@ def _joined(tables: list[pd.DataFrame]) -> pd.DataFrame:
     joined.index += 1
     categories = filled[0].select_dtypes("category").columns  # each file has its own list of levels
     return joined.astype(dict.fromkeys(categories, "category"))
-
-
-def _pins() -> dict[str, str]:
-    return json.loads(os.environ.get(_PINNED) or "{}")
-
-
-def _pin_name(source: str | os.PathLike[str]) -> str:
-    return os.path.abspath(os.path.expanduser(source))
