@@ -1,8 +1,8 @@
 """The one way in. Every table that a user gives is typed, labelled and put in time order here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,23 @@ from xdrift.data.typer import Schema, Typer
 from xdrift.data.windows import deal_ties
 from xdrift.errors import InputError, some, unknown
 
-if TYPE_CHECKING:
-    from xdrift.models import Model
-
 _FLOATS = {np.dtype(np.float32), np.dtype(np.float64)}
+
+
+class Fitted(Protocol):
+    """What the reader asks of a model. `xdrift.models.Model` says what each means."""
+
+    features: list[Any] | None
+    n_features: int | None
+    outputs: Sequence[Any]
+
+    @property
+    def kind(self) -> str: ...
+    @property
+    def position(self) -> int: ...
+    def schema(self, cells: pd.DataFrame) -> Schema: ...
+    def table(self, X: Any, what: str = ...) -> pd.DataFrame: ...
+    def score(self, X: Any) -> np.ndarray: ...
 
 
 class Reader:
@@ -44,7 +57,7 @@ class Reader:
     def __init__(
         self,
         options: Options | None = None,
-        model: "Model | None" = None,
+        model: Fitted | None = None,
         *,
         exact: bool = False,
         selective: bool = False,
