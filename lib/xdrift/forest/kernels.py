@@ -12,7 +12,7 @@ from numba import int32, njit, uint8, uint64, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from xdrift.forest.lanes import add_run, copy_run
+from xdrift.forest.lanes import add_run, copy_run, zeros
 from xdrift.forest.strided import Strided
 from xdrift.parallel import kernel
 
@@ -25,7 +25,6 @@ SLOT = 32
 MOST_SWEPT = 256
 """The most nodes that a byte can tell apart. A larger tree is walked down."""
 
-CACHE_LINE = 64
 LOWEST = np.int32(-(2**31))
 HIGHEST = np.int32(2**31 - 1)
 
@@ -185,7 +184,7 @@ def path_lengths(
     says whether it holds NaN. Replacements happen in the block, so the table is never copied.
     """
     p = table.columns
-    keys = _aligned(np.zeros(2 * p * BLOCK + CACHE_LINE, np.int32))
+    keys = zeros(2 * p * BLOCK, np.int32)
     leaves = np.empty((len(trees.roots), BLOCK), np.uint32)
     total = np.empty(BLOCK)
     for start in range(0, len(out), BLOCK):
@@ -212,7 +211,7 @@ def path_lengths(
 @kernel
 def find_leaves(table: Strided, first: int, trees: Packed, leaves: np.ndarray) -> None:
     """Fill `leaves`, trees by rows, for the rows from `first` on."""
-    keys = _aligned(np.zeros(2 * table.columns * BLOCK + CACHE_LINE, np.int32))
+    keys = zeros(2 * table.columns * BLOCK, np.int32)
     for start in range(0, leaves.shape[1], BLOCK):
         rows = min(BLOCK, leaves.shape[1] - start)
         gaps = _load(table, first + start, rows, keys, np.bool_(False))
@@ -236,7 +235,7 @@ def climb(leaves: np.ndarray, trees: Packed, weights: Weights, out: np.ndarray) 
 def add_leaf_sums(leaves: np.ndarray, trees: Packed, step: np.ndarray, out: np.ndarray) -> None:
     """As `climb`, and sooner for few features: each path is summed once, and a row adds its leaf's."""
     width = out.shape[1]
-    by_node = np.zeros((2 << trees.depths.max()) * width)
+    by_node = zeros((2 << trees.depths.max()) * width, np.float64)
     for tree in range(len(leaves)):
         root = np.int64(trees.roots[tree])
         for node in range(uint64(root + 1), uint64(_after(trees, tree))):
@@ -245,10 +244,3 @@ def add_leaf_sums(leaves: np.ndarray, trees: Packed, step: np.ndarray, out: np.n
             by_node[start + uint64(trees.parent_slot[node] // SLOT)] += step[node]
         for row in range(len(out)):
             add_run(out, row * width, by_node, (leaves[tree, row] - root) * width, width)
-
-
-@njit(inline="always")
-def _aligned(values: np.ndarray) -> np.ndarray:
-    """All but `CACHE_LINE` of the values, from the start of a cache line, so that no vector straddles two."""
-    start = (CACHE_LINE - np.int64(values.ctypes.data) % CACHE_LINE) // values.itemsize
-    return values[start : start + len(values) - CACHE_LINE]

@@ -6,17 +6,27 @@ suit any processor. A run is a stretch of a flat array, and its width is a multi
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import float32, uint64, void
+from numba import float32, njit, uint64, void
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 8
+CACHE_LINE = 64
 
 
 def padded(n: int) -> int:
     """The width of a run that holds `n` numbers."""
     return -(-n // LANES) * LANES
+
+
+@njit(inline="always")
+def zeros(size: int, dtype: Any) -> np.ndarray:
+    """Zeros from the start of a cache line, so that no vector straddles two."""
+    values = np.zeros(size + CACHE_LINE, dtype)
+    start = (CACHE_LINE - np.int64(values.ctypes.data) % CACHE_LINE) // values.itemsize
+    return values[start : start + size]
 
 
 def _run(context: Any, builder: Any, kind: Any, array: Any, start: Any) -> Any:

@@ -17,10 +17,11 @@ from typing import NamedTuple
 import numpy as np
 from numba import uint64
 
+from xdrift.forest.lanes import zeros
 from xdrift.forest.strided import Strided, frozen, strided
 from xdrift.parallel import kernel, spread, threads
 
-BLOCK = 128
+BLOCK = 256
 """Rows that go through the trees together."""
 
 SCRATCH = 512 * 2**20
@@ -179,11 +180,11 @@ def _explain(
     p = table.columns
     most = rules.shape[2]
     single = table.single.view(np.float32)
-    x = np.zeros(p * block)
-    sums = np.zeros(p * block)
-    pull = np.zeros(levels * block)
-    reach = np.zeros(levels * most * block)
-    below = np.zeros(2 * levels * most * block)
+    x = zeros(p * block, np.float64)
+    sums = zeros(p * block, np.float64)
+    pull = zeros(levels * block, np.float64)
+    reach = zeros(levels * most * block, np.float64)
+    below = zeros(2 * levels * most * block, np.float64)
     trust = np.zeros(levels * most)
     slope = np.zeros(levels * most)
     for i in range(block):  # level 0 is above the root: every row gets there
