@@ -20,10 +20,13 @@ import pandas as pd, xdrift as xd
 xd.shap_values(pd.read_pickle("model.pickle"), pd.read_parquet("current.parquet").filter(like="x"))
 """
 RETRAIN = """
-import pandas as pd, xdrift as xd
+import time, pandas as pd, xdrift as xd
 old, new = (pd.read_parquet(f"{name}.parquet") for name in ("train", "current"))
 tables = new.filter(like="x"), new["y"], old.filter(like="x"), old["y"]
-xd.retrain(pd.read_pickle("model.pickle"), *tables, rng=0)
+model, retrain = pd.read_pickle("model.pickle"), xd.retrain
+start = time.perf_counter()
+retrain(model, *tables, rng=0, progress=False)
+print("The call took", time.perf_counter() - start)
 """
 NANNYML = """
 import nannyml, pandas as pd

@@ -7,6 +7,7 @@ cache of results. Memory is the proportional set size of all its processes, so w
 
 import argparse
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -93,10 +94,12 @@ def once(program: str, inputs: Path, project: Path, python: str | Path) -> Run:
             with suppress(subprocess.TimeoutExpired):  # a look at the memory takes time from the program
                 process.wait(min(0.02 + (time.perf_counter() - start) / 50, 1))
         seconds = time.perf_counter() - start
-        if process.returncode not in (0, 3):  # an audit's 3 says to act
-            output.seek(0)
-            raise SystemExit(f"{output.read()[-3000:]}\nThis program failed for {project}:\n{program}")
-    return Run(seconds, peak)
+        output.seek(0)
+        said = output.read()
+    if process.returncode not in (0, 3):  # an audit's 3 says to act
+        raise SystemExit(f"{said[-3000:]}\nThis program failed for {project}:\n{program}")
+    of_the_call = re.search("The call took (.*)", said)
+    return Run(float(of_the_call[1]) if of_the_call else seconds, peak)
 
 
 def best(program: str, inputs: Path, project: Path, python: str | Path = sys.executable) -> Run:

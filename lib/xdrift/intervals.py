@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from scipy import special, stats
+from scipy import special
 
 BATCHES = 10
 LEVEL = 0.05
@@ -226,9 +226,9 @@ def share(hits: int, trials: int) -> Interval:
     """A share of independent trials, with Wilson's interval."""
     if not trials:
         return Interval(np.nan)
-    return Interval(
-        hits / trials, *stats.binomtest(int(hits), int(trials)).proportion_ci(1 - LEVEL, "wilson")
-    )
+    from scipy.stats import binomtest  # slow to import
+
+    return Interval(hits / trials, *binomtest(int(hits), int(trials)).proportion_ci(1 - LEVEL, "wilson"))
 
 
 def limits(estimate: Estimate | Interval | float) -> Interval:

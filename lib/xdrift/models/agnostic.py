@@ -102,7 +102,9 @@ def replaced(table: pd.DataFrame, chosen: np.ndarray, fill: pd.DataFrame) -> pd.
         return table
     block = replaced(table.iloc[:, in_block], chosen[:, in_block], fill.iloc[:, in_block])
     own_order = np.argsort(~in_block, kind="stable").argsort()
-    return pd.concat([block, table.iloc[:, ~in_block]], axis="columns").take(own_order, axis="columns")
+    return pd.concat([block, table.iloc[:, ~in_block]], axis="columns", sort=False).take(
+        own_order, axis="columns"
+    )
 
 
 def _replaced_column(column: pd.Series, chosen: np.ndarray, values: pd.Series) -> Any:

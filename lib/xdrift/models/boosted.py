@@ -109,7 +109,10 @@ class Coded(Boosted):
         return (self._kernel_shap, self._own_shap) if self.explainer == TREESHAP else ()
 
     def _kernel_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterable[Shap]:
-        return self._tree_shap(self._input(table), margins) if len(table) >= FEW_ROWS else ()
+        is_few = len(table) * self.n_margins < FEW_ROWS * len(
+            margins
+        )  # its own routine explains every margin
+        return () if is_few else self._tree_shap(self._input(table), margins)
 
     def _tree_shap(self, values: np.ndarray, margins: Sequence[int]) -> Iterable[Shap]:
         raise NotImplementedError

@@ -5,6 +5,8 @@ parameter that it sets.
 """
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import sys
@@ -25,6 +27,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command. Anything that the user can put right is one message and exit status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack the letters of a column's name
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # most objects are the libraries' own, and live to the end
+    atexit.register(gc.freeze)
     try:
         options = vars(parser().parse_args(arguments))
         return options.pop("run")(**options) or 0

@@ -13,7 +13,7 @@ from xdrift.columns import is_category
 from xdrift.errors import InputError, some
 from xdrift.explain.moved import moved_parts
 from xdrift.intervals import Estimate, Interval, average, batch_of, combine
-from xdrift.models import Model, adapt
+from xdrift.models import Model
 from xdrift.models.tempering import tempered
 from xdrift.models.training import LEAF_ROWS, Growth, quantile_of, row_weights
 from xdrift.stats.metrics import log_losses, roc_auc_estimate
@@ -88,8 +88,7 @@ class Judge:
 
     def importance(self, model: Model) -> list[pd.DataFrame]:
         """For each output."""
-        explained = self.rows.thinned(MOST_EXPLAINED).table
-        return [adapt(model, output).explain(explained) for output in self.old.scored_outputs]
+        return model.all_explanations(self.rows.thinned(MOST_EXPLAINED).table)
 
 
 class Recipe(NamedTuple):
