@@ -200,7 +200,7 @@ page.figure(
         "monitor",
         "share of runs that fired",
         panel="role",
-        reference=0.05,
+        reference={scenarios.SILENT: 0.05},
         percent=True,
     ),
     "Simulated data. False alarms should sit near the dashed line at 5%. Each interval is for one monitor alone, so "

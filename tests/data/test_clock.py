@@ -134,3 +134,11 @@ def test_dates_that_would_sort_wrongly_need_their_format(spelling):
         xd.load(table, time="date")
     time = xd.load(table, time="date", date_format=spelling).time
     assert time.dt.strftime(spelling).tolist() == days.strftime(spelling).tolist()
+
+
+def test_the_rules_for_times_count_rows_and_not_distinct_values():
+    zoned = ["2024-01-15 00:00+09:00"] * 50 + [f"2024-01-2{day} 00:00-05:00" for day in range(3)]
+    assert xd.load(TABLE[:53].assign(date=zoned), time="date").time.iloc[0].day == 15
+    swapped = ["2024-01-03", "2024-02-03", "2024-12-03"] + ["13/03/2024"] * 5
+    with pytest.raises(xd.InputError, match="mistakes day and month"):
+        xd.load(TABLE[:8].assign(date=swapped), time="date")

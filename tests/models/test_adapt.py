@@ -82,9 +82,12 @@ def test_all_classes_at_once_are_each_class_alone_with_no_more_calls(name, monke
     np.testing.assert_array_equal(model.all_explanations(rows), [view.explain(rows) for view in views])
     calls, scores = [], type(model)._scores
     monkeypatch.setattr(type(model), "_scores", lambda *a, **k: calls.append(1) or scores(*a, **k))
+    views[0].score(rows)
+    views[0].explain(rows)
+    for_one_class = len(calls)
     model.all_scores(rows)
     model.all_explanations(rows)
-    assert len(calls) <= 3
+    assert len(calls) == 2 * for_one_class
 
 
 def test_a_booster_that_is_changed_in_place_is_explained_as_it_now_is():
@@ -361,3 +364,27 @@ def test_every_detector_scores_an_outlier_lower():
 def test_what_cannot_be_used_gets_one_message(call, cause):
     with pytest.raises(xd.InputError, match=cause):
         call()
+
+
+@pytest.mark.parametrize("labels", [range(30), range(90, 0, -3), pd.date_range("2024-01-01", periods=30)])
+def test_a_function_may_join_its_rows_by_their_labels(labels):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 2)), labels, ["a", "b"])
+
+    def joining(rows):
+        joined = rows[["a"]].join(rows["b"].rename("other"))
+        return 2 * joined["a"] - joined["other"]
+
+    model = xd.adapt(joining).anchored(X)
+    np.testing.assert_allclose(model.occlusion(X), (X - X.median()) * [2, -1], atol=1e-12)
+    np.testing.assert_allclose(model.shap(X), xd.shap_values(lambda rows: rows @ [2, -1], X, background=X))
+    assert model.occlusion(X[:0]).shape == (0, 2)
+
+
+def test_sampled_shap_values_of_a_pipelines_first_class_add_up_to_its_probability():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 2)), columns=["a", "b"])
+    pipeline = make_pipeline(prep.StandardScaler(), xgboost.XGBClassifier(booster="gblinear")).fit(
+        X, X["a"] > 0
+    )
+    values = xd.shap_values(xd.adapt(pipeline, output=0), X, background=X)
+    total = values.sum(axis="columns") + values.attrs["base_value"]
+    np.testing.assert_allclose(total, pipeline.predict_proba(X)[:, 0], atol=1e-5)

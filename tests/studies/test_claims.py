@@ -117,4 +117,7 @@ def test_paper_b_is_judged_on_its_claimed_side_or_by_agreement():
     near = [
         rocket_league.verdict_of(Interval(x, x - 0.01, x + 0.01), 0, 0.05, 0.7) for x in (0.71, 0.75, 0.9)
     ]
-    assert by_side + near == ["yes", "no", "yes", "unclear", "no"]
+    columns = ["claim", "quantity", "published", "estimate", "side", "null", "margin", "decides", "verdict"]
+    rows = [("B1", "", 0.7, Interval(3), 1, 9, 0, True, verdict) for verdict in by_side + near]
+    found = replication.parts_b(pd.DataFrame(rows, columns=columns))["verdict"]
+    assert found.tolist() == ["holds", "does not hold", "holds", "not enough evidence", "does not hold"]

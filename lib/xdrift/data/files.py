@@ -45,7 +45,7 @@ THREADS_FROM = 2**20
 Parsed = tuple[str, pd.DataFrame, str | None]
 """The name of a file, the cells of it and of any like it, and their decimal mark unless that is in doubt."""
 
-_DAMAGE: tuple[Any, ...] = (
+_DAMAGE = (
     OSError,
     EOFError,
     zipfile.BadZipFile,
@@ -53,8 +53,9 @@ _DAMAGE: tuple[Any, ...] = (
     zlib.error,
     csv.Error,
     CalamineError,
+    pa.ArrowInvalid,
+    pa.ArrowNotImplementedError,
 )
-_DAMAGE += (pa.ArrowInvalid, pa.ArrowNotImplementedError)
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _TEXTS = {pa.string(), pa.large_string(), pa.binary(), pa.large_binary()}
 _PLAIN_NUMBER = re.compile(r"\s*(?!0\d)[-+]?[\d.,]+([eE][-+]?\d+)?\s*")
@@ -277,7 +278,8 @@ def _layout(file: File, table: pa.Table, schema: pa.Schema) -> tuple[Any, ...]:
     """What two Parquet files must share to be converted together. An index that is stored as a range would be lost."""
     about = schema.pandas_metadata or {}
     has_named_range = any(isinstance(each, dict) and each["name"] for each in about.get("index_columns", ()))
-    return table.schema, schema, about.get("columns"), has_named_range and id(file)
+    stands_alone = id(file) if has_named_range else None
+    return table.schema, schema, about.get("columns"), stands_alone
 
 
 @contextmanager

@@ -67,18 +67,18 @@ def read_times(cells: pd.Series, date_format: str | None, decimal: str | None, n
         if 2 * len(unread) <= len(numbers) and (not unit or cells.dtype.kind == "m"):
             return _dates_or_numbers(read_numbers(cells, decimal or ".").values, notes)
 
-    distinct = text.drop_duplicates()
+    codes, _ = text.factorize()
+    distinct = text[~pd.Series(codes).duplicated().to_numpy()]
+    n_rows = pd.Series(np.bincount(codes), distinct.index)
     if date_format:
         if re.fullmatch("(%[dmyY])+", date_format):  # as a number, 01022024 has lost its zero
             distinct = distinct.str.zfill(len(datetime(2024, 1, 1).strftime(date_format)))
         instants = _with_format(distinct, date_format)
     else:
         distinct = _spelt_out(distinct)
-        instants = _guessed(distinct)
-    times = _on_local_clock(instants, distinct, notes)
-    if len(distinct) < len(text):
-        times = times.take(text.factorize()[0]).set_axis(text.index)
-    return times.reindex(cells.index)
+        instants = _guessed(distinct, n_rows)
+    times = _on_local_clock(instants, distinct, n_rows, notes)
+    return times.take(codes).set_axis(text.index).reindex(cells.index)
 
 
 def local_clock(time: pd.Series) -> pd.Series:
@@ -159,7 +159,7 @@ def _from_serial(days: pd.Series) -> pd.Series:
     return pd.to_datetime(seconds, unit="s", origin=SERIAL_ORIGIN)
 
 
-def _on_local_clock(instants: pd.Series, text: pd.Series, notes: list[str]) -> pd.Series:
+def _on_local_clock(instants: pd.Series, text: pd.Series, n_rows: pd.Series, notes: list[str]) -> pd.Series:
     """Times in the zone that their `text` shows. `instants` are in UTC, as is any text without a zone so far."""
     if not any(map(_ZONE.search, text.head(1000))):
         return instants.dt.tz_localize(None)
@@ -169,7 +169,7 @@ def _on_local_clock(instants: pd.Series, text: pd.Series, notes: list[str]) -> p
     )
     if not offsets.any():
         return instants.dt.tz_localize(None)
-    usual = offsets.mode()[0]
+    usual = n_rows.groupby(offsets).sum().idxmax()
     zone = _zone_with(offsets, instants) if offsets.nunique() > 1 else timezone(usual)
     if zone is None:
         zone = timezone(usual)
@@ -195,7 +195,7 @@ def _with_format(text: pd.Series, date_format: str, dayfirst: bool = False) -> p
         raise InputError(f"--date-format {date_format!r} is not a format: {error}. Try %d/%m/%Y.") from None
 
 
-def _guessed(text: pd.Series) -> pd.Series:
+def _guessed(text: pd.Series, n_rows: pd.Series) -> pd.Series:
     """`_with_format`, for text of any format. Each way of reading gets the cells that the earlier ones left."""
     dates = _with_format(text.where(text.str.match(r"\d{4}")), "ISO8601")
     rest = text[dates.isna()]
@@ -206,7 +206,7 @@ def _guessed(text: pd.Series) -> pd.Series:
     serial = rest[rest.str.fullmatch(r"\d{5}(\.\d+)?")].astype(float)
     dates = dates.dt.as_unit("us").fillna(_from_serial(serial).dt.tz_localize("UTC").dt.as_unit("us"))
     rest = rest.drop(serial.index)
-    dayfirst = _day_comes_first(rest, dates.dropna())
+    dayfirst = _day_comes_first(rest, n_rows, dates.dropna())
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # it warns of the order just settled
         common = [guess_datetime_format(first, dayfirst=dayfirst) for first in rest.head(1)]
     for date_format in filter(None, [*common, "mixed"]):  # one format is fast, and "mixed" goes cell by cell
@@ -216,7 +216,7 @@ def _guessed(text: pd.Series) -> pd.Series:
     return dates
 
 
-def _day_comes_first(text: pd.Series, dates: pd.Series) -> bool:
+def _day_comes_first(text: pd.Series, n_rows: pd.Series, dates: pd.Series) -> bool:
     """What cells such as 13/02/2024 show. Where they leave a doubt, alone or beside other `dates`, they are refused."""
     fields = text.str.extract(_DAY_AND_MONTH).dropna().astype(int)
     first, second, last = fields[0], fields[1], fields[2]
@@ -224,7 +224,7 @@ def _day_comes_first(text: pd.Series, dates: pd.Series) -> bool:
     month_first = second > 12
     is_certain = day_first | month_first
     could_be_swapped = (dates.dt.day <= 12).all() and (dates.dt.day != dates.dt.month).any()
-    if could_be_swapped and len(fields) > 1 and is_certain.all():
+    if could_be_swapped and n_rows[fields.index].sum() > 1 and is_certain.all():
         raise InputError(
             f"In column {text.name!r}, days 1 to 12 are dates, as in row {dates.index[0]}, and the later days are "
             f"text, as in row {fields.index[0]}. A spreadsheet does that when it mistakes day and month. Give the "

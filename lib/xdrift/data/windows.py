@@ -100,7 +100,7 @@ def deal_ties(data: Dataset, fewest: int = 2, scores: np.ndarray | None = None) 
     copies = repeated.groupby(["group", "content"]).cumcount().reindex(keys.index, fill_value=0)
     shuffled = tied[hash_array(content + _digests(copies)).argsort()]
     order = np.arange(len(group))
-    order[tied] = shuffled[(group[shuffled] * len(tied) + np.arange(len(tied))).argsort()]
+    order[tied] = shuffled[group[shuffled].argsort(kind="stable")]
     return order
 
 

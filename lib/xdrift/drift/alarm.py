@@ -285,9 +285,7 @@ def _scores(
         widest = summed = clearest = 0.0
         most_within = floor
         for i in range(bins):
-            gap = abs(
-                counts[i] * n - total[i] * rows
-            )  # in whole numbers, so that equal shares give exactly 0
+            gap = abs(counts[i] * n - total[i] * rows)  # in whole numbers, so equal shares give 0
             within = squares[i] - counts[i] ** 2 * per_inside - (total[i] - counts[i]) ** 2 * per_outside
             widest = max(widest, gap)
             most_within = max(most_within, within)

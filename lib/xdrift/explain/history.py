@@ -324,9 +324,8 @@ class _Test:
                 name: top_features(importance[table.columns].to_numpy(), self.k)
                 for name, importance in (("baseline", after), ("transferred", before))
             }
-            gap = transfer_of(new, table, orders, self.fill[table.columns], is_relative(new, table))[
-                GAP
-            ].value
+            fill = self.fill[table.columns]
+            gap = transfer_of(new, table, orders, fill, is_relative(new, table))[GAP].value
         after = after.reindex(columns=before.columns, fill_value=0.0)
         values = (before.to_numpy(float), after.to_numpy(float))
         parts = moved_parts(*values)

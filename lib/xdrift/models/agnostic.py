@@ -18,8 +18,8 @@ COPIED_CELLS = 500_000
 """Copies of rows are made in runs this small, which stay in the processor's cache."""
 BACKGROUND_ROWS = 16
 
-ScoresAfter = Callable[[pd.DataFrame, np.ndarray, pd.DataFrame, Sequence[int]], np.ndarray]
-"""As `Model.scores_after`, with a last axis for the outputs."""
+ScoresAfter = Callable[[Any, np.ndarray, pd.DataFrame, Sequence[int]], np.ndarray]
+"""As `Model.scores_after`, with a last axis for the outputs. After `on_copies` it takes positions for rows."""
 
 
 class Anchor(NamedTuple):
@@ -51,12 +51,26 @@ def rows_of(fill: pd.DataFrame, rows: Any) -> pd.DataFrame:
     return fill if len(fill) == 1 else fill.iloc[rows]
 
 
+def on_copies(scores_after: ScoresAfter, table: pd.DataFrame, is_rowwise: bool) -> ScoresAfter:
+    """`scores_after`, for positions in `table` that recur. Unless the model `is_rowwise`, a call holds each once."""
+
+    def scores(rows: np.ndarray, order: np.ndarray, fill: pd.DataFrame, ks: Sequence[int]) -> np.ndarray:
+        if is_rowwise:
+            return scores_after(table.take(rows), order, fill, ks)
+        copy = pd.Series(rows).groupby(rows).cumcount().to_numpy()
+        calls = [np.flatnonzero(copy == number) for number in range(copy.max() + 1)]
+        parts = [scores_after(table.take(rows[each]), order[each], rows_of(fill, each), ks) for each in calls]
+        return np.concatenate(parts)[np.concatenate(calls).argsort()]
+
+    return scores
+
+
 def occluded(scores_after: ScoresAfter, table: pd.DataFrame, fill: pd.DataFrame) -> np.ndarray:
     """Scores with each feature alone set to its value in `fill`: features by rows by outputs."""
     scores = []
     for cells in chunks(table.size, table.shape[1], COPIED_CELLS):
         columns, rows = np.divmod(np.r_[cells], len(table))
-        scores.append(scores_after(table.take(rows), columns[:, None], rows_of(fill, rows), [1]))
+        scores.append(scores_after(rows, columns[:, None], rows_of(fill, rows), [1]))
     return np.concatenate(scores).reshape(*table.shape[::-1], -1)
 
 
@@ -77,7 +91,7 @@ def sampled_shap(
     for part in chunks(len(table), orders.size, COPIED_CELLS):
         rows, walks = np.mgrid[part, : len(orders)].reshape(2, -1)
         goals = walks % len(background)
-        scores = scores_after(table.take(rows), orders[walks], background.take(goals), range(width))
+        scores = scores_after(rows, orders[walks], background.take(goals), range(width))
         steps = -np.diff(scores, axis=1, append=ends[goals, None]).reshape(-1, *orders.shape, ends.shape[1])
         values.append(np.take_along_axis(steps, orders.argsort()[None, :, :, None], axis=2).mean(axis=1))
     return np.concatenate(values)
@@ -102,9 +116,8 @@ def replaced(table: pd.DataFrame, chosen: np.ndarray, fill: pd.DataFrame) -> pd.
         return table
     block = replaced(table.iloc[:, in_block], chosen[:, in_block], fill.iloc[:, in_block])
     own_order = np.argsort(~in_block, kind="stable").argsort()
-    return pd.concat([block, table.iloc[:, ~in_block]], axis="columns", sort=False).take(
-        own_order, axis="columns"
-    )
+    joined = pd.concat([block, table.iloc[:, ~in_block]], axis="columns", sort=False)
+    return joined.take(own_order, axis="columns")
 
 
 def _replaced_column(column: pd.Series, chosen: np.ndarray, values: pd.Series) -> Any:

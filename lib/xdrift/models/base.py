@@ -34,6 +34,7 @@ from xdrift.models.exactness import Shap, adds_up, checked_rows
 from xdrift.models.training import Growth, Weights
 
 Refit = Callable[[pd.DataFrame, Any, int], Any]
+PROBED_ROWS = 4
 
 
 class Model(Adapter):
@@ -396,8 +397,21 @@ class Model(Adapter):
 
     def _occlusions(self, table: pd.DataFrame, fill: pd.DataFrame | None) -> list[pd.DataFrame]:
         fill = self.replacement(self._typical_rows().typical if fill is None else fill, table)
-        losses = self._chosen(self._scores(table)) - agnostic.occluded(self._scores_after, table, fill)
+        losses = np.empty((*table.shape[::-1], len(self._positions) or 1))
+        if len(table):
+            losses = self._chosen(self._scores(table)) - agnostic.occluded(
+                self._on_copies(table), table, fill
+            )
         return [columns.like(table, values, table.columns) for values in losses.T]
+
+    def _on_copies(self, table: pd.DataFrame, raw: bool = False) -> agnostic.ScoresAfter:
+        """Copies of rows go in one call if that is seen to be safe: a user's function may join rows by label."""
+        few = table.iloc[:PROBED_ROWS]
+        with_copy = np.r_[: len(few), 0]
+        is_rowwise = False
+        with suppress(Exception):
+            is_rowwise = np.allclose(self._scores(few.take(with_copy)), self._scores(few)[with_copy])
+        return agnostic.on_copies(partial(self._scores_after, raw=raw), table, is_rowwise)
 
     def _shap(self, table: pd.DataFrame) -> list[pd.DataFrame]:
         results = [(np.empty(table.shape), np.nan)] * (len(self._positions) or 1)
@@ -436,7 +450,7 @@ class Model(Adapter):
         background = self._typical_rows().background.set_axis(table.columns, axis="columns")
         ends = self._chosen(self._scores(background, raw=True), raw=True)
         with np.errstate(invalid="ignore"):
-            values = agnostic.sampled_shap(partial(self._scores_after, raw=True), table, background, ends)
+            values = agnostic.sampled_shap(self._on_copies(table, raw=True), table, background, ends)
         if not np.isfinite(values).all():
             raise InputError(
                 "The model's output is not finite for some rows, so it has no SHAP values. Drop them."

@@ -109,9 +109,8 @@ class Coded(Boosted):
         return (self._kernel_shap, self._own_shap) if self.explainer == TREESHAP else ()
 
     def _kernel_shap(self, table: pd.DataFrame, margins: Sequence[int]) -> Iterable[Shap]:
-        is_few = len(table) * self.n_margins < FEW_ROWS * len(
-            margins
-        )  # its own routine explains every margin
+        # The library's own routine explains every margin, whichever are wanted.
+        is_few = len(table) * self.n_margins < FEW_ROWS * len(margins)
         return () if is_few else self._tree_shap(self._input(table), margins)
 
     def _tree_shap(self, values: np.ndarray, margins: Sequence[int]) -> Iterable[Shap]:

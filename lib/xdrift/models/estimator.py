@@ -121,4 +121,4 @@ def _one_a_row(output: Any, n_rows: int) -> np.ndarray:
             f"The model gave scores of shape {scores.shape} for {n_rows:,} rows. Pass a function that "
             "returns one number a row, such as the probability of one class."
         )
-    return scores.reshape(n_rows, -1)[:, -1:]
+    return scores[:, None] if scores.ndim == 1 else scores[:, -1:]

@@ -71,9 +71,8 @@ def load_model(path: str | PathLike[str], allow_pickle: bool = False, *, output:
 
 
 def _opened(content: bytes, suffixes: list[str], allow_pickle: bool) -> Any:
-    for package in sorted(
-        {*libraries.NAMES} - {"sklearn"}
-    ):  # which has no format of its own, and is slow to import
+    # scikit-learn has no format of its own, and is slow to import.
+    for package in sorted({*libraries.NAMES} - {"sklearn"}):
         library = libraries.named(package)
         if hasattr(library, "writes") and library.writes(content):
             try:

@@ -98,6 +98,9 @@ class Piped(Wrapper):
             return last._applied(self._transformed(table), len(table), raw)  # sparse input stays sparse
         return np.concatenate([last._scores(part, raw) for part in self._parts(table)])
 
+    def _chosen(self, scores: np.ndarray, raw: bool = False) -> np.ndarray:
+        return super()._chosen(scores, raw and self._last.explainer != OCCLUSION)
+
     def _importance(self, table: pd.DataFrame) -> np.ndarray:
         summing = by_column(self._lineage.sources, table.shape[1])
         return np.vstack([self._last._importance(part) @ summing for part in self._parts(table)])

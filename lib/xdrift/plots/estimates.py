@@ -76,7 +76,7 @@ def dots(
     verdict: str | None = None,
     words: Mapping[str, str] = OUTCOME_WORDS,
     panel: str | None = None,
-    reference: float | None = 0,
+    reference: float | dict[Any, float] | None = 0,
     margin: float = 0,
     percent: bool = False,
     reach: float = np.inf,
@@ -109,7 +109,8 @@ def dots(
     for ax, part in parts.items():
         for name, look in looks.items():
             _points_within(reach, ax, part[part["looks_like"] == name], ms=5.5 if abreast < 5 else 4, **look)
-        scale(ax.xaxis, reference, margin, percent)
+        line = reference.get(part[panel].iloc[0]) if isinstance(reference, dict) else reference
+        scale(ax.xaxis, line, margin, percent)
         if abreast > 1:
             for below in range(1, len(names)):
                 ax.axhline(below - 0.5, **RULE)

@@ -56,7 +56,10 @@ def build(
 
     out = out.absolute()
     kept = _kept_folder(out)
-    with replacing.working_folder(kept) as work, environment(**{sources.IN_THE_BOOK: "1"}):
+    with (
+        replacing.working_folder(kept) as work,
+        environment(**{sources.IN_THE_BOOK: "1"}, **processes.threads),
+    ):
         os.environ["XDRIFT_CACHE"] = os.environ.get("XDRIFT_CACHE") or str(kept)
         if scheduler:
             os.environ["XDRIFT_SCHEDULER"] = scheduler

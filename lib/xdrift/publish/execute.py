@@ -14,14 +14,16 @@ from pathlib import Path
 from typing import Any
 
 import papermill
-from ipykernel.kernelapp import IPKernelApp
 from jupyter_client import AsyncKernelManager
 
 from xdrift import text
 from xdrift.errors import InputError
 from xdrift.publish import pairs, parameters, results, sources
-from xdrift.publish.processes import Processes
+from xdrift.publish.processes import Processes, kernel
 from xdrift.studies.cache import library_digest, remember
+
+PATIENCE = 3
+"""The seconds that a kernel has to end by itself."""
 
 logging.getLogger("papermill").addHandler(logging.NullHandler())  # a kernel's end is reported once, by us
 
@@ -96,13 +98,18 @@ def _execute(notebook: Any, values: dict[str, Any], processes: Processes, log: P
                 self.ip = f"{folder}/kernel"
             self.write_connection_file()
             arguments = ["-f", self.connection_file, *extra_arguments]
-            self.process = processes.start(partial(IPKernelApp.launch_instance, arguments), log)
+            self.process = processes.start(partial(kernel, arguments), log)
 
         async def _async_is_alive(self) -> bool:
             return self.process.is_alive()
 
         async def cleanup_resources(self, **_: Any) -> None:  # type: ignore[override]
+            client = self.blocking_client()
+            client.shutdown()
+            self.process.join(PATIENCE)
             self.process.kill()  # its workers notice, and clear up after themselves
+            self.process.join()
+            client.context.destroy(linger=0)
 
     name = log.stem
     try:

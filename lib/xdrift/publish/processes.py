@@ -4,7 +4,9 @@ On Linux each is forked from a server that has imported `xdrift.publish.warm`, a
 fork is not safe, and each starts a Python of its own.
 """
 
+import atexit
 import gc
+import io
 import math
 import multiprocessing
 import os
@@ -52,6 +54,8 @@ class Processes:
     cores : int
     lanes : int
         How many pages to run at once.
+    threads : dict
+        Variables to set while processes are started. A spawned one loads NumPy before it can set its own.
     """
 
     def __init__(self, cores: int | None) -> None:
@@ -61,7 +65,8 @@ class Processes:
         self.lanes = min(LANES, self.cores)
         jobs = math.ceil(self.cores / self.lanes)
         threads = str(min(jobs, joblib.cpu_count()))
-        self._share = {"XDRIFT_JOBS": str(jobs), "OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
+        self.threads = {"OMP_NUM_THREADS": threads, "OPENBLAS_NUM_THREADS": threads}
+        self._share = {"XDRIFT_JOBS": str(jobs), **self.threads}
         # A page may be waiting for a study that another is computing. A spare one then uses its core, which is
         # safe where the build has the whole machine, and so cannot take more than it was given.
         self.lanes += self.cores == joblib.cpu_count() == LANES
@@ -82,6 +87,20 @@ class Processes:
     def close(self) -> None:
         """End every process, and any that is started later. They also end if this one is killed."""
         self._our_end.close()
+
+
+def kernel(arguments: list[str]) -> None:
+    """Serve a notebook, and end as a Python of its own would, so that a page's open files are written."""
+    from ipykernel.kernelapp import IPKernelApp
+
+    sys.path.append("")  # the working folder, where it can hide no library
+    IPKernelApp.launch_instance(arguments)
+    atexit._run_exitfuncs()
+    for file in gc.get_objects():
+        if isinstance(file, io.TextIOWrapper | io.BufferedWriter | io.BufferedRandom):
+            with suppress(OSError, ValueError):
+                file.flush()
+    os._exit(0)
 
 
 def _serve(work: Callable[[], object], log: Path, variables: Mapping[str, str], lifeline: Any) -> None:

@@ -8,6 +8,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -283,3 +284,10 @@ def test_a_job_reads_its_settings_from_a_file_and_a_flag_overrides_them(command,
 def test_a_missing_option_exits_with_2():
     with pytest.raises(SystemExit, match="2"):
         main(["audit", "--reference", "a.csv", "--current", "b.csv"])
+
+
+def test_a_long_identifier_keeps_its_digits_beside_a_gap(tmp_path):
+    current = later()
+    current["account"] = np.r_[np.nan, 4000123456789 + np.arange(len(current) - 1)]
+    audited(current, identifier="account").save(tmp_path)
+    assert ",4000123456789," in (tmp_path / "rows.csv").read_text(encoding="utf-8-sig")

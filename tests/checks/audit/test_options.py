@@ -190,6 +190,12 @@ def test_a_new_model_is_cleared_only_on_rows_that_it_has_not_learnt_from(trainin
     assert audit.advice[0].startswith("Ship" if ship == "yes" else "Do not ship")
 
 
+def test_where_every_row_is_broken_a_new_model_is_still_judged_on_rows_that_it_has_not_learnt_from():
+    current = later(3000).assign(debt=0.0)
+    audit = retrained(current, current[:2000], lambda scores, rows: rows["noise"], segments=(), windows=1)
+    assert "the later rows of" in audit.sentences["new_model_worse"] and audit.ship == "no"
+
+
 def test_a_new_model_that_fails_one_segment_is_not_shipped_and_the_table_shows_both():
     current = later(3000)
     is_west = current["branch"] == "west"

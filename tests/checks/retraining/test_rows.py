@@ -88,3 +88,16 @@ def test_a_retrain_refuses_dated_rows_that_the_model_has_seen():
     model = LogisticRegression().fit(table[["x"]], y)
     with pytest.raises(xd.InputError, match="are in train too"):
         xd.retrain(model, table[300:], y[300:], table, y, progress=False)
+
+
+def test_shared_rows_are_recognised_whatever_type_their_labels_have():
+    merged = pooled(ROWS[:60], ROWS, ROWS[90:], Y[:60].astype(object), Y.astype(float))
+    assert len(merged.rows) == 100
+
+
+def test_old_rows_without_any_weight_count_as_none():
+    X, y = pd.DataFrame({"a": np.sin(np.arange(400))}), np.arange(400) % 2
+    model = LogisticRegression().fit(X, y)
+    options = {"sample_weight": 1, "rng": 0}
+    weightless = xd.retrain(model, X, y, train=X + 100, train_y=y, train_weight=0, **options)
+    pd.testing.assert_frame_equal(weightless.table, xd.retrain(model, X, y, **options).table)

@@ -1,6 +1,7 @@
 """All that the questions are asked of: both tables scored and explained, the baseline, and the breaks."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from xdrift.checks.audit.inputs import Inputs, Source
 from xdrift.checks.audit.onset import Onset, onset
 from xdrift.checks.audit.reasons import Explanations, explained, least_share
 from xdrift.checks.audit.rules import Settings
-from xdrift.checks.audit.scored import ERROR, scored
+from xdrift.checks.audit.scored import ERROR, Scored, scored
 from xdrift.checks.audit.seasons import SEARCHED_ROWS, Pattern, Seasons
 from xdrift.checks.audit.windows import Span, Windows, sampled
 from xdrift.checks.audit.wording import quoted
@@ -38,7 +39,12 @@ class Level(NamedTuple):
     name: str
     key: str
     phrase: str
-    flags: list[np.ndarray]
+    tables: list[Scored]
+
+    @property
+    def flags(self) -> list[np.ndarray]:
+        """A segment's name may be spelt in another way in the reference, which then has none of its rows."""
+        return [np.full(len(each), each.segments.get(self.segment) == self.name) for each in self.tables]
 
 
 class Case:
@@ -121,7 +127,12 @@ class Case:
 
     def levels_in(self, span: Span, fewest: int = rules.FEWEST_LABELS) -> list[tuple[Level, Span]]:
         """The levels that have enough rows in a span, each with those rows."""
-        pairs = ((level, span.where(level.flags[1])) for level in self.levels.values())
+        segments = self.current.segments.take(span.rows)
+        places = {name: segments.groupby(name, observed=True).indices for name in segments}
+        pairs = (
+            (level, replace(span, rows=span.rows[places[level.segment].get(level.name, [])]))
+            for level in self.levels.values()
+        )
         return [(level, rows) for level, rows in pairs if len(rows) >= fewest]
 
     def touched_by(self, breaks: list[Break]) -> np.ndarray:
@@ -177,9 +188,7 @@ class Case:
         for segment, column in self.current.segments.items():
             for name in column.cat.categories[column.value_counts(sort=False) >= rules.LEAST_ROWS]:
                 phrase = f"where {self.features.quoted(segment)} is {quoted(name)}"
-                # A segment's name may be spelt in another way in the reference, which then has none of its rows.
-                flags = [np.full(len(each), each.segments.get(segment) == name) for each in self.tables]
-                yield Level(segment, name, f"{segment} = {name}", phrase, flags)
+                yield Level(segment, name, f"{segment} = {name}", phrase, self.tables)
 
     def _weights(self) -> Any:
         """With many classes, a feature weighs as much as it does for the class that each row is given, if more."""

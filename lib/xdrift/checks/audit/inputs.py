@@ -112,7 +112,9 @@ class Source:
         digest = hashlib.sha256(("".join(of_files) or repr(list(self.table))).encode())
         for part in () if of_files else (self.table, self.time, self.data.y, pd.Series(self.logged)):
             if part is not None and part.size:
-                digest.update(hashes(part).tobytes())
+                digest.update(
+                    pd.util.hash_pandas_object(part, index=False, categorize=False).to_numpy().tobytes()
+                )
         return digest.hexdigest()
 
 
@@ -191,17 +193,17 @@ class Inputs:
         is_single = (data.X.dtypes == np.float32).all()
         view = (data if is_single else replace(data, X=data.X.astype(float))).table
         return Source(
-            cells,
-            clock._replace(order=order),
-            replace(data, notes=[*cells.notes, *notes, *data.notes[len(cells.notes) :]]),
-            data.time,
-            np.full(len(order), np.nan) if data.y is None else data.y.to_numpy(float),
-            view if self._model is None else data.inputs,
-            view,
-            None if scores is None else scores[order],
-            None if shap is None else shap.take(order),
-            segments.take(order),
-            sampled(np.arange(len(order))),
+            given=cells,
+            clock=clock._replace(order=order),
+            data=replace(data, notes=[*cells.notes, *notes, *data.notes[len(cells.notes) :]]),
+            time=data.time,
+            labels=np.full(len(order), np.nan) if data.y is None else data.y.to_numpy(float),
+            table=view if self._model is None else data.inputs,
+            view=view,
+            logged=None if scores is None else scores[order],
+            shap=None if shap is None else shap.take(order),
+            segments=segments.take(order),
+            typical=sampled(np.arange(len(order))),
         )
 
     def compared(self, source: Any) -> Source:

@@ -136,11 +136,10 @@ def audit(
     ('act', ['x1', 'units', 'mend'])
     """
     limits = Thresholds.of(thresholds)
+    # An unknown option may be a slip for one of the audit's own keywords, so those are offered too.
     known = [*Options.__dataclass_fields__, *audit.__kwdefaults__]  # type: ignore[misc]
     for name in options:
-        if (
-            name not in known
-        ):  # it may be a slip for one of the audit's own keywords, so those are offered too
+        if name not in known:
             raise unknown("option", name, known)
     table_options = Options(time=time, label=label, **options)
     n_shuffles = checked_count("n_shuffles", n_shuffles, FEWEST_SHUFFLES)
@@ -182,17 +181,17 @@ def audit(
         inputs.reader.check_names()
         n_reasons = max(len(described.reasons), 1)
         settings = Settings(
-            limits,
-            min(k or min(USUAL_K, max(n_reasons // 2, 1)), n_reasons),
-            _seed(rng),
-            season,
-            None if cutoff is None else float(cutoff),
-            None if baseline is None else float(baseline),
-            users_explainer(explainer, model),
-            bool(reference_is_training),
-            identifier,
-            n_shuffles,
-            progress,
+            thresholds=limits,
+            k=min(k or min(USUAL_K, max(n_reasons // 2, 1)), n_reasons),
+            seed=_seed(rng),
+            season=season,
+            cutoff=None if cutoff is None else float(cutoff),
+            baseline=None if baseline is None else float(baseline),
+            explainer=users_explainer(explainer, model),
+            reference_is_training=bool(reference_is_training),
+            identifier=identifier,
+            n_shuffles=n_shuffles,
+            progress=progress,
         )
         return report(Case(inputs, rows, described, cut, settings, acceptances, new_inputs, trainings))
 

@@ -153,6 +153,8 @@ def _chunks(column: pd.Series) -> Iterator[pa.Array]:
     values = None
     if column.dtype.kind in "iuf":
         values = pa.array(column)
+        if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
+            values = values.cast(pa.int64())  # an identifier with a gap must not get an exponent
     elif pd.api.types.is_datetime64_dtype(column):
         times = pa.array(column)
         coarse = (times.cast(unit, safe=False) for unit in (pa.date32(), pa.timestamp("s"), times.type))

@@ -347,9 +347,8 @@ class _Pair:
         )["new"]
         if history.reason:
             return history
-        is_unchecked = (
-            self.why_no_placebo == NO_SEED
-        )  # or else its placebos have shown that it can be refitted
+        # A model with placebos has been shown by them to be refitted faithfully.
+        is_unchecked = self.why_no_placebo == NO_SEED
         doubt = (
             (is_unchecked and self._why_unlike(self.old, _refits(self.old, training, rng)))
             or self._why_unlike(self.new, _refits(self.new, new_training, rng))

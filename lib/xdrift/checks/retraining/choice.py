@@ -177,9 +177,6 @@ class Trials:
     The stretches are the third and the fourth quarter of the new rows. A model learns from the rows before its own.
     """
 
-    tick: Callable[[], Any]
-    """Called after each recipe."""
-
     def __init__(
         self, old: Model, new_rows: Rows, old_rows: Rows | None, seed: int, tolerance: float
     ) -> None:
@@ -199,6 +196,7 @@ class Trials:
         self.judges = [Judge(old, rows, name) for rows, name in zip(held_out, starts)]
         self.can_compare = _n_rarer(old, held_out[0]) >= FEWEST_OF_A_CLASS
         self.tolerance = tolerance
+        self.tick: Callable[[], Any] = lambda: None  # called after each recipe
         self.models: dict[Recipe, list[Model]] = {}
         self.losses: dict[Recipe, list[Estimate]] = {}
         self.failures: dict[Recipe, str] = {}

@@ -137,6 +137,7 @@ def retrain(
         old_rows, _ = labelled(
             reader, train, train_y, sample_weight if train_weight is None else train_weight, "train"
         )
+        old_rows = old_rows if len(old_rows.table) else None  # none has both a label and a weight
     reader.check_names()
     seed = int(np.random.default_rng(rng).integers(2**31))
     trials = Trials(old, new_rows, old_rows, seed, tolerance)
@@ -168,18 +169,18 @@ def retrain(
     cost = None if rival == recipe else trials.excess(recipe, rival)
     notes += _notes(trials, ladder, refused, why_no_extension)
     return SteadyRetrain(
-        heir.given,
-        recipe.kind,
-        changed,
-        cost,
-        table,
-        extensions,
-        judge.measure,
-        table["loss"].min(),
-        tolerance,
-        len(judge.rows.table),
-        rival.kind,
-        notes,
+        model=heir.given,
+        choice=recipe.kind,
+        changed=changed,
+        cost=cost,
+        table=table,
+        extensions=extensions,
+        measure=judge.measure,
+        best_loss=table["loss"].min(),
+        tolerance=tolerance,
+        n_held_out=len(judge.rows.table),
+        rival=rival.kind,
+        notes=notes,
     )
 
 

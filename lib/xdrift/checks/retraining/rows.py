@@ -128,14 +128,13 @@ def pooled(*tables: Rows) -> tuple[Rows, list[np.ndarray]]:
         weights[place] = each.weights
     kept = np.unique(np.concatenate(places))
     rows = Rows(table, labels, weights, table[[]]).take(kept)
-    return rows._replace(table=rows.table.reset_index(drop=True)), [
-        kept.searchsorted(each) for each in places
-    ]
+    renumbered = [kept.searchsorted(each) for each in places]
+    return rows._replace(table=rows.table.reset_index(drop=True)), renumbered
 
 
 def hashes(values: pd.DataFrame | pd.Series | pd.Index) -> np.ndarray:
     """A number for each row, which depends on its values alone."""
-    return pd.util.hash_pandas_object(values, index=False, categorize=False).to_numpy()
+    return pd.util.hash_pandas_object(values, index=False).to_numpy()
 
 
 def _twins(marks: pd.DataFrame, keys: np.ndarray, other: pd.DataFrame, other_keys: np.ndarray) -> np.ndarray:

@@ -99,9 +99,14 @@ class NewPerformance(AboutNewModel):
         faulty = case.touched_by(
             [each for each in case.breaks if each.matters and each.change.remedy == "mend"]
         )
-        span = case.windows.whole.without(faulty)
-        if not case.current.can_judge(span):
-            return case.windows.whole, "Too few rows have a label and lie in no break. Judge it once more do."
+        sound = case.windows.whole.without(faulty)
+        if case.current.can_judge(sound):
+            return self._not_learnt(sound)
+        span, _ = self._not_learnt(case.windows.whole)
+        return span, "Too few rows have a label and lie in no break. Judge it once more do."
+
+    def _not_learnt(self, span: Span) -> tuple[Span, str]:
+        case = self.case
         if not case.trainings:
             return (
                 span,

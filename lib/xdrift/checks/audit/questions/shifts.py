@@ -344,7 +344,9 @@ class Faithfulness(Question):
         """Each feature's typical value in the reference, and its standard deviation."""
         reference = self.case.reference
         view = reference.view.take(reference.typical)
-        deviations = view.std(numeric_only=True).reindex(view.columns, fill_value=1.0)
+        deviations = (
+            view.select_dtypes(["number", "bool"]).astype(float).std().reindex(view.columns, fill_value=1.0)
+        )
         return typical_values(reference.table.take(reference.typical)), deviations
 
     def _fidelity(self, table: Scored, rows: np.ndarray) -> pd.Series:
