@@ -88,7 +88,8 @@ def performance_drop_test(
     def draw(count: int) -> list[np.ndarray]:
         return parallel.run(_drops, [(*problem, each) for each in rng.spawn(count)])
 
-    p, done = _p_values(observed, draw, effort, 10)
+    at_once = 1 if parallel.in_task.get() else 10  # a batch fills the workers, but may go on past the verdict
+    p, done = _p_values(observed, draw, effort, at_once)
     return [{"drop": d, "p_value": v, "permutations": n} for d, v, n in zip(observed, p, done)]
 
 

@@ -79,7 +79,7 @@ class ObliqueForest(BaseForest):
             credit = sums[:, 0, :n_features]
             importance[start:stop] = divided(credit, sums[:, 1, :n_features]) if per_split else credit
 
-        spread(explain, len(values), BATCH)
+        spread(explain, len(values), 4 * BATCH)  # each piece sums every path again
         return as_shares(importance)
 
     def _first_trees(self, n_trees: int, n_nodes: int) -> Self:

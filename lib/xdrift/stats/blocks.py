@@ -5,6 +5,7 @@ from math import comb
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from xdrift.intervals import batch_of
 
@@ -31,7 +32,7 @@ def cut(lengths: Sequence[int], window: int | None = None, n_blocks: int = BLOCK
 
 def shuffled(block: np.ndarray, rng: Any) -> np.ndarray:
     """The positions of the rows, with the blocks in random order and each block's rows in their own."""
-    numbers, block = np.unique(block, return_inverse=True)
+    block, numbers = pd.factorize(block, sort=True)
     new_place = np.random.default_rng(rng).permutation(len(numbers))
     return np.argsort(new_place[block], kind="stable")
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 
@@ -32,6 +33,7 @@ ROWS_FOR_A_UNIT = 2000
 REFERENCE_ROWS = 20_000
 COMPARED_ROWS = 1000
 SCORED_ROWS = 4000
+RECENT_FITS = 40
 FOR_XGBOOST = str.maketrans("[]<", "［］＜")
 """XGBoost refuses these signs in a column's name, so it gets their full-width twins."""
 
@@ -230,6 +232,14 @@ class Setup:
         X = self.table(rows)
         if self.forests == PAPER:
             model = self._papers(X, span)
+        elif (
+            self.learner.name == methods.BOOSTED
+        ):  # its rows alone decide it, and several studies draw the same
+            shelf = _recent_fit(
+                joblib.hash((vars(rows), self.features, self.size, self.periods.numeric_label))
+            )
+            shelf[:] = shelf or [self.learner.fit(X, self.size, label=self.label(rows.y))]
+            model = shelf[0]
         else:
             rng = self.rng(f"forest {span[0]} {span[1]}", replicate)
             model = self.learner.fit(X, self.size, rng, self.label(rows.y))
@@ -297,6 +307,12 @@ class Setup:
         if self.replicates > 1:
             return f"over {self.n_seeds} seeds"
         return "with one seed" if self.learner.uses_seed else "with a detector that needs no seed"
+
+
+@lru_cache(RECENT_FITS)
+def _recent_fit(key: str) -> list[Model]:
+    """A place for one model, which is kept for as long as few others have been asked for since."""
+    return []
 
 
 def suitable_k(k: int | None, n_features: int) -> int:

@@ -1,6 +1,7 @@
 """Chapter 12: the book's questions, asked of a boosted model and its SHAP values, beside a forest."""
 
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import pandas as pd
 
@@ -118,14 +119,16 @@ def follow_boosted_trees(
             "No dataset has enough labels to learn from in its training period. Give it more rows."
         )
 
-    def changed(setup: Setup) -> pd.DataFrame:
-        return shuffles.changes(setup, n_shuffles if setup.learner.is_detector else boosted_shuffles)
-
     by = ("dataset", "learner")
     only_boosted = {place: setup for place, setup in setups.items() if not setup.learner.is_detector}
-    fidelity = stacked(windows.fidelity, only_boosted, *by)
-    transfer = stacked(windows.transfer, setups, *by)
-    stretches = stacked(early_warning.watch, setups, *by)
+    tables = {
+        place: _tables(setup, boosted_shuffles if place in only_boosted else n_shuffles)
+        for place, setup in setups.items()
+    }
+    fidelity, transfer, stretches, changes, stability = (
+        stacked(itemgetter(name), {place: each for place, each in tables.items() if name in each}, *by)
+        for name in ("fidelity", "transfer", "stretches", "changes", "stability")
+    )
     errors = stretches.groupby(list(by))["error"].mean()
     return BoostedTrees(
         findings=[
@@ -136,12 +139,23 @@ def follow_boosted_trees(
         datasets=pd.DataFrame(_described(setup, errors[place]) for place, setup in only_boosted.items()),
         fidelity=fidelity,
         transfer=transfer,
-        changes=stacked(changed, setups, *by).drop(columns="features"),
-        stability=stacked(windows.stability, setups, *by),
+        changes=changes,
+        stability=stability,
         stretches=stretches,
         correlations=early_warning.correlations(stretches),
         warnings=early_warning.warnings(stretches),
     )
+
+
+def _tables(setup: Setup, n_shuffles: int) -> dict[str, pd.DataFrame]:
+    """All of one setup's tables in a row, so that they share its recent fits."""
+    tables = {
+        "transfer": windows.transfer(setup),
+        "stretches": early_warning.watch(setup),
+        "stability": windows.stability(setup),
+        "changes": shuffles.changes(setup, n_shuffles).drop(columns="features"),
+    }
+    return tables if setup.learner.is_detector else tables | {"fidelity": windows.fidelity(setup)}
 
 
 def _described(setup: Setup, error: float) -> dict[str, object]:
