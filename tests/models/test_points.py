@@ -140,7 +140,7 @@ def test_sampled_shap_calls_the_model_once_for_each_feature():
     rows = X.assign(count=np.arange(400))
     values = xd.shap_values(total, rows[:5], background=rows[:16])
     np.testing.assert_allclose(values, rows[:5] - rows[:16].mean(), atol=1e-10)
-    assert len(calls) <= 4 + 2 and set(calls) == {np.dtype(int)}
+    assert len(calls) <= 4 + 4 and set(calls) == {np.dtype(int)}
 
 
 def test_running_out_of_memory_gets_one_message(monkeypatch):

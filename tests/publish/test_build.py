@@ -174,13 +174,13 @@ def test_a_page_shows_what_a_kernel_of_its_own_would(small_book, tmp_path, monke
     monkeypatch.setattr(processes, "_CONTEXT", multiprocessing.get_context(method))
     monkeypatch.setattr(render, "_run_jupyter_book", pages_without_sphinx)
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "mine.py").write_text("log = open('mine.txt', 'w')")
+    (tmp_path / "journal.py").write_text("log = open('mine.txt', 'w')")
     lines = [
-        "import mine, pandas as pd, threadpoolctl",
+        "import journal, pandas as pd, threadpoolctl",
         "assert pd.get_option('display.max_columns') == 20",
         "threads = {pool['num_threads'] for pool in threadpoolctl.threadpool_info()}",
         f"assert threads == {{1}} or {method != 'spawn'}, threads",  # the tests' fork server started earlier
-        "mine.log.write('kept')",
+        "journal.log.write('kept')",
     ]
     small_book("\n".join(lines))
     assert main(["build", "--only", "1", "--jobs", "1", "--out", str(tmp_path / "out")]) == 0

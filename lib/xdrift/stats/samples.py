@@ -18,7 +18,8 @@ def evenly(positions: np.ndarray, most: int) -> np.ndarray:
     """
     if len(positions) <= most:
         return positions
-    priority = positions * GOLDEN_RATIO % 1
+    priority = positions * GOLDEN_RATIO
+    priority -= np.floor(priority)
     kept = np.argpartition(priority, most)[:most]
     return positions[np.sort(kept)]
 
