@@ -18,6 +18,7 @@ from typing import Any
 
 import joblib
 import numpy as np
+import pandas as pd
 import treelite
 from coniferest.isoforest import IsolationForest as Coniferest
 from scipy import stats
@@ -181,7 +182,8 @@ def _shap_seconds(explainer: Any, rows: np.ndarray) -> float:
 def drift_rows(periods: Any) -> Iterator[Row]:
     train = periods.train.values
     windows = [window.values for window in periods.windows]
-    tables, ours = timed(lambda: shifts([train, *windows]))
+    frames = [pd.DataFrame(each) for each in (train, *windows)]
+    tables, ours = timed(lambda: shifts(frames))
 
     def scipy_ks(feature: int) -> list[Any]:
         reference = np.array(train[:, feature], float)
