@@ -24,6 +24,7 @@ from benchmarks.peers import THREADS, Row, report, timed
 ROWS = 60_000
 SAMPLED = 6_000
 TREES = 300
+SHORT_REPEATS = 30
 
 
 def boosted(rng: np.random.Generator) -> tuple[Any, pd.DataFrame]:
@@ -49,8 +50,8 @@ def boosted_rows(model: Any, X: pd.DataFrame) -> Iterator[Row]:
     peer = f"XGBoost {xgboost.__version__}"
     yield "the same", f"{peer}, scaled from {SAMPLED:,} rows", ours, theirs * ROWS / SAMPLED, 10
     for few, target in ((X[:1], 1), (X[:100], 3.3)):
-        _, ours = timed(partial(xd.shap_values, model, few))
-        _, theirs = timed(partial(own, few))
+        _, ours = timed(partial(xd.shap_values, model, few), SHORT_REPEATS)
+        _, theirs = timed(partial(own, few), SHORT_REPEATS)
         yield f"the same model on {len(few)}", peer, ours, theirs, target
 
 

@@ -95,15 +95,16 @@ class Forest(BaseForest):
         return self.score_of(lengths)
 
     def exiffi(self, values: np.ndarray, *, per_split: bool = False) -> np.ndarray:
-        importance = self.path_sums(values, self.trees.ratio)
-        return as_shares(divided(importance, self.split_counts(values)) if per_split else importance)
+        if per_split:
+            return as_shares(divided(self.path_sums(values, self.trees.ratio), self.split_counts(values)))
+        return self.path_sums(values, self.trees.ratio, in_shares=True)
 
     def split_counts(self, values: np.ndarray, leaf_weight: np.ndarray | None = None) -> np.ndarray:
         """For each row and feature, how many splits on it the row meets. Each counts as its leaf's weight."""
         return self.path_sums(values, np.sign(self.trees.ratio), leaf_weight)
 
     def path_sums(
-        self, values: np.ndarray, weight: np.ndarray, leaf_weight: np.ndarray | None = None
+        self, values: np.ndarray, weight: np.ndarray, leaf_weight: np.ndarray | None = None, in_shares: bool = False
     ) -> np.ndarray:
         """For each row and feature, the sum of `weight` over the nodes that its splits send the row to.
 
@@ -113,15 +114,19 @@ class Forest(BaseForest):
         weights = kernels.Weights(frozen(weight), frozen([] if leaf_weight is None else leaf_weight, float))
         n_features = values.shape[1]
         by_leaf = n_features <= NARROW and self.max_samples_ <= FEW_SAMPLES and leaf_weight is None
-        sums = np.zeros((len(values), padded(n_features) if by_leaf else n_features))
+        sums = np.empty((len(values), padded(n_features) if by_leaf else n_features))
 
         def add_up(start: int, stop: int) -> None:
             leaves = np.empty((self.n_estimators, stop - start), np.uint32)
             kernels.find_leaves(table, start, self.trees, leaves)
+            piece = sums[start:stop]  # it is cleared and scaled here, while it is in this core's cache
+            piece[:] = 0
             if by_leaf:
-                kernels.add_leaf_sums(leaves, self.trees, weights.step, sums[start:stop])
+                kernels.add_leaf_sums(leaves, self.trees, weights.step, piece)
             else:
-                kernels.climb(leaves, self.trees, weights, sums[start:stop])
+                kernels.climb(leaves, self.trees, weights, piece)
+            if in_shares:
+                as_shares(piece[:, :n_features])
 
         spread(add_up, len(values), self._piece(1))
         return np.ascontiguousarray(sums[:, :n_features])

@@ -24,6 +24,9 @@ from xdrift.parallel import kernel, spread, threads
 BLOCK = 256
 """Rows that go through the trees together."""
 
+UNROLLED = 32
+"""A compiled loop takes this many rows at once, and any left over one by one. So a short block is padded."""
+
 SCRATCH = 512 * 2**20
 """Bytes of working memory for all threads together. Blocks shrink to stay within it."""
 
@@ -79,8 +82,9 @@ def shap(trees: Ensemble, values: np.ndarray) -> tuple[np.ndarray, float] | None
     workers = min(threads(), SCRATCH // per_row)
     if not workers:
         return None
-    block = max(min(BLOCK, -(-n // workers), SCRATCH // (workers * per_row)), 1)
-    block -= block % 16 if block > 16 and block < n / workers else 0
+    fitting = SCRATCH // (workers * per_row)
+    wanted = UNROLLED * (1 + max(n - 1, 0) // (UNROLLED * workers))
+    block = min(BLOCK, wanted, fitting - fitting % UNROLLED or fitting)
     rules = np.zeros((most + 1, 2, most))
     for count in np.unique(plan.points[plan.points > 0]):
         rules[count, :, :count] = _gauss_legendre(int(count))
@@ -192,9 +196,10 @@ def _explain(
     for i in range(most * block):
         reach[i] = 1
     for start in range(0, len(out), block):
-        rows = uint64(min(block, len(out) - start))
+        n_given = min(block, len(out) - start)
+        rows = uint64(min(block, n_given + -n_given % UNROLLED))
         for feature in range(p):
-            for row in range(np.int64(rows)):
+            for row in range(n_given):
                 cell = uint64((first + start + row) * table.down + feature * table.across)
                 x[uint64(feature * block + row)] = table.double[cell] if len(table.double) else single[cell]
         for tree in range(len(trees.roots)):
@@ -291,7 +296,7 @@ def _explain(
                                 gap = below[a + i] - other
                                 sums[column + i] += way * gain * gap * reach[source + i]
                                 below[target + i] = other + (own + way * lean) * gap
-        for row in range(np.int64(rows)):
+        for row in range(n_given):
             for feature in range(p):
                 out[start + row, feature] = sums[feature * block + row]
                 sums[feature * block + row] = 0

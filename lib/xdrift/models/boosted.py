@@ -13,7 +13,7 @@ from xdrift.models.adapter import TREESHAP
 from xdrift.models.base import Model
 from xdrift.models.exactness import Route, Shap
 
-FEW_ROWS = 64
+FEW_ROWS = 32
 """XGBoost and LightGBM explain fewer rows than this sooner than their trees can be read."""
 
 
