@@ -104,7 +104,11 @@ class Forest(BaseForest):
         return self.path_sums(values, np.sign(self.trees.ratio), leaf_weight)
 
     def path_sums(
-        self, values: np.ndarray, weight: np.ndarray, leaf_weight: np.ndarray | None = None, in_shares: bool = False
+        self,
+        values: np.ndarray,
+        weight: np.ndarray,
+        leaf_weight: np.ndarray | None = None,
+        in_shares: bool = False,
     ) -> np.ndarray:
         """For each row and feature, the sum of `weight` over the nodes that its splits send the row to.
 

@@ -9,6 +9,7 @@ import atexit
 import gc
 import io
 import json
+import os
 import sys
 import tomllib
 from argparse import ArgumentParser
@@ -29,6 +30,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # most objects are the libraries' own, and live to the end
     atexit.register(gc.freeze)
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow and NumPy then reuse what the other frees
     try:
         options = vars(parser().parse_args(arguments))
         return options.pop("run")(**options) or 0

@@ -7,7 +7,8 @@ import math
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from xdrift.checks.audit.changes import single_precision
 from xdrift.checks.audit.page import page
 from xdrift.checks.audit.result import Audit
 from xdrift.errors import InputError, checked_count
+from xdrift.parallel import threads
 from xdrift.spreadsheets import inert
 
 FORMAT_VERSION = 1
@@ -30,6 +32,7 @@ RECORD = "audit.json"
 FILES = (ROWS, PAGE, RECORD)
 NOT_RECORDED = ("rows", "sentences", "retraining")
 CHUNK_ROWS = 25_000
+LINE_END = "\r\n"
 MARK_ROWS = 50
 """A log is known by a run of this many scores from each of its tables."""
 
@@ -139,29 +142,34 @@ def _write_rows(rows: pd.DataFrame, path: Path) -> None:
     is_flat = rows.index.nlevels == 1
     names = [name or ("row" if is_flat else f"row_{level}") for level, name in enumerate(rows.index.names)]
     table = rows.reset_index(names=names, allow_duplicates=True)
-    with path.open("wb") as file:
-        # The mark at the start is how a spreadsheet knows UTF-8.
-        file.write(",".join(_as_text(table.columns.to_series()).to_pylist()).encode("utf-8-sig"))
-        for cells in zip(*(_chunks(column) for _, column in table.items())):
-            lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
-            file.write("\r\n".join(["", *lines.to_pylist()]).encode())
-        file.write(b"\r\n")
+    spellers = [_speller(column) for _, column in table.items()]
+
+    def text_from(start: int) -> pa.Buffer:
+        cells = [spell(slice(start, start + CHUNK_ROWS)) for spell in spellers]
+        lines = pc.binary_join_element_wise(*cells, ",", null_handling="replace")
+        as_one_list = pa.ListArray.from_arrays([0, len(lines)], lines)
+        return pc.binary_join(as_one_list, LINE_END)[0].as_buffer()
+
+    # The mark at the start is how a spreadsheet knows UTF-8.
+    header = ",".join(_as_text(table.columns.to_series()).to_pylist()).encode("utf-8-sig")
+    with path.open("wb") as file, ThreadPoolExecutor(threads()) as pool:
+        for text in itertools.chain([header], pool.map(text_from, range(0, len(table), CHUNK_ROWS))):
+            file.writelines([text, LINE_END.encode()])
 
 
-def _chunks(column: pd.Series) -> Iterator[pa.Array]:
-    """A column's cells, some rows at a time. Times are spelt as coarsely as all of them allow."""
-    values = None
+def _speller(column: pd.Series) -> Callable[[slice], pa.Array]:
+    """Gives the cells of some rows of a column. Times are spelt as coarsely as all of them allow."""
     if column.dtype.kind in "iuf":
         values = pa.array(column)
-        if column.dtype.kind == "f" and (column.dropna() % 1 == 0).all() and column.abs().max() < 2**53:
+        if column.dtype.kind == "f" and pc.floor(values).equals(values) and column.abs().max() < 2**53:
             values = values.cast(pa.int64())  # an identifier with a gap must not get an exponent
     elif pd.api.types.is_datetime64_dtype(column):
         times = pa.array(column)
         coarse = (times.cast(unit, safe=False) for unit in (pa.date32(), pa.timestamp("s"), times.type))
         values = next(each for each in coarse if each.cast(times.type).equals(times))
-    for start in range(0, len(column), CHUNK_ROWS):
-        rows = slice(start, start + CHUNK_ROWS)
-        yield _as_text(column.iloc[rows]) if values is None else values[rows].cast(pa.string())
+    else:
+        return lambda rows: _as_text(column.iloc[rows])
+    return lambda rows: values[rows].cast(pa.string())
 
 
 def _as_text(column: pd.Series) -> pa.Array:

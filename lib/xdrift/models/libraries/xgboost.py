@@ -36,6 +36,8 @@ COUNTS_BYTES = (3, 4)
 """The first release that stores letters outside ASCII whole."""
 LOST = "\x01lost "
 """Starts the stand-in for a level that has not been recognised."""
+BY_NODE = r'("(?:base_weights|default_left|\w+_children|loss_changes|parents|split_\w+|sum_hessian)": ?)'
+"""The keys of a saved tree's long lists. Most are only passed on, so they are kept as text."""
 
 TRIAL = """
 import contextlib, re
@@ -352,8 +354,8 @@ class XGBoost(Coded):
         model = _trees(saved)
         unshifted = dict(enumerate(shifts))
         for tree, margin in zip(model["trees"], model["tree_info"]):
-            values = np.array(tree["split_conditions"])
-            is_leaf = np.array(tree["left_children"]) < 0
+            values = np.array(json.loads(tree["split_conditions"]))
+            is_leaf = np.array(json.loads(tree["left_children"])) < 0
             values[is_leaf] = scale * values[is_leaf] + unshifted.pop(margin, 0)
             tree["split_conditions"] = values.tolist()
         return self._holding(saved)
@@ -362,6 +364,7 @@ class XGBoost(Coded):
         """A copy of the estimator with the `saved` trees, all of which it predicts with, and with its own settings."""
         saved["learner"]["attributes"] = {}
         text = json.dumps(saved, ensure_ascii=False)  # XGBoost would keep an escape in a name as it stands
+        text = re.sub(BY_NODE + '"([^"]*)"', r"\1\2", text)
         booster = type(self._booster)(model_file=bytearray(text.encode()))
         if not self._from_file:  # settings that a file had lost must not pass for known
             booster.load_config(self._booster.save_config())
@@ -460,7 +463,8 @@ class StoredText:
 
 
 def _saved(booster: Any) -> dict[str, Any]:
-    return json.loads(booster.save_raw("json"))
+    text = booster.save_raw("json").decode()
+    return json.loads(re.sub(BY_NODE + r"(\[[^]]*\])", r'\1"\2"', text))
 
 
 def _trees(saved: dict[str, Any]) -> dict[str, Any]:
