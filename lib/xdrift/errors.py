@@ -8,7 +8,7 @@ from typing import Any
 MOST = {"n_trees": 10_000, "n_seeds": 1_000, "n_shuffles": 10_000, "n_permutations": 100_000}
 MOST |= {"n_rounds": 10_000, "random_draws": 10_000, "n_reruns": 10_000, "stability_windows": 10_000}
 MOST |= {"n_runs": 10_000, "scenario_rows": 10_000_000, "n_origins": 100, "planned_runs": 1_000}
-MOST |= {"boosted_samples": 1_000, "boosted_shuffles": 10_000}
+MOST |= {"boosted_samples": 1_000, "boosted_shuffles": 10_000, "tree_counts": 10_000}
 """The limit of a count that several functions take. More would cost hours or all the memory, and add nothing."""
 
 
@@ -21,12 +21,12 @@ class MissingData(InputError):
 
 
 def checked_count(name: str, value: Any, least: int = 1, most: int | None = None) -> int:
-    """`value` as an int, if it is a whole number from `least` to `most`, which by default is ``MOST[name]``.
+    """`value` as an int, if it is a whole number from `least` to `most`, which by default is its limit in `MOST`.
 
     >>> checked_count("n_trees", 1e3)
     1000
     """
-    most = MOST[name] if most is None else most
+    most = MOST.get(name, 2**31) if most is None else most
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not (is_number and least <= value <= most and value == int(value)):
         shown = value if is_number else repr(value)

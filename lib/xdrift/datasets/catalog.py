@@ -10,8 +10,9 @@ from xdrift.data import limits, reader
 from xdrift.data.dataset import Dataset
 from xdrift.data.options import Options
 from xdrift.data.sources import Files
-from xdrift.datasets import bipolar, download, real, transactions
+from xdrift.datasets import bipolar, real, transactions
 from xdrift.errors import InputError, checked_count, unknown
+from xdrift.replacing import checksum
 
 REAL = tuple(real.FACTS)
 PANEL = ("flights", "servers", "water", "rain", "turbine", "pump", "bank", "bikes")
@@ -48,7 +49,7 @@ def checksums(source: Any) -> dict[str, str]:
         return Files.of(source).checksums
     paths = real.files(source) if source in REAL else []
     folder = os.path.commonpath([path.parent for path in paths]) if paths else ""
-    return {path.relative_to(folder).as_posix(): download.checksum(path) for path in paths}
+    return {path.relative_to(folder).as_posix(): checksum(path.resolve()) for path in paths}
 
 
 def load(

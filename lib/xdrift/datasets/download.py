@@ -1,11 +1,11 @@
 """Files that are fetched once, checked against their SHA-256 and kept."""
 
-import hashlib
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from xdrift.errors import MissingData
+from xdrift.replacing import checksum
 
 TIMEOUT = 4, 30
 """Seconds to wait for a connection, and then for each piece of the file."""
@@ -20,12 +20,6 @@ def data_folder() -> Path:
     return pooch.os_cache("xdrift") / "data"
 
 
-def checksum(path: Path) -> str:
-    """A file's SHA-256."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def fetch(name: str, address: str, sha256: str) -> Path:
     """The path of a checked copy, downloaded if need be. ``XDRIFT_OFFLINE`` forbids downloads.
 
@@ -34,7 +28,7 @@ def fetch(name: str, address: str, sha256: str) -> Path:
     path = data_folder() / name
     remedy = f"Get it from {address} and put it in {path.parent}"
     if path.exists():
-        if sha256 and checksum(path) != sha256:
+        if sha256 and checksum(path.resolve()) != sha256:
             raise MissingData(f"The file {name} has the wrong checksum, so it was not read. {remedy}")
         return path
     if not sha256 or os.environ.get("XDRIFT_OFFLINE"):

@@ -161,4 +161,4 @@ def random_order(table: Table, k: int, rng: np.random.Generator) -> np.ndarray:
     for place in range(k):
         other = rng.integers(place, n_features, n_rows)
         order[rows, other], order[:, place] = order[:, place].copy(), order[rows, other]
-    return order[:, :k]
+    return order[:, :k].copy()  # a view would keep all the columns

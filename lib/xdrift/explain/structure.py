@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from xdrift.explain.ranking import top_features
+from xdrift.forest import base
 
 MEASURES = ("top-k mass", "entropy", "effective features", "non-zero features")
 CELLS_AT_ONCE = 100_000
@@ -16,9 +17,7 @@ def as_shares(importance: np.ndarray | pd.DataFrame) -> np.ndarray:
     >>> as_shares(np.array([[3.0, -1.0], [0.0, 0.0]])).tolist()
     [[0.75, 0.25], [0.0, 0.0]]
     """
-    shares = np.abs(np.asarray(importance, float))
-    shares /= np.maximum(shares.sum(axis=1, keepdims=True), TINY)
-    return shares
+    return base.as_shares(np.abs(np.asarray(importance, float)))
 
 
 def structure(importance: np.ndarray, k: int) -> pd.DataFrame:

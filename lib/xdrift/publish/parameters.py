@@ -18,7 +18,7 @@ import yaml
 from xdrift import plugins
 from xdrift.data.options import Options
 from xdrift.datasets.catalog import PANEL, SECOND_PANEL
-from xdrift.errors import MOST, InputError, checked_count, unknown
+from xdrift.errors import InputError, checked_count, unknown
 from xdrift.explain import methods
 from xdrift.explain.band import MIN_RERUNS
 from xdrift.publish import sources
@@ -51,7 +51,7 @@ def _number(value: Any) -> Any:
 
 
 def _count(least: int) -> Check:
-    return lambda name, value: checked_count(name, _number(value), least, MOST.get(name, 2**31))
+    return lambda name, value: checked_count(name, _number(value), least)
 
 
 def _count_or_none(name: str, value: Any) -> int | None:

@@ -143,7 +143,7 @@ def measure_fidelity(
 
 def response_curves(setup: Setup, ks: Sequence[int]) -> pd.DataFrame:
     """The static model's fidelity in each window, for the explainer and for random features, at each k that fits."""
-    counts = {setup.k, *(checked_count("ks", k, 1, 2**31) for k in ks)}
+    counts = {setup.k, *(checked_count("ks", k) for k in ks)}
     fitting = sorted(k for k in counts if k <= len(setup.features))
     table = measure(setup, plans.static, {"curves": partial(_curves, fitting)})
     cells = {

@@ -134,9 +134,9 @@ def replay_rocket_league(
     >>> study.standings.loc["PlayerSpeed", "drift rank"]  # doctest: +SKIP
     16 (16 to 16)
     """
-    seed = checked_count("seed", seed, 0, 2**31)
-    prior_shots = checked_count("prior_shots", prior_shots, 1, 2**31)
-    shot_windows = checked_count("shot_windows", shot_windows, 2, 2**31)
+    seed = checked_count("seed", seed, 0)
+    prior_shots = checked_count("prior_shots", prior_shots)
+    shot_windows = checked_count("shot_windows", shot_windows, 2)
     settings = Settings(decay, history, n_rounds, sliding)
     cycles = of_frames(shots, positive_shots, negative_shots)
     whole = of_shots(shots, positive_shots, negative_shots, prior_shots, shot_windows, shot_order, seed)

@@ -121,9 +121,9 @@ def run_scenarios(
     >>> study.runs.pivot(index="monitor", columns="scenario", values="fired").shape  # doctest: +SKIP
     (14, 7)
     """
-    n_runs = checked_count("n_runs", n_runs, 1, 10_000)
-    n_rows = checked_count("scenario_rows", scenario_rows, 1000, 10_000_000)
-    seed = checked_count("seed", seed, 0, 2**31)
+    n_runs = checked_count("n_runs", n_runs)
+    n_rows = checked_count("scenario_rows", scenario_rows, 1000)
+    seed = checked_count("seed", seed, 0)
     size_of_tests = link.effort(test_effort)
     effort = size_of_tests if slow_tests else None
     changes = truth(drift_size)

@@ -86,7 +86,7 @@ class Setup:
         for name in ("n_seeds", "n_trees", "n_rounds", "random_draws"):
             settled[name] = checked_count(name, settled[name])
         for name in ("most_fitted", "most_explained", "seed", "sample_rows"):
-            settled[name] = checked_count(name, settled[name], least=0, most=2**31)
+            settled[name] = checked_count(name, settled[name], least=0)
         settled["learner"] = methods.learner(self.learner)
         settled["explainer"] = methods.explainer(self.explainer)
         settled["k"] = suitable_k(self.k, len(self.features))
@@ -105,7 +105,7 @@ class Setup:
 
         A model of the label learns from a draw of the rows. A detector learns from all, as in Part I.
         """
-        most_fitted = checked_count("boosted_rows", settings["boosted_rows"], 100, 2**31)
+        most_fitted = checked_count("boosted_rows", settings["boosted_rows"], 100)
         return cls(
             periods,
             learner,
@@ -324,7 +324,7 @@ def suitable_k(k: int | None, n_features: int) -> int:
     half = max(n_features // 2, 1)
     if k is None:
         return min(PAPERS_K, half)
-    k = checked_count("k", k, 1, 2**31)
+    k = checked_count("k", k)
     return k if k < n_features else half
 
 

@@ -35,7 +35,6 @@ AGAINST = "diagnosed against"
 EXIFFI_ROWS = 10_000
 FEWEST_BLOCKS = 5
 """Fewer blocks have too few orders for a p-value of 0.05."""
-MOST_RERUNS = MOST_ROUNDS = 10_000
 
 
 @dataclass(frozen=True)
@@ -50,9 +49,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "decay", checked_decay(self.decay))
-        object.__setattr__(self, "history", checked_count("history", self.history, 1, 2**31))
-        object.__setattr__(self, "n_rounds", checked_count("n_rounds", self.n_rounds, 1, MOST_ROUNDS))
-        object.__setattr__(self, "sliding", checked_count("sliding", self.sliding, 0, 2**31))
+        object.__setattr__(self, "history", checked_count("history", self.history))
+        object.__setattr__(self, "n_rounds", checked_count("n_rounds", self.n_rounds))
+        object.__setattr__(self, "sliding", checked_count("sliding", self.sliding, 0))
 
     @property
     def fingerprint(self) -> tuple[Any, ...]:
@@ -165,8 +164,8 @@ def measure_stability(
     """
     require_periods(periods)
     require_label(periods)
-    seed = checked_count("seed", seed, 0, 2**31)
-    n_windows = checked_count("stability_windows", stability_windows, 2, 10_000)
+    seed = checked_count("seed", seed, 0)
+    n_windows = checked_count("stability_windows", stability_windows, 2)
     settings = Settings(decay, history, n_rounds, sliding, learners.learner(model, seed))
     record = of_periods(periods, n_windows, MOST_CELLS if thin_rows else None)
     study = of_record(record, settings, n_reruns, seed)
@@ -276,7 +275,7 @@ def against_band(record: Record, settings: Settings, n_reruns: int, seed: int) -
     Every rerun is put in the real record's units. Scaled by its own total, a rerun's pure noise would
     look as restless as a real swing, and the band could never be left.
     """
-    n_reruns = checked_count("n_reruns", n_reruns, band.MIN_RERUNS, MOST_RERUNS)
+    n_reruns = checked_count("n_reruns", n_reruns, band.MIN_RERUNS)
     real = walk(record, settings)
     unit = total_size(real.mean) or 1
     observed = scores(record, real, settings, unit)

@@ -164,7 +164,7 @@ def by_window_count(finding: Callable[..., Finding], setup: Setup, counts: Seque
     n_later_rows = len(periods.rows) - len(periods.train)
     by_count = {len(periods.windows): finding(setup)}
     for count in counts:
-        count = checked_count("window_counts", count, 2, 2**31)
+        count = checked_count("window_counts", count, 2)
         if count not in by_count and count * MIN_WINDOW_ROWS <= n_later_rows:
             by_count[count] = finding(setup, replace(setup, periods=periods.recut(count)))
     rows = [(count, each.verdict, each.estimate) for count, each in sorted(by_count.items())]

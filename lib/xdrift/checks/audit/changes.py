@@ -10,13 +10,12 @@ from xdrift import text
 from xdrift.checks.audit import rules
 from xdrift.checks.audit.wording import number, quoted
 from xdrift.columns import is_category
-from xdrift.data.cells import is_placeholder
+from xdrift.data.cells import LARGEST, is_placeholder
 from xdrift.intervals import batch_of
 from xdrift.stats import level_counts
 
 Remedy = Literal["mend", "retrain", "look"]
 
-LARGEST = np.finfo(np.float32).max
 QUANTILES = np.linspace(0.02, 0.98, 49)
 NAMED_SHARE = 0.02
 """A level that came or went is named if it has this share of the rows."""

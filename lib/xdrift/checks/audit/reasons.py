@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from xdrift.checks.audit import rules
-from xdrift.checks.audit.changes import LARGEST
 from xdrift.checks.audit.declared import Features
 from xdrift.checks.audit.rules import Settings
 from xdrift.checks.audit.scored import Scored, not_finite, scoring
+from xdrift.data.cells import LARGEST
 from xdrift.explain.ranking import top_features
 from xdrift.models import Model, adapt
 from xdrift.models.adapter import EXIFFI

@@ -102,8 +102,8 @@ def run_controls(
     >>> study.histories["window only"].verdict
     'yes'
     """
-    tree_counts = [checked_count("tree_counts", count, 1, 10_000) for count in tree_counts]
-    control_rows = checked_count("control_rows", control_rows, 1, 2**31)
+    tree_counts = [checked_count("tree_counts", count) for count in tree_counts]
+    control_rows = checked_count("control_rows", control_rows)
     setup = Setup.of(locals())
     histories = shuffles.history(setup, n_shuffles, with_gap=True)
     gaps = placebo.gaps(setup)

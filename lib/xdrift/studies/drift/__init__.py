@@ -75,7 +75,7 @@ def measure_drift(periods: Periods, *, test_effort: str = "default", seed: int =
     'yes'
     """
     require_periods(periods)
-    seed = checked_count("seed", seed, 0, 2**31)
+    seed = checked_count("seed", seed, 0)
     paper_tests = link.paper_tests(periods, link.effort(test_effort), seed)
     shift = distances.shifts(periods)
     return DriftStudy(
