@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import signal, stats
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.base import clone
+from sklearn.linear_model import LinearRegression, LogisticRegression, SGDRegressor
+from sklearn.tree import ExtraTreeRegressor
+from xgboost import XGBRegressor
 
 import xdrift as xd
 from xdrift.explain.history import History, shuffled_history
@@ -35,6 +38,7 @@ def watched(n=N, new=BOTH, old=OLD, explained=LAST, labels=None, **options):
 
     model = xd.adapt(LinearRegression().fit(rows[:5], np.arange(5)), refit=refit)
     labels = np.arange(n, dtype=float) if labels is None else labels
+    options.setdefault("rows_decide", False)
     result = shuffled_history(
         model, rows, labels, old, new, explained, explain=explain, rng=0, n_seeds=1, **options
     )
@@ -100,6 +104,31 @@ def test_every_history_keeps_the_same_rows_so_a_model_of_all_can_be_fitted_once(
     assert {frozenset(rows) for rows, *_ in fits[1::2]} == {frozenset(fewer[0][0])}
     assert [rows.tolist() for rows, *_ in fewer[1:]] == [rows.tolist() for rows, *_ in fits[::2]]
     assert len(watched(new={"new": LAST}, n_shuffles=3, rows_decide=True)[1]) == 8
+
+
+@pytest.mark.parametrize(
+    "learner, is_fitted_once",
+    [
+        (XGBRegressor(n_estimators=5), True),
+        (SGDRegressor(shuffle=False), False),  # the order matters
+        (ExtraTreeRegressor(), False),  # the seed matters, though it fits every row
+    ],
+)
+def test_a_model_is_fitted_once_only_where_that_changes_no_result(learner, is_fitted_once):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(N, 3)), columns=[*"abc"])
+    y = (X["a"] + X["b"] ** 2).to_numpy()
+    sizes = []
+
+    def refit(rows, labels, seed):
+        sizes.append(len(rows))
+        return clone(learner).set_params(random_state=seed).fit(rows, labels)
+
+    model = xd.adapt(clone(learner).fit(X, y), refit=refit).anchored(X)
+    arguments = model, X, y, OLD, {"new": slice(N)}, LAST
+    measured = shuffled_history(*arguments, n_shuffles=4, rng=0)["new"]
+    assert (sizes.count(N) == 2) == is_fitted_once
+    every_time = shuffled_history(*arguments, n_shuffles=4, rng=0, rows_decide=False)["new"]
+    pd.testing.assert_frame_equal(measured.parts, every_time.parts)
 
 
 def test_a_row_without_a_label_is_explained_and_never_fitted():

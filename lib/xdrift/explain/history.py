@@ -34,6 +34,7 @@ FEWEST_ROWS = 20
 FEWEST_SHUFFLES = 19
 SHUFFLES_FOR_AN_EXCESS = 3
 REAL_SEEDS = 5
+ROUNDING = 1e-12
 ATTEMPTS = 100
 """How many shuffles are tried in search of one that gives both classifiers every class."""
 HISTORIES_A_TASK = 3
@@ -121,7 +122,7 @@ def shuffled_history(
     most_explained: int = MOST_EXPLAINED,
     in_parallel: bool = False,
     settle: bool = False,
-    rows_decide: bool = False,
+    rows_decide: bool | None = None,
 ) -> dict[str, History]:
     """For each new model, how far its explanations lie from the old model's, and how far they would anyway.
 
@@ -160,9 +161,10 @@ def shuffled_history(
         Spread the histories over processes, or over a Dask cluster. The result is the same.
     settle : bool
         Stop as soon as a yes is out of reach, in one process. Whether the verdict is yes stays as it was.
-    rows_decide : bool
+    rows_decide : bool, optional
         Whether the new model depends only on which rows it gets, and not on their order or on a seed. One that
         learns from all the shuffled rows is then the same in every history, and is fitted once.
+        Unless this is given, two fits show it.
 
     Returns
     -------
@@ -184,8 +186,10 @@ def shuffled_history(
         if obstacle := test.obstacle():
             histories[name] = History.not_made(obstacle)
             continue
-        if rows_decide and len(layout.places.new) == len(layout.pool):
-            test = replace(test, fitted_once=test.refit(new_model, layout.real.new, seed=0))
+        if rows_decide is not False and len(layout.places.new) == len(layout.pool):
+            once = test.refit(new_model, layout.real.new, seed=0)
+            if rows_decide or test.is_any_fit_like(once):
+                test = replace(test, fitted_once=once)
         # More shuffles, or more seeds, begin with the same ones.
         real, *shuffles = np.random.SeedSequence([entropy, *name.encode()]).spawn(1 + n_shuffles)
         seeds = [real, *real.spawn(n_seeds - 1)]
@@ -246,7 +250,9 @@ class _Test:
     def history(self, seeds: list[Any], shuffles: list[Any], *, in_parallel: bool, settle: bool) -> History:
         """The real history under each of the `seeds`, against one shuffled by each of the `shuffles`."""
         real = [self._compare(self.layout.real, seed) for seed in seeds[:2]]
-        if np.allclose(real[0].parts, real[-1].parts, rtol=0, atol=1e-12):  # the learners ignore their seeds
+        if np.allclose(
+            real[0].parts, real[-1].parts, rtol=0, atol=ROUNDING
+        ):  # the learners ignore their seeds
             del real[1:], seeds[1:]
         try:
             null = (
@@ -276,6 +282,18 @@ class _Test:
     def refit(self, learner: Model, positions: np.ndarray, seed: int) -> Model:
         labels = None if self.labels is None else self.labels[positions]
         return learner.refit(self.rows.take(positions), labels, seed)
+
+    def is_any_fit_like(self, new: Model) -> bool:
+        """Whether the `new` model comes again from its rows in another order, and with another seed.
+
+        Equal scores are not enough: trees that fit every row give those, whatever their splits.
+        """
+        real = self.layout.real
+        again = self.refit(self.new, np.random.default_rng(0).permutation(real.new), seed=1)
+        rows = self.rows.take(real.explained)
+        if not new.scores_like(again, rows):
+            return False
+        return moved_parts(self._importance(new, rows), self._importance(again, rows)).sum() < ROUNDING
 
     def _all_shuffles(self, shuffles: list[Any], in_parallel: bool) -> list[_Outcome]:
         if not in_parallel:

@@ -69,9 +69,10 @@ class Explained:
         """``reasons`` as one text a row, such as "age (+); job (-)", then each reason and its importance apart."""
         names = list(map(str, self.names))
         signs = [" (+)", " (-)"] if is_signed else ["", ""]
-        words = np.array([*(name + sign for name in names for sign in signs), ""], object)
+        words = [name + sign for name in names for sign in signs]
+        first, later = (np.array([*(start + word for word in words), ""], object) for start in ("", "; "))
         codes = np.where(self.leading == 0, -1, 2 * self.order + (self.leading < 0))
-        columns: dict[str, Any] = {"reasons": ["; ".join(filter(None, row)) for row in words[codes].tolist()]}
+        columns: dict[str, Any] = {"reasons": np.c_[first[codes[:, :1]], later[codes[:, 1:]]].sum(axis=1)}
         for place, (code, values) in enumerate(zip(codes.T, self.leading.T), 1):
             columns[f"reason_{place}"] = pd.Categorical.from_codes(code // 2, names)
             columns[f"importance_{place}"] = values

@@ -111,7 +111,7 @@ def audit(
     identifier : str, optional
         A column of `current` to copy into ``rows``.
     n_shuffles : int
-        The shuffled histories, at least 19. Each fits both models.
+        The shuffled histories, at least 19. Each takes up to two fits.
     progress : bool
         Whether a long stage shows a bar on standard error.
     rng : int, numpy.random.Generator or None

@@ -192,7 +192,7 @@ def check_retraining(
     n_seeds : int
         The number of placebos, from 2 to 1,000.
     n_shuffles : int
-        From 19 to 10,000. Each fits both models once, on at most about 20,000 rows. With
+        From 19 to 10,000. Each takes up to two fits, on at most about 20,000 rows. With
         ``XDRIFT_SCHEDULER`` set, that happens on the Dask cluster.
     rng : int, numpy.random.Generator or None
     **options
