@@ -30,6 +30,9 @@ UNROLLED = 32
 SCRATCH = 512 * 2**20
 """Bytes of working memory for all threads together. Blocks shrink to stay within it."""
 
+WORTH_THREADS = 5_000_000
+"""Rows times nodes. Less is done sooner in one block than in a short one for each thread."""
+
 PIECE = 500_000
 """Visits of one row to one split that a thread takes on at a time."""
 
@@ -83,7 +86,8 @@ def shap(trees: Ensemble, values: np.ndarray) -> tuple[np.ndarray, float] | None
     if not workers:
         return None
     fitting = SCRATCH // (workers * per_row)
-    wanted = UNROLLED * (1 + max(n - 1, 0) // (UNROLLED * workers))
+    n_shares = workers if n * len(trees.left) > WORTH_THREADS else 1
+    wanted = UNROLLED * (1 + max(n - 1, 0) // (UNROLLED * n_shares))
     block = min(BLOCK, wanted, fitting - fitting % UNROLLED or fitting)
     rules = np.zeros((most + 1, 2, most))
     for count in np.unique(plan.points[plan.points > 0]):
