@@ -88,10 +88,10 @@ settings = page.settings(studies.run_controls)
 
 
 # %% tags=["lab"]
-def moved_share(old_forest, new_forest):
-    old_forest = old_forest / old_forest.abs().sum(axis="columns").mean()
-    new_forest = new_forest / new_forest.abs().sum(axis="columns").mean()
-    return (old_forest - new_forest).abs().sum(axis="columns").mean() / 2
+def moved_share(old, new):
+    old = old / old.abs().sum(axis="columns").mean()
+    new = new / new.abs().sum(axis="columns").mean()
+    return (old - new).abs().sum(axis="columns").mean() / 2
 
 
 moved_share(pd.DataFrame([[3, 1]]), pd.DataFrame([[5, 5]]))

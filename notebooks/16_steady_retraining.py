@@ -91,9 +91,8 @@ tables = page.tables(needs_labels="any", targets=True)
 # %% tags=["lab", "full-book"]
 def simulated(effect_of_x0, n_rows, rng):
     shared = rng.normal(size=(n_rows, 1))
-    X = pd.DataFrame(0.6 * shared + 0.8 * rng.normal(size=(n_rows, 6))).add_prefix(
-        "x"
-    )
+    own = rng.normal(size=(n_rows, 6))
+    X = pd.DataFrame(0.6 * shared + 0.8 * own).add_prefix("x")
     log_odds = X @ [effect_of_x0, 1.0, -1.0, 0.5, 0.5, 0.0]
     return X, (rng.logistic(size=n_rows) < log_odds).astype(int)
 

@@ -88,7 +88,7 @@ def test_a_page_is_whole_on_a_phone(visit, name):
 
 @pytest.mark.parametrize("name", PAGES)
 def test_no_table_overflows_on_a_laptop(visit, name):
-    boxes = ".xd-table > div, .xd-frame, .pst-scrollable-table-container"
+    boxes = ".xd-table > div, .xd-frame > div, .pst-scrollable-table-container"
     too_wide = (
         "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.textContent)"
     )
