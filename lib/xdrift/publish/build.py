@@ -21,7 +21,7 @@ IN_EVERY_REPORT = {"book/glossary", "book/references", "notebooks/14_when", "not
 ONE_DATASET = "book/one_dataset"
 """What a report has on its front page."""
 INSTRUCTORS = "book/instructors"
-SLOW = ("14", "11", "15", "12", "10", "13", "instructors", "guide", "09", "16", "08", "07")
+SLOW = ("14", "11", "15", "12", "10", "13", "instructors", "guide", "09", "16", "08", "07", "index")
 """These start first, so that none is left running alone at the end. The others follow in the book's order, in which
 the pages that sum up come after the chapters whose studies they share."""
 
