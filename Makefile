@@ -51,12 +51,12 @@ pairs: $(UV)
 	$(UV) venv --python 3.11 $@
 	$(UV) pip install --compile-bytecode --python $@ nannyml==0.13.1 statsmodels
 
+# A missed target fails it, once every benchmark has run.
 bench: .uv/peers .uv/nannyml
-	.uv/peers/bin/python -m benchmarks.peers
-	.uv/peers/bin/python -m benchmarks.trees
-	$(RUN) python -m benchmarks.retrain
-	$(RUN) python -m benchmarks.adapters
-	$(RUN) python -m benchmarks.release
+	status=0; \
+	for name in peers trees; do .uv/peers/bin/python -m benchmarks.$$name || status=1; done; \
+	for name in retrain adapters release; do $(RUN) python -m benchmarks.$$name || status=1; done; \
+	exit $$status
 
 # After `make book`.
 readme: $(UV)
