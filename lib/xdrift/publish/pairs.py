@@ -9,6 +9,8 @@ import json
 import shutil
 import sys
 from collections.abc import Iterable
+from copy import deepcopy
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +43,12 @@ def current(script: Path) -> Path:
 
 def read(path: Path) -> Any:
     """The notebook in a script, a MyST page or an ``.ipynb`` file."""
+    return deepcopy(_parsed(path, path.read_bytes()))
+
+
+@lru_cache(64)
+def _parsed(path: Path, content: bytes) -> Any:
+    """A build asks for a file several times. Its `content` is only the key."""
     import jupytext
 
     try:

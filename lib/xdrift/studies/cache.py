@@ -163,6 +163,9 @@ def _write(result: Any, path: Path, mapped: bool) -> None:
 
 
 def _trim(folder: Path, newest: Path) -> None:
+    """Looking at every file is slow in a full cache. So the key draws a lot, about once for each 1% that is added."""
+    if int(newest.stem, 16) % MOST_BYTES > 100 * newest.stat().st_size:
+        return
     files = []
     for path in folder.iterdir():
         if OWN_FILE.fullmatch(path.name):
