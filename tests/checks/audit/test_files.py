@@ -286,8 +286,11 @@ def test_a_missing_option_exits_with_2():
         main(["audit", "--reference", "a.csv", "--current", "b.csv"])
 
 
-def test_a_long_identifier_keeps_its_digits_beside_a_gap(tmp_path):
+@pytest.mark.parametrize("dtype", [float, "Float64", "int64[pyarrow]", "double[pyarrow]"])
+def test_a_long_identifier_keeps_its_digits_beside_a_gap(tmp_path, dtype):
     current = later()
     current["account"] = np.r_[np.nan, 4000123456789 + np.arange(len(current) - 1)]
+    current = current.astype({"account": dtype})
+    current = pd.concat([current[:7], current[7:]])  # Arrow keeps such a column in two pieces
     audited(current, identifier="account").save(tmp_path)
     assert ",4000123456789," in (tmp_path / "rows.csv").read_text(encoding="utf-8-sig")

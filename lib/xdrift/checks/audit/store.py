@@ -160,9 +160,11 @@ def _write_rows(rows: pd.DataFrame, path: Path) -> None:
 def _speller(column: pd.Series) -> Callable[[slice], pa.Array]:
     """Gives the cells of some rows of a column. Times are spelt as coarsely as all of them allow."""
     if column.dtype.kind in "iuf":
-        values = pa.array(column)
-        if column.dtype.kind == "f" and pc.floor(values).equals(values) and column.abs().max() < 2**53:
-            values = values.cast(pa.int64())  # an identifier with a gap must not get an exponent
+        values = pa.table([column], ["cells"])["cells"].combine_chunks()
+        known = column.to_numpy(float, na_value=0)
+        if column.dtype.kind == "f" and (np.floor(known) == known).all() and (abs(known) < 2**53).all():
+            # An identifier with a gap must not get an exponent.
+            values = pa.array(known.astype(np.int64), mask=column.isna().to_numpy())
     elif pd.api.types.is_datetime64_dtype(column):
         times = pa.array(column)
         coarse = (times.cast(unit, safe=False) for unit in (pa.date32(), pa.timestamp("s"), times.type))
