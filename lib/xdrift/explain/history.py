@@ -250,9 +250,8 @@ class _Test:
     def history(self, seeds: list[Any], shuffles: list[Any], *, in_parallel: bool, settle: bool) -> History:
         """The real history under each of the `seeds`, against one shuffled by each of the `shuffles`."""
         real = [self._compare(self.layout.real, seed) for seed in seeds[:2]]
-        if np.allclose(
-            real[0].parts, real[-1].parts, rtol=0, atol=ROUNDING
-        ):  # the learners ignore their seeds
+        ignores_seeds = np.allclose(real[0].parts, real[-1].parts, rtol=0, atol=ROUNDING)
+        if ignores_seeds:
             del real[1:], seeds[1:]
         try:
             null = (

@@ -11,6 +11,7 @@ A tree thus takes one pass down, for the chance of reaching each split, and one 
 prediction below it. Every row takes the same steps, so a block of rows takes them in vector instructions.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -70,6 +71,14 @@ class _Plan(NamedTuple):
 _TYPES = Ensemble(*map(np.dtype, ["i4", "i4", "i4", "f8", "?", "f8", "f8", "i4", "i4", "i4", "u4"]))  # type: ignore[arg-type]
 
 
+def _block_rows(n_rows: int, n_shares: int, fitting: int) -> int:
+    """A block holds one share of the rows, in whole runs of `UNROLLED`, but no more than are `fitting` in memory."""
+    n_runs = max(math.ceil(n_rows / (n_shares * UNROLLED)), 1)
+    if fitting >= UNROLLED:
+        fitting -= fitting % UNROLLED
+    return min(BLOCK, n_runs * UNROLLED, fitting)
+
+
 def shap(trees: Ensemble, values: np.ndarray) -> tuple[np.ndarray, float] | None:
     """SHAP values of a table of floats, and the mean prediction. None if one row would not fit `SCRATCH`."""
     trees = Ensemble(*map(frozen, trees, _TYPES))
@@ -85,10 +94,8 @@ def shap(trees: Ensemble, values: np.ndarray) -> tuple[np.ndarray, float] | None
     workers = min(threads(), SCRATCH // per_row)
     if not workers:
         return None
-    fitting = SCRATCH // (workers * per_row)
     n_shares = workers if n * len(trees.left) > WORTH_THREADS else 1
-    wanted = UNROLLED * (1 + max(n - 1, 0) // (UNROLLED * n_shares))
-    block = min(BLOCK, wanted, fitting - fitting % UNROLLED or fitting)
+    block = _block_rows(n, n_shares, fitting=SCRATCH // (workers * per_row))
     rules = np.zeros((most + 1, 2, most))
     for count in np.unique(plan.points[plan.points > 0]):
         rules[count, :, :count] = _gauss_legendre(int(count))

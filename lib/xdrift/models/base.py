@@ -399,9 +399,8 @@ class Model(Adapter):
         fill = self.replacement(self._typical_rows().typical if fill is None else fill, table)
         losses = np.empty((*table.shape[::-1], len(self._positions) or 1))
         if len(table):
-            losses = self._chosen(self._scores(table)) - agnostic.occluded(
-                self._on_copies(table), table, fill
-            )
+            scores = self._chosen(self._scores(table))
+            losses = scores - agnostic.occluded(self._on_copies(table), table, fill)
         return [columns.like(table, values, table.columns) for values in losses.T]
 
     def _on_copies(self, table: pd.DataFrame, raw: bool = False) -> agnostic.ScoresAfter:

@@ -30,9 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # most objects are the libraries' own, and live to the end
     atexit.register(gc.freeze)
-    os.environ.setdefault(
-        "ARROW_DEFAULT_MEMORY_POOL", "system"
-    )  # Arrow and NumPy then reuse what the other frees
+    # Arrow and NumPy then reuse what the other frees.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     try:
         options = vars(parser().parse_args(arguments))
         return options.pop("run")(**options) or 0

@@ -85,9 +85,8 @@ def _as_html(value: Any) -> str | None:
             digits = pd.get_option("display.precision")
             with pd.option_context("display.precision", 4 if digits == _PANDAS_DIGITS else digits):
                 html = with_verdicts_in_words(value)._repr_html_() or ""
-            html = re.sub(
-                "<td>(?=[^<]* [^<]* )", '<td class="xd-words">', html
-            )  # three words or more may wrap
+            # A cell of three words or more may wrap.
+            html = re.sub("<td>(?=[^<]* [^<]* )", '<td class="xd-words">', html)
             return html and f'<div class="xd-frame mathjax_ignore tex2jax_ignore">{html}</div>'
     if own_way := get_real_method(value, "_repr_html_"):
         return own_way()

@@ -190,9 +190,13 @@ def sweep(setups: Iterable[Setup], plan: Plan, probes: Probes) -> pd.DataFrame:
     return stacked(lambda setup: measure(setup, plan, probes), named, *by)
 
 
-def stacked(study: Callable[[Any], pd.DataFrame], setups: Mapping[Any, Any], *names: str) -> pd.DataFrame:
-    """A study's table for each setup, as one. The parts of a setup's key go into columns of these `names`."""
-    tables = {key: study(setup) for key, setup in setups.items()}
+def stacked(study: Callable[[Setup], pd.DataFrame], setups: Mapping[Any, Setup], *names: str) -> pd.DataFrame:
+    """A study's table for each setup, `as_one`."""
+    return as_one({key: study(setup) for key, setup in setups.items()}, *names)
+
+
+def as_one(tables: Mapping[Any, pd.DataFrame], *names: str) -> pd.DataFrame:
+    """The tables, one below the other. The parts of a table's key go into columns of these `names`."""
     return pd.concat(tables, names=[*names, None]).reset_index(list(names)).reset_index(drop=True)
 
 

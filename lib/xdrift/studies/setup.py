@@ -232,13 +232,12 @@ class Setup:
         X = self.table(rows)
         if self.forests == PAPER:
             model = self._papers(X, span)
-        elif (
-            self.learner.name == methods.BOOSTED
-        ):  # its rows alone decide it, and several studies draw the same
-            shelf = _recent_fit(
-                joblib.hash((vars(rows), self.features, self.size, self.periods.numeric_label))
-            )
-            shelf[:] = shelf or [self.learner.fit(X, self.size, label=self.label(rows.y))]
+        elif self.learner.name == methods.BOOSTED:
+            # Its rows alone decide it, and several studies draw the same.
+            key = joblib.hash((vars(rows), self.features, self.size, self.periods.numeric_label))
+            shelf = _recent_fit(key)
+            if not shelf:
+                shelf.append(self.learner.fit(X, self.size, label=self.label(rows.y)))
             model = shelf[0]
         else:
             rng = self.rng(f"forest {span[0]} {span[1]}", replicate)

@@ -112,9 +112,9 @@ class Source:
         digest = hashlib.sha256(("".join(of_files) or repr(list(self.table))).encode())
         for part in () if of_files else (self.table, self.time, self.data.y, pd.Series(self.logged)):
             if part is not None and part.size:
-                digest.update(
-                    pd.util.hash_pandas_object(part, index=False, categorize=False).to_numpy().tobytes()
-                )
+                # Stored audits hold these checksums, and `categorize` would change those of text with gaps.
+                of_rows = pd.util.hash_pandas_object(part, index=False, categorize=False)
+                digest.update(of_rows.to_numpy().tobytes())
         return digest.hexdigest()
 
 

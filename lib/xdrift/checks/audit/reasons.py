@@ -70,9 +70,11 @@ class Explained:
         names = list(map(str, self.names))
         signs = [" (+)", " (-)"] if is_signed else ["", ""]
         words = [name + sign for name in names for sign in signs]
-        first, later = (np.array([*(start + word for word in words), ""], object) for start in ("", "; "))
         codes = np.where(self.leading == 0, -1, 2 * self.order + (self.leading < 0))
-        columns: dict[str, Any] = {"reasons": np.c_[first[codes[:, :1]], later[codes[:, 1:]]].sum(axis=1)}
+        as_first = np.array([*words, ""], object)  # the code -1 is no reason
+        as_later = np.array([*(f"; {word}" for word in words), ""], object)
+        pieces = np.hstack([as_first[codes[:, :1]], as_later[codes[:, 1:]]])
+        columns: dict[str, Any] = {"reasons": pieces.sum(axis=1)}
         for place, (code, values) in enumerate(zip(codes.T, self.leading.T), 1):
             columns[f"reason_{place}"] = pd.Categorical.from_codes(code // 2, names)
             columns[f"importance_{place}"] = values

@@ -159,12 +159,11 @@ def _write_rows(rows: pd.DataFrame, path: Path) -> None:
 
 def _speller(column: pd.Series) -> Callable[[slice], pa.Array]:
     """Gives the cells of some rows of a column. Times are spelt as coarsely as all of them allow."""
-    if column.dtype.kind in "iuf":
+    if column.dtype.kind == "f" and _is_whole(column):
+        # An identifier with a gap must not get an exponent.
+        values = pa.array(column.to_numpy(np.int64, na_value=0), mask=column.isna().to_numpy())
+    elif column.dtype.kind in "iuf":
         values = pa.table([column], ["cells"])["cells"].combine_chunks()
-        known = column.to_numpy(float, na_value=0)
-        if column.dtype.kind == "f" and (np.floor(known) == known).all() and (abs(known) < 2**53).all():
-            # An identifier with a gap must not get an exponent.
-            values = pa.array(known.astype(np.int64), mask=column.isna().to_numpy())
     elif pd.api.types.is_datetime64_dtype(column):
         times = pa.array(column)
         coarse = (times.cast(unit, safe=False) for unit in (pa.date32(), pa.timestamp("s"), times.type))
@@ -172,6 +171,12 @@ def _speller(column: pd.Series) -> Callable[[slice], pa.Array]:
     else:
         return lambda rows: _as_text(column.iloc[rows])
     return lambda rows: values[rows].cast(pa.string())
+
+
+def _is_whole(column: pd.Series) -> bool:
+    """Whether every number is a whole one that a float holds exactly."""
+    known = column.to_numpy(float, na_value=0)
+    return bool((np.floor(known) == known).all() and (abs(known) < 2**53).all())
 
 
 def _as_text(column: pd.Series) -> pa.Array:

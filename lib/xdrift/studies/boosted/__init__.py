@@ -1,7 +1,6 @@
 """Chapter 12: the book's questions, asked of a boosted model and its SHAP values, beside a forest."""
 
 from dataclasses import dataclass, replace
-from operator import itemgetter
 
 import pandas as pd
 
@@ -11,7 +10,7 @@ from xdrift.finding import Finding
 from xdrift.studies import shuffles
 from xdrift.studies.boosted import early_warning, windows
 from xdrift.studies.boosted.windows import BOOSTED, FOREST
-from xdrift.studies.engine import stacked
+from xdrift.studies.engine import as_one
 from xdrift.studies.setup import PAPERS_K, Setup, Several, by_name, require_label
 from xdrift.studies.tables import Study
 
@@ -126,7 +125,7 @@ def follow_boosted_trees(
         for place, setup in setups.items()
     }
     fidelity, transfer, stretches, changes, stability = (
-        stacked(itemgetter(name), {place: each for place, each in tables.items() if name in each}, *by)
+        as_one({place: each[name] for place, each in tables.items() if name in each}, *by)
         for name in ("fidelity", "transfer", "stretches", "changes", "stability")
     )
     errors = stretches.groupby(list(by))["error"].mean()
